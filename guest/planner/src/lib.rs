@@ -2,38 +2,31 @@
 //!
 //! It has no clock, randomness or I/O. The product runs it as a WebAssembly component; it builds natively for tests.
 
-mod advice;
-mod assemble;
+mod ask;
+mod base;
+mod commands;
 mod decide;
-mod doctor;
-mod errands;
-mod facts;
-mod ledger;
-mod limits;
-mod memory;
 mod modes;
-mod outline;
-mod questions;
-mod runs;
-mod scratch;
+mod plan;
 mod side_tables;
 mod sources;
 mod spec;
 mod sql;
 mod steps;
+mod stored;
 mod survey;
-mod together;
 mod values;
-mod words;
 
 use snowplan_model::plan::Plan;
 use snowplan_model::protocol::{Answer, Context, Finding, JointLoad, Reach, Refusal, SessionNeeds};
 use snowplan_model::request::Request;
 
+use crate::commands::{doctor, run_log};
 use crate::decide::Load;
-use crate::facts::Facts;
 use crate::modes::LoadMode;
+use crate::plan::{assemble, group};
 use crate::spec::Spec;
+use crate::stored::facts::Facts;
 
 /// Validates a request that is about to be loaded, and says what its session needs.
 pub fn prepare(context: &Context) -> Result<SessionNeeds, Refusal> {
@@ -58,7 +51,7 @@ pub fn survey(context: &Context, reach: Reach, notes: Option<&str>, answers: Vec
     let (spec, _) = validate(&doctor::completed(context))?;
     match reach {
         Reach::Checkup => doctor::advance(context, &spec, notes, answers),
-        Reach::Runs => errands::advance(&spec, notes, answers),
+        Reach::Runs => run_log::advance(&spec, notes, answers),
         Reach::Session | Reach::Hopeful => {
             sources::check_reachable(&spec)?;
             survey::advance(spec, reach, notes, answers)
@@ -78,9 +71,9 @@ pub fn compile(context: &Context, facts: &str) -> Result<Plan, Refusal> {
         let each = serde_json::from_str::<Vec<String>>(facts).ok().filter(|each| each.len() == loads.len());
         let each = each.ok_or_else(|| Refusal::request("the facts do not match the loads", "give one for each"))?;
         let read = loads.iter_mut().zip(&each).enumerate();
-        let facts = read.map(|(at, ((spec, _), json))| read_facts(spec, json).map_err(together::blame(at)));
+        let facts = read.map(|(at, ((spec, _), json))| read_facts(spec, json).map_err(group::blame(at)));
         let facts = facts.collect::<Result<Vec<_>, _>>()?;
-        return together::plan(loads, &facts, &context.run_id);
+        return group::plan(loads, &facts, &context.run_id);
     }
     let (mut spec, mode) = validate(context)?;
     let facts = read_facts(&mut spec, facts)?;
@@ -99,14 +92,14 @@ fn read_facts(spec: &mut Spec, json: &str) -> Result<Facts, Refusal> {
 }
 
 /// None if the context has one request.
-fn validate_together(context: &Context) -> Result<Option<Vec<together::Validated>>, Refusal> {
+fn validate_together(context: &Context) -> Result<Option<Vec<group::Validated>>, Refusal> {
     let Ok(each) = serde_json::from_str::<Vec<JointLoad>>(&context.request) else { return Ok(None) };
     let shared = Context { request: String::new(), ..context.clone() };
     let mut loads = Vec::new();
     for (at, JointLoad { request, run_id }) in each.into_iter().enumerate() {
-        loads.push(validate(&Context { request, run_id, ..shared.clone() }).map_err(together::blame(at))?);
+        loads.push(validate(&Context { request, run_id, ..shared.clone() }).map_err(group::blame(at))?);
     }
-    together::check(&loads).map(|()| Some(loads))
+    group::check(&loads).map(|()| Some(loads))
 }
 
 fn validate(context: &Context) -> Result<(Spec, &'static dyn LoadMode), Refusal> {

@@ -76,7 +76,7 @@ fn of_csv(buffer: &mut TextBuffer, csv: &Delimited) -> Result<FileReport, ReadFa
         blank_rows,
         irregular,
         ragged,
-        tallies: counters.iter().map(KindCounter::tally).collect(),
+        field_stats: counters.iter().map(KindCounter::tally).collect(),
         ..FileReport::default()
     })
 }
@@ -114,8 +114,8 @@ fn of_json(buffer: &mut TextBuffer, path: &[Segment]) -> Result<FileReport, Read
     })?;
     // DuckDB would take a whole array after the mark for one record.
     let irregular = irregular || buffer.has_byte_order_mark();
-    let (keys, tallies) = keys.all.into_iter().map(|key| (key.name, key.counter.tally())).unzip();
-    Ok(FileReport { rows, irregular, keys, members, tallies, not_object, arrays, ..FileReport::default() })
+    let (keys, field_stats) = keys.all.into_iter().map(|key| (key.name, key.counter.tally())).unzip();
+    Ok(FileReport { rows, irregular, keys, members, field_stats, not_object, arrays, ..FileReport::default() })
 }
 
 #[derive(Default)]

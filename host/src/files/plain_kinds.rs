@@ -14,7 +14,7 @@ const STEMS: [&[u8; 3]; 24] = [
 
 #[derive(Clone, Default)]
 pub(super) struct KindCounter {
-    looks: u16,
+    kinds: u16,
     digits: usize,
     scale: usize,
     pub(super) long_numbers: bool,
@@ -25,36 +25,36 @@ pub(super) struct KindCounter {
 impl KindCounter {
     pub(super) fn add_csv(&mut self, value: &[u8]) {
         if !value.is_empty() {
-            let look = self.bare(value).unwrap_or_else(|| self.text(value));
-            self.looks |= 1 << look as u16;
-            if look == PlainKind::Other {
+            let kind = self.bare(value).unwrap_or_else(|| self.text(value));
+            self.kinds |= 1 << kind as u16;
+            if kind == PlainKind::Other {
                 self.others.add(value);
             }
         }
     }
 
     pub(super) fn add_json(&mut self, value: &[u8]) {
-        let look = match value {
+        let kind = match value {
             b"null" => return,
             [b'{' | b'[', ..] => PlainKind::Nested,
             [b'"', text @ .., _] => self.text(text),
             _ => self.bare(value).unwrap_or_else(|| {
-                self.looks |= 1 << PlainKind::Float as u16;
+                self.kinds |= 1 << PlainKind::Float as u16;
                 PlainKind::Other
             }),
         };
-        self.looks |= 1 << look as u16;
+        self.kinds |= 1 << kind as u16;
     }
 
     pub(super) fn tally(&self) -> FieldStats {
         let size = |n: usize| u32::try_from(n).unwrap_or(u32::MAX);
         FieldStats {
-            looks: PlainKind::ALL.into_iter().filter(|look| self.looks & (1 << *look as u16) != 0).collect(),
+            kinds: PlainKind::ALL.into_iter().filter(|kind| self.kinds & (1 << *kind as u16) != 0).collect(),
             digits: size(self.digits),
             scale: size(self.scale),
             long_numbers: self.long_numbers,
             far_years: self.far_years || self.others.far_years,
-            others: self.others.tally().filter(|_| self.looks & (1 << PlainKind::Word as u16) == 0),
+            others: self.others.tally().filter(|_| self.kinds & (1 << PlainKind::Word as u16) == 0),
         }
     }
 
@@ -78,7 +78,7 @@ impl KindCounter {
             _ => whole.len(),
         };
         let (fraction, rest) = split_fraction(rest)?;
-        let look = match (rest, fraction.len()) {
+        let kind = match (rest, fraction.len()) {
             ([], 0) => PlainKind::Integer,
             ([], 3) if (1..=3).contains(&digits) => PlainKind::Thousandths,
             ([], _) => PlainKind::Decimal,
@@ -90,18 +90,18 @@ impl KindCounter {
         };
         self.digits = self.digits.max(digits);
         self.scale = self.scale.max(significant(fraction));
-        Some(look)
+        Some(kind)
     }
 
     fn text(&mut self, value: &[u8]) -> PlainKind {
         if !value.first().is_some_and(u8::is_ascii_alphabetic) {
-            let Some((look, fraction)) = moment(value) else { return PlainKind::Other };
+            let Some((kind, fraction)) = moment(value) else { return PlainKind::Other };
             self.scale = self.scale.max(significant(fraction));
             self.far_years |= year(value).is_some_and(|year| !NANOSECOND_YEARS.contains(&year));
-            return look;
+            return kind;
         }
         // One word settles the field, so the rest need no closer look.
-        let is_word = self.looks & (1 << PlainKind::Word as u16) != 0
+        let is_word = self.kinds & (1 << PlainKind::Word as u16) != 0
             || !(NULL_WORDS.iter().any(|word| word.as_bytes() == value)
                 || value.trim_ascii_end().eq_ignore_ascii_case(b"no")
                 || value
@@ -184,7 +184,7 @@ mod tests {
 
     #[test]
     fn only_what_is_valid_and_plain_is_recognised() {
-        for (look, values) in [
+        for (kind, values) in [
             (PlainKind::Integer, "0|-12|12345678901234567890"),
             (PlainKind::Decimal, "0.125|-1.5|1234.567"),
             (PlainKind::Thousandths, "1.234|-999.000"),
@@ -203,7 +203,7 @@ mod tests {
             for value in values.split('|') {
                 let mut counter = KindCounter::default();
                 counter.add_csv(value.as_bytes());
-                assert_eq!(counter.tally().looks, [look].into(), "{value}");
+                assert_eq!(counter.tally().kinds, [kind].into(), "{value}");
             }
         }
     }

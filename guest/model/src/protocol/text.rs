@@ -136,7 +136,7 @@ pub struct FileReport {
     #[serde(default)]
     pub members: u64,
     /// One for each CSV field or JSON key.
-    pub tallies: Vec<FieldStats>,
+    pub field_stats: Vec<FieldStats>,
     /// JSON: the line of the first record that is not an object.
     pub not_object: Option<u64>,
     /// CSV: these count among the rows, and not in the tallies.
@@ -174,7 +174,8 @@ pub enum Flaw {
 /// What the values of one field look like.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FieldStats {
-    pub looks: BTreeSet<PlainKind>,
+    #[serde(rename = "looks")]
+    pub kinds: BTreeSet<PlainKind>,
     /// The most digits before the point.
     pub digits: u32,
     /// The most digits after the point, of a number or a time, trailing zeros aside.
@@ -193,7 +194,8 @@ pub struct FieldStats {
 /// Values in the commonest spellings that are not plain.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OtherStats {
-    pub looks: BTreeSet<OtherKind>,
+    #[serde(rename = "looks")]
+    pub kinds: BTreeSet<OtherKind>,
     /// The most digits before a decimal comma.
     pub digits: u32,
     /// The most digits after it, trailing zeros aside.
@@ -244,11 +246,11 @@ impl OtherKind {
 
 impl FieldStats {
     pub fn has_unknown_values(&self) -> bool {
-        self.others.is_none() && self.looks.contains(&PlainKind::Other)
+        self.others.is_none() && self.kinds.contains(&PlainKind::Other)
     }
 
-    pub fn has_other(&self, look: OtherKind) -> bool {
-        self.others.as_ref().is_some_and(|others| others.looks.contains(&look))
+    pub fn has_other(&self, kind: OtherKind) -> bool {
+        self.others.as_ref().is_some_and(|others| others.kinds.contains(&kind))
     }
 
     pub fn absorb(&mut self, other: &Self) {
@@ -256,10 +258,10 @@ impl FieldStats {
             self.others = None;
         } else if let Some(theirs) = &other.others {
             let ours = self.others.get_or_insert_default();
-            ours.looks.extend(&theirs.looks);
+            ours.kinds.extend(&theirs.kinds);
             (ours.digits, ours.scale) = (ours.digits.max(theirs.digits), ours.scale.max(theirs.scale));
         }
-        self.looks.extend(&other.looks);
+        self.kinds.extend(&other.kinds);
         self.digits = self.digits.max(other.digits);
         self.scale = self.scale.max(other.scale);
         self.long_numbers |= other.long_numbers;

@@ -6,9 +6,10 @@ use snowplan_model::outline::ColumnDifferences;
 use snowplan_model::plan::Note;
 
 use super::columns::State;
-use super::{Fate, Load, field_names};
+use super::fields::field_names;
+use super::{Load, TableAction};
+use crate::base::words;
 use crate::spec::choices::Matching;
-use crate::words;
 
 pub(crate) fn of(load: &Load) -> ColumnDifferences {
     let mut differences = ColumnDifferences::default();
@@ -18,7 +19,7 @@ pub(crate) fn of(load: &Load) -> ColumnDifferences {
         let name = column.name.as_str();
         if let State::Widened { .. } = column.state {
             differences.widened.push(name.into());
-        } else if load.fate != Fate::Created && !live_names.contains(name) {
+        } else if load.fate != TableAction::Created && !live_names.contains(name) {
             differences.added.push(name.into());
         }
     }

@@ -1,48 +1,35 @@
 //! Stage two: everything that a load will do, decided from the request and the facts, with no SQL text yet.
 
+pub(crate) mod changes;
 pub(crate) mod columns;
-pub(crate) mod conversions;
 pub(crate) mod differences;
 pub(crate) mod expression;
-mod field_names;
-mod functions;
-pub(crate) mod incoming;
-pub(crate) mod infer;
-pub(crate) mod marker;
-pub(crate) mod memory;
-mod partial_rows;
-mod periods;
-pub(crate) mod plugin;
-pub(crate) mod presets;
-mod rank;
+pub(crate) mod fields;
+pub(crate) mod guards;
 pub(crate) mod rule;
-mod shape;
-pub(crate) mod slice;
-pub(crate) mod tags;
-pub(crate) mod timeline;
-pub(crate) mod unread;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 
-use self::columns::{LoadColumn, State};
-use self::conversions::ColumnSql;
-use self::memory::Memory;
+use self::changes::change_state::ChangeState;
+use self::changes::slice::{self, Slice};
+use self::changes::timeline::Timeline;
+use self::columns::conversions::{self, ColumnSql};
+use self::columns::tags::{self, TagChanges};
+use self::columns::{LoadColumn, State, periods};
+use self::fields::incoming;
+use self::guards::{shape, unread};
 use self::rule::Rule;
-use self::slice::Slice;
-use self::tags::TagChanges;
-use self::timeline::Timeline;
-use crate::advice;
-use crate::facts::{Facts, LiveColumn, Rebuild};
-use crate::scratch::Scratch;
+use crate::ask::scratch::Scratch;
+use crate::base::{advice, words};
 use crate::sources::{self, BatchSource};
 use crate::spec::{Spec, Tracking};
 use crate::sql::names::{Ident, ObjectName};
 use crate::sql::types::ColumnType;
+use crate::stored::facts::{Facts, LiveColumn, Rebuild};
 use crate::values::retype::{Retype, only_grows};
-use crate::words;
 
 pub(crate) struct Load<'a> {
     pub(crate) spec: &'a Spec,
@@ -50,7 +37,7 @@ pub(crate) struct Load<'a> {
     pub(crate) source: BatchSource<'a>,
     pub(crate) table: ObjectName,
     pub(crate) scratch: Scratch<'a>,
-    pub(crate) fate: Fate,
+    pub(crate) fate: TableAction,
     pub(crate) columns: Vec<LoadColumn<'a>>,
     /// Staged for the rule's sake, and not written.
     pub(crate) transient: Vec<LoadColumn<'a>>,
@@ -58,14 +45,14 @@ pub(crate) struct Load<'a> {
     pub(crate) rule: Rule,
     pub(crate) slice: Option<Slice>,
     pub(crate) timeline: Option<Timeline>,
-    pub(crate) memory: Option<Memory>,
+    pub(crate) memory: Option<ChangeState>,
     pub(crate) tags: TagChanges,
     pub(crate) notes: Vec<Note>,
 }
 
 /// What becomes of the table object.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum TableAction {
     Kept,
     Created,
     Recreated,
@@ -86,22 +73,22 @@ impl<'a> Load<'a> {
 
         let find = |name: &String| columns.iter().find(|column| column.key == spec.fold(name));
         let fate = match &facts.table.columns {
-            Some(_) if spec.recreate && !facts.is_empty() => Fate::Recreated,
-            Some(_) => Fate::Kept,
-            None if !facts.is_empty() => Fate::Created,
+            Some(_) if spec.recreate && !facts.is_empty() => TableAction::Recreated,
+            Some(_) => TableAction::Kept,
+            None if !facts.is_empty() => TableAction::Created,
             None if columns.iter().all(|column| spec.is_period(&column.key))
                 || !spec.keys.iter().chain(&spec.rank).all(|name| find(name).is_some()) =>
             {
-                Fate::StaysAbsent
+                TableAction::StaysAbsent
             }
-            None => Fate::Created,
+            None => TableAction::Created,
         };
         let rule = Rule::decide(spec, facts, &columns, &mut notes)?;
         let slice = slice::decide(spec, facts, &columns)?;
         let transient = columns.extract_if(.., |column| column.state == State::Transient).collect();
         match fate {
-            Fate::Recreated => columns.extend(kept_columns(spec, facts, &columns)?),
-            Fate::StaysAbsent => {
+            TableAction::Recreated => columns.extend(kept_columns(spec, facts, &columns)?),
+            TableAction::StaysAbsent => {
                 notes.push(Note::warning("there are no rows to infer types from, so the table is not created"));
                 columns.clear();
             }
@@ -138,7 +125,7 @@ impl<'a> Load<'a> {
         load.conversions = conversions::all(spec, &load.staged().collect::<Vec<_>>());
         load.conversions = conversions::all(spec, &load.staged().collect::<Vec<_>>());
         let timeline = Timeline::decide(&load)?;
-        load.memory = Memory::decide(&load, timeline.as_ref())?;
+        load.memory = ChangeState::decide(&load, timeline.as_ref())?;
         load.timeline = timeline.filter(Timeline::needs_every_change);
         Ok(load)
     }
@@ -220,7 +207,7 @@ impl<'a> Load<'a> {
     pub(crate) fn publishes(&self) -> bool {
         let needs_rows = self.spec.feed.snapshot_column().is_some() || self.spec.slices_by_values();
         let empties = self.spec.mode.removes_absent_rows && !self.has_nothing_new() && !needs_rows;
-        self.fate != Fate::StaysAbsent && (!self.facts.is_empty() || empties)
+        self.fate != TableAction::StaysAbsent && (!self.facts.is_empty() || empties)
     }
 
     pub(crate) fn refuses_empty(&self) -> bool {
@@ -239,7 +226,7 @@ impl<'a> Load<'a> {
 
     /// Whether the table is born in the publishing transaction, and so has no row to match.
     pub(crate) fn starts_empty(&self) -> bool {
-        self.fate == Fate::Created && !self.spec.abilities().ddl_commits
+        self.fate == TableAction::Created && !self.spec.abilities().ddl_commits
     }
 }
 

@@ -4,9 +4,9 @@ use super::LoadMode;
 use crate::decide::Load;
 use crate::spec::mode::ModeRules;
 use crate::sql::names::ObjectName;
-use crate::steps::forecast::Forecast;
-use crate::steps::insert;
+use crate::steps::check::forecast::Forecast;
 use crate::steps::part::Part;
+use crate::steps::publish::insert;
 
 pub(super) struct Append;
 

@@ -4,9 +4,11 @@ use super::LoadMode;
 use crate::decide::Load;
 use crate::spec::mode::{KeyUse, ModeRules};
 use crate::sql::names::ObjectName;
-use crate::steps::forecast::Forecast;
+use crate::steps::check::forecast::Forecast;
+use crate::steps::deletes;
 use crate::steps::part::Part;
-use crate::steps::{deletes, snapshot, timeline};
+use crate::steps::publish::snapshot;
+use crate::steps::verdicts::timeline;
 
 pub(super) struct KeepHistory;
 

@@ -6,11 +6,13 @@ use super::LoadMode;
 use crate::decide::Load;
 use crate::spec::mode::{KeyUse, ModeRules};
 use crate::sql::names::ObjectName;
-use crate::steps::forecast::Forecast;
-use crate::steps::join::Join;
+use crate::steps::batch::winners::Which;
+use crate::steps::check::forecast::Forecast;
+use crate::steps::deletes;
 use crate::steps::part::Part;
-use crate::steps::winners::Which;
-use crate::steps::{bounds, deletes, insert};
+use crate::steps::publish::insert;
+use crate::steps::publish::merge::Join;
+use crate::steps::verdicts::bounds;
 
 pub(super) struct InsertNew;
 

@@ -6,12 +6,14 @@ use super::LoadMode;
 use crate::decide::Load;
 use crate::spec::mode::{KeyUse, ModeRules};
 use crate::sql::names::ObjectName;
-use crate::steps::forecast::Forecast;
-use crate::steps::join::Join;
+use crate::steps::batch::winners::Which;
+use crate::steps::check::forecast::Forecast;
+use crate::steps::deletes;
 use crate::steps::part::Part;
-use crate::steps::update::Update;
-use crate::steps::winners::Which;
-use crate::steps::{bounds, deletes, insert, snapshot, swap, timeline, tombstones};
+use crate::steps::publish::merge::Join;
+use crate::steps::publish::{insert, snapshot, swap, tombstones};
+use crate::steps::verdicts::update::Update;
+use crate::steps::verdicts::{bounds, timeline};
 
 pub(super) struct Merge;
 

@@ -13,7 +13,7 @@ use crate::decide::Load;
 use crate::spec::choices::unknown;
 use crate::spec::mode::ModeRules;
 use crate::sql::names::ObjectName;
-use crate::steps::forecast::Forecast;
+use crate::steps::check::forecast::Forecast;
 use crate::steps::part::Part;
 
 pub(crate) trait LoadMode {

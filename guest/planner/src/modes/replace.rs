@@ -3,16 +3,18 @@
 use snowplan_model::plan::{Count, Hazard, Phase, Step};
 
 use super::LoadMode;
-use crate::decide::{Fate, Load};
+use crate::decide::{Load, TableAction};
 use crate::spec::mode::{KeyUse, ModeRules};
 use crate::spec::slice::SliceSpec;
 use crate::sql::names::ObjectName;
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{clause, subquery};
-use crate::steps::forecast::Forecast;
+use crate::steps::alter::evolve;
+use crate::steps::batch::winners::{self, Which};
+use crate::steps::check::forecast::Forecast;
 use crate::steps::part::Part;
-use crate::steps::winners::{self, Which};
-use crate::steps::{deletes, evolve, insert, slice, writing, written};
+use crate::steps::publish::{insert, slice};
+use crate::steps::{deletes, writing, written};
 
 pub(super) struct Replace;
 
@@ -33,10 +35,10 @@ impl LoadMode for Replace {
 
     fn effect(&self, load: &Load) -> String {
         match load.fate {
-            Fate::Created | Fate::StaysAbsent => "the new table gets the batch's rows".into(),
+            TableAction::Created | TableAction::StaysAbsent => "the new table gets the batch's rows".into(),
             _ if load.slice.is_some() => "the live rows of a slice are replaced".into(),
             _ if load.facts.is_empty() => "every live row is removed".into(),
-            Fate::Kept | Fate::Recreated => "every live row is replaced".into(),
+            TableAction::Kept | TableAction::Recreated => "every live row is replaced".into(),
         }
     }
 
@@ -64,7 +66,7 @@ impl LoadMode for Replace {
     fn publish(&self, load: &Load, part: &mut Part) {
         if let Some(slice) = &load.slice {
             slice::replace(load, slice, part);
-        } else if load.fate == Fate::Recreated {
+        } else if load.fate == TableAction::Recreated {
             part.push(count(load));
             part.push(recreate(load));
         } else if load.facts.is_empty() {
@@ -81,7 +83,7 @@ impl LoadMode for Replace {
         match &load.slice {
             Some(slice) => slice::forecast(load, slice, forecast),
             // A check counts the rows of a table that is created anew.
-            None if load.fate == Fate::Recreated || load.facts.is_empty() => {}
+            None if load.fate == TableAction::Recreated || load.facts.is_empty() => {}
             None => forecast.every_row(load),
         }
     }

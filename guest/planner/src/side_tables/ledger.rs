@@ -2,16 +2,16 @@
 
 use snowplan_model::plan::{Expectation, Phase, Statement, Step, UNMET};
 
+use crate::base::limits::FILES_PER_STATEMENT;
+use crate::base::words;
 use crate::decide::Load;
-use crate::facts::File;
-use crate::ledger::{self, ENTRY, FORMAT_VERSION};
-use crate::limits::FILES_PER_STATEMENT;
 use crate::spec::Tracking;
 use crate::sql::Write;
 use crate::sql::pretty::{any, case, clause, list, subquery};
 use crate::sql::types::ColumnType;
 use crate::steps::part::Part;
-use crate::words;
+use crate::stored::facts::File;
+use crate::stored::ledger::{self, ENTRY, FORMAT_VERSION};
 
 const COLUMNS: [(&str, ColumnType); 8] = [
     ("table_name", ColumnType::TEXT),

@@ -1,14 +1,14 @@
 //! The tables of snowplan's own beside the live one. They change in the transaction that publishes its rows.
 
+pub(crate) mod change_state;
 pub(crate) mod ledger;
-pub(crate) mod memory;
 pub(crate) mod rejects;
 pub(crate) mod runs;
 
 use crate::decide::Load;
 use crate::sql::names::ObjectName;
 use crate::sql::new_table::{Creation, NewTable};
-use crate::steps::evolve;
+use crate::steps::alter::evolve;
 use crate::steps::part::Part;
 
 fn create(load: &Load, part: &mut Part, what: &str, table: &ObjectName, columns: &[String], tags: Option<String>) {

@@ -6,8 +6,8 @@ use crate::decide::Load;
 use crate::sql::pretty::{list, stacked};
 use crate::sql::types::ColumnType;
 use crate::sql::{FILE, RECORD, Write};
-use crate::steps::evolve::with_tags;
-use crate::steps::faults::{self, Faulty};
+use crate::steps::alter::evolve::with_tags;
+use crate::steps::batch::faults::{self, Faulty};
 use crate::steps::part::Part;
 use crate::steps::touching_values;
 

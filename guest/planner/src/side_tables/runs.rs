@@ -3,11 +3,11 @@
 use snowplan_model::plan::{Count, Parameter, ParameterKind, Phase, Statement, Step};
 use snowplan_model::protocol::runs::ELAPSED_MS;
 
-use crate::decide::{Fate, Load, differences};
-use crate::runs::{self, ADVICE, COLUMNS, LOADED, RunEntry};
+use crate::decide::{Load, TableAction, differences};
 use crate::sql::types::ColumnType;
-use crate::steps::evolve;
+use crate::steps::alter::evolve;
 use crate::steps::part::Part;
+use crate::stored::runs::{self, ADVICE, COLUMNS, LOADED, RunEntry};
 
 /// It must follow every step that counts.
 pub(crate) fn record(load: &Load, part: &mut Part) {
@@ -15,7 +15,7 @@ pub(crate) fn record(load: &Load, part: &mut Part) {
     if !spec.records_runs {
         return;
     }
-    if load.fate == Fate::StaysAbsent {
+    if load.fate == TableAction::StaysAbsent {
         evolve::schema(load, part);
     }
     let creation = runs::creation(spec, &load.table);

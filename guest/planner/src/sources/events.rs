@@ -1,13 +1,13 @@
 //! Reads what a change event says of itself, with only the functions that every engine allows while it stages.
 
 use super::{Feed, RawValue, Reader};
-use crate::facts::Layout;
 use crate::spec::Spec;
 use crate::spec::columns::Derived;
 use crate::spec::select::{Formula, Select};
 use crate::spec::tools::debezium::ROW_OPS;
 use crate::sql::Precise;
 use crate::sql::pretty::case;
+use crate::stored::facts::Layout;
 use crate::values::convert::Raw;
 
 /// SQL for the JSON at a path of a record.

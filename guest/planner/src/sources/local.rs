@@ -4,13 +4,13 @@ use snowplan_model::protocol::handed::is_piped;
 use snowplan_model::protocol::text::{Delimited, FileReport, TextFormat};
 use snowplan_model::protocol::{Lookup, Refusal};
 
-use super::batch::Batch;
+use super::file_set::FileSet;
 use super::{Files, Found, Head, Listing, Place};
-use crate::facts::{Facts, File, Layout};
-use crate::questions::{Asked, Questions, ReplyRow, lookup};
+use crate::ask::questions::{Asked, Questions, ReplyRow, lookup};
 use crate::spec::choices::{FileType, Provenance};
 use crate::spec::source::Selection;
 use crate::spec::{Spec, Tracking};
+use crate::stored::facts::{Facts, File, Layout};
 
 /// The file format options that have a meaning for local files.
 const HONOURED: &str = "DATE_FORMAT ENCODING ESCAPE FIELD_DELIMITER FIELD_OPTIONALLY_ENCLOSED_BY NULL_IF PARSE_HEADER \
@@ -58,10 +58,10 @@ impl Files for LocalFiles<'_> {
         Ok(())
     }
 
-    fn heads(&self, questions: &mut Questions, batch: &Batch) -> Asked<Vec<Head>> {
-        let encoding = batch.layout.options.text("ENCODING");
+    fn heads(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {
+        let encoding = file_set.layout.options.text("ENCODING");
         let mut arguments = vec![encoding.unwrap_or_default().to_owned()];
-        arguments.extend(batch.files.iter().map(|file| batch.path(file)));
+        arguments.extend(file_set.files.iter().map(|file| file_set.path(file)));
         let reply = questions.ask(lookup(Lookup::FileHeads, "read the start of each file", arguments))?;
         let mut heads = Vec::new();
         for row in reply.rows() {

@@ -1,9 +1,9 @@
 //! Where rows come from. A source is two halves that combine freely: [`Files`] finds and samples them, and a [`Reader`]
 //! has an engine read them.
 
-pub(crate) mod batch;
 mod duckdb;
 pub(crate) mod events;
+pub(crate) mod file_set;
 mod first_present;
 mod local;
 pub(crate) mod paths;
@@ -16,13 +16,12 @@ use snowplan_model::plan::{Note, Parameter, Statement, Step};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::FileReport;
 
-use self::batch::{Batch, StagedCopy};
+use self::file_set::{FileSet, StagedCopy};
 use self::scan::Scan;
 use self::stage::StageAccess;
-use crate::facts::{Facts, Field, File, Layout};
-
-use crate::questions::{Asked, Questions};
-use crate::scratch::Scratch;
+use crate::ask::questions::{Asked, Questions};
+use crate::ask::scratch::Scratch;
+use crate::base::words;
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
 use crate::spec::columns::Derived;
@@ -30,8 +29,8 @@ use crate::spec::options::Options;
 use crate::spec::source::Origin;
 use crate::sql::names::ObjectName;
 use crate::sql::{self, Engine};
+use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::convert::Raw;
-use crate::words;
 
 pub(crate) struct BatchSource<'a> {
     pub(crate) files: Box<dyn Files + 'a>,
@@ -48,7 +47,7 @@ pub(crate) trait Files {
     }
 
     /// The start of each text file, or nothing if there is no use for it in this format.
-    fn heads(&self, _questions: &mut Questions, _batch: &Batch) -> Asked<Vec<Head>> {
+    fn heads(&self, _questions: &mut Questions, _batch: &FileSet) -> Asked<Vec<Head>> {
         Ok(Vec::new())
     }
 
@@ -105,12 +104,12 @@ pub(crate) trait Reader {
     }
 
     /// The batch's text, unparsed, as `$1`. Only an engine that forgets how JSON numbers are written needs it.
-    fn lines(&self, _questions: &mut Questions, _batch: &Batch) -> Option<Scan> {
+    fn lines(&self, _questions: &mut Questions, _batch: &FileSet) -> Option<Scan> {
         None
     }
 
     /// The fields of each file, in a format that stores types.
-    fn typed_fields(&self, _questions: &mut Questions, _batch: &Batch) -> Asked<Vec<Vec<Field>>> {
+    fn typed_fields(&self, _questions: &mut Questions, _batch: &FileSet) -> Asked<Vec<Vec<Field>>> {
         Ok(Vec::new())
     }
 
@@ -118,25 +117,25 @@ pub(crate) trait Reader {
     fn json_keys(&self, scan: &Scan) -> String;
 
     /// A query that gives the `path` and `record` of a JSON value with no array of rows, unless the host has looked.
-    fn lacking_records(&self, _questions: &mut Questions, _batch: &Batch) -> Option<Statement> {
+    fn lacking_records(&self, _questions: &mut Questions, _batch: &FileSet) -> Option<Statement> {
         None
     }
 
     /// Splits files of one layout into those that one statement can read.
-    fn split<'a>(&self, batch: Batch<'a>) -> Vec<Batch<'a>>;
+    fn split<'a>(&self, file_set: FileSet<'a>) -> Vec<FileSet<'a>>;
 
     /// The path of a record's file, in a scan and while staging alike.
-    fn file(&self, _batch: &Batch) -> String {
+    fn file(&self, _batch: &FileSet) -> String {
         "NULL".into()
     }
 
     /// Every file that holds records, in batches that keep the files' order.
-    fn batches<'a>(&self, facts: &'a Facts) -> Vec<Batch<'a>> {
-        Batch::in_order(facts).into_iter().flat_map(|batch| self.split(batch)).collect()
+    fn file_sets<'a>(&self, facts: &'a Facts) -> Vec<FileSet<'a>> {
+        FileSet::in_order(facts).into_iter().flat_map(|file_set| self.split(file_set)).collect()
     }
 
     /// The records of a batch, for the survey to query.
-    fn scan(&self, questions: &mut Questions, batch: &Batch) -> Scan;
+    fn scan(&self, questions: &mut Questions, file_set: &FileSet) -> Scan;
 
     /// Whether the survey must look for faults that staging would let through.
     fn must_scan(&self, _layout: &Layout) -> bool {
@@ -195,7 +194,7 @@ pub(crate) trait Copier {
 
     /// The parameters of a statement that uploads a copy of each file: a gzipped CSV file with a header, in which a
     /// record has the text of the `values`, then the file's path, then its own number.
-    fn copying(&self, batch: &Batch, values: &[RawValue]) -> Vec<Parameter>;
+    fn copying(&self, file_set: &FileSet, values: &[RawValue]) -> Vec<Parameter>;
 }
 
 pub(crate) fn of<'a>(spec: &'a Spec, facts: &Facts) -> Result<BatchSource<'a>, Refusal> {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use percent_encoding::percent_decode_str;
 
 use super::Reader;
-use super::batch::Batch;
-use crate::limits::FILES_PER_STATEMENT;
+use super::file_set::FileSet;
+use crate::base::limits::FILES_PER_STATEMENT;
 use crate::spec::Spec;
 use crate::spec::columns::Preset;
 use crate::sql::Sql;
@@ -26,27 +26,27 @@ pub(crate) struct PathValues(pub(crate) BTreeMap<String, String>);
 
 impl PathValues {
     /// The value for a record of the batch.
-    pub(crate) fn sql(&self, sql: &dyn Sql, reader: &dyn Reader, batch: &Batch) -> String {
+    pub(crate) fn sql(&self, sql: &dyn Sql, reader: &dyn Reader, file_set: &FileSet) -> String {
         let literal = |value: Option<&String>| value.map_or("CAST(NULL AS VARCHAR)".into(), |text| sql.literal(text));
-        if !self.vary_in(batch) {
-            return literal(batch.files.first().and_then(|file| self.0.get(&file.name)));
+        if !self.vary_in(file_set) {
+            return literal(file_set.files.first().and_then(|file| self.0.get(&file.name)));
         }
         let mut branches = Vec::new();
-        for file in &batch.files {
-            branches.push((sql.literal(&batch.path(file)), literal(self.0.get(&file.name))));
+        for file in &file_set.files {
+            branches.push((sql.literal(&file_set.path(file)), literal(self.0.get(&file.name))));
         }
-        case(Some(&reader.file(batch)), &branches, Some(&sql.literal(UNKNOWN_FILE)))
+        case(Some(&reader.file(file_set)), &branches, Some(&sql.literal(UNKNOWN_FILE)))
     }
 
-    pub(crate) fn vary_in(&self, batch: &Batch) -> bool {
-        batch.files.windows(2).any(|pair| self.0.get(&pair[0].name) != self.0.get(&pair[1].name))
+    pub(crate) fn vary_in(&self, file_set: &FileSet) -> bool {
+        file_set.files.windows(2).any(|pair| self.0.get(&pair[0].name) != self.0.get(&pair[1].name))
     }
 }
 
 /// How many files of the batch one statement may read.
-pub(super) fn files_per_statement(spec: &Spec, batch: &Batch) -> usize {
+pub(super) fn files_per_statement(spec: &Spec, file_set: &FileSet) -> usize {
     let is_captured = spec.columns.iter().any(|column| matches!(column.preset, Some(Preset::FromPath(_))));
-    if is_captured || batch.files.iter().any(|file| file.name.contains('=')) {
+    if is_captured || file_set.files.iter().any(|file| file.name.contains('=')) {
         PATHS_PER_STATEMENT
     } else {
         FILES_PER_STATEMENT

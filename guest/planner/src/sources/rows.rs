@@ -3,14 +3,14 @@
 use snowplan_model::plan::{Parameter, ParameterKind, Phase, Step};
 use snowplan_model::protocol::Lookup;
 
-use super::batch::{Batch, StagedCopy};
+use super::file_set::{FileSet, StagedCopy};
 use super::scan::Scan;
 use super::{Files, Found, Listing, Place};
-use crate::facts::{Facts, File};
-use crate::questions::{Asked, Questions, lookup};
+use crate::ask::questions::{Asked, Questions, lookup};
 use crate::spec::Spec;
 use crate::sql::RECORD;
 use crate::sql::names::ObjectName;
+use crate::stored::facts::{Facts, File};
 
 pub(super) struct InlineRows;
 
@@ -44,19 +44,19 @@ impl Files for InlineRows {
 }
 
 /// A scan of `from`, whose one `?` is the batch's rows.
-pub(super) fn scan(batch: &Batch, from: String) -> Scan {
-    let (start, end) = range(batch);
+pub(super) fn scan(file_set: &FileSet, from: String) -> Scan {
+    let (start, end) = range(file_set);
     let rows = Parameter { kind: ParameterKind::Rows, arguments: vec![start.to_string(), end.to_string()] };
     Scan { parameters: vec![rows], ..Scan::new(from, "'rows'", RECORD) }
 }
 
 pub(super) fn copy(spec: &Spec, scan: &Scan, staging: &ObjectName, copy: &StagedCopy) -> Step {
-    let (start, end) = range(&copy.batch);
+    let (start, end) = range(&copy.file_set);
     Step::new(Phase::Stage, format!("Copy rows {} to {end} into staging", start + 1), scan.insert(spec, staging, copy))
 }
 
-pub(super) fn range(batch: &Batch) -> (u64, u64) {
-    if let Some(file) = batch.files.first()
+pub(super) fn range(file_set: &FileSet) -> (u64, u64) {
+    if let Some(file) = file_set.files.first()
         && let Some((start, end)) = file.name.split_once("..")
         && let (Ok(start), Ok(end)) = (start.parse::<u32>(), end.parse::<u32>())
     {

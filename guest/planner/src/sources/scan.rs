@@ -2,7 +2,7 @@
 
 use snowplan_model::plan::{Parameter, Statement};
 
-use super::batch::StagedCopy;
+use super::file_set::StagedCopy;
 use crate::spec::Spec;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{aliased, any, clause, filter, list, subquery};

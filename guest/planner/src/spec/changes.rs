@@ -7,7 +7,7 @@ use super::Spec;
 use super::choices::Deletion;
 use super::mode::ModeRules;
 use super::moment::Moment;
-use crate::advice::{set, set_written};
+use crate::base::advice::{set, set_written};
 use crate::sql::names::Ident;
 
 /// The table's own name follows it.

@@ -5,7 +5,7 @@ use snowplan_model::request::Request;
 
 use super::choices::Evolution;
 use super::mode::{KeyUse, ModeRules};
-use crate::advice::{set, set_written};
+use crate::base::advice::{set, set_written};
 
 const NAME_KEYS: &str = "list the columns that identify a row in primary_keys";
 

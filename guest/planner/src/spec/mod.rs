@@ -14,7 +14,6 @@ pub(crate) mod select;
 pub(crate) mod slice;
 pub(crate) mod source;
 pub(crate) mod tools;
-mod unit;
 pub(crate) mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,7 +32,7 @@ use self::select::Select;
 use self::slice::SliceSpec;
 use self::source::SourceSpec;
 use self::tools::Tool;
-use crate::advice;
+use crate::base::advice;
 use crate::sql::names::{Ident, ObjectName};
 use crate::sql::{self, Abilities, Sql};
 

@@ -5,7 +5,7 @@ use snowplan_model::request::{Bounds, Request, Scalar};
 
 use super::choices::unknown;
 use super::mode::ModeRules;
-use crate::advice::set;
+use crate::base::advice::set;
 
 /// The live rows that a replace takes the place of, where that is not all of them.
 pub(crate) struct SliceSpec {

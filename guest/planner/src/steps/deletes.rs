@@ -2,10 +2,10 @@
 
 use snowplan_model::plan::Count;
 
-use super::join::Join;
+use super::batch::winners::Which;
 use super::part::Part;
-use super::update::Update;
-use super::winners::Which;
+use super::publish::merge::Join;
+use super::verdicts::update::Update;
 use crate::decide::Load;
 
 pub(crate) fn apply(load: &Load, part: &mut Part) {

@@ -1,31 +1,13 @@
 //! The steps that modes share.
 
-pub(crate) mod bounds;
-pub(crate) mod checks;
+pub(crate) mod alter;
+pub(crate) mod batch;
+pub(crate) mod check;
 pub(crate) mod deletes;
-pub(crate) mod evolve;
-pub(crate) mod exactness;
-pub(crate) mod faults;
-pub(crate) mod forecast;
-pub(crate) mod hope;
-pub(crate) mod insert;
-pub(crate) mod join;
 pub(crate) mod joined;
 pub(crate) mod part;
-mod remedies;
-pub(crate) mod remembered;
-pub(crate) mod retype;
-pub(crate) mod slice;
-pub(crate) mod snapshot;
-mod staged_rows;
-pub(crate) mod staging;
-pub(crate) mod swap;
-pub(crate) mod text_rank;
-pub(crate) mod timeline;
-pub(crate) mod tombstones;
-pub(crate) mod truncates;
-pub(crate) mod update;
-pub(crate) mod winners;
+pub(crate) mod publish;
+pub(crate) mod verdicts;
 
 use snowplan_model::plan::{Count, Phase, Statement, Step};
 

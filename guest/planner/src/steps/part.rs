@@ -10,7 +10,7 @@ use crate::sql::names::ObjectName;
 pub(crate) struct Part {
     pub(crate) steps: Vec<(Step, Sharing)>,
     /// Queries that give one row each, and share the statement of the check.
-    pub(crate) riders: Vec<Step>,
+    pub(crate) extra_checks: Vec<Step>,
     pub(crate) changes: Vec<Change>,
 }
 

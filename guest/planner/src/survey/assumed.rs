@@ -4,15 +4,15 @@ use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::FormatOption;
 
-use super::{files, layouts};
-use crate::facts::{Facts, Field, File, Layout};
+use super::{files, layout};
+use crate::base::words;
 use crate::sources;
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
 use crate::spec::columns::Declared;
 use crate::spec::source::Selection;
+use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::classify::{Profile, ValueKind};
-use crate::words;
 
 pub(super) const NO_TABLE: &str = "the table does not exist yet";
 
@@ -95,17 +95,21 @@ pub(super) fn facts(spec: &Spec) -> Result<Facts, Refusal> {
         facts.note(Note::assumption(format!("the file format {name} has snowplan's default options")));
     }
 
-    let mut layout = Layout::new(format, layouts::defaults(format).with(&spec.source.options), fields);
+    let mut layout = Layout::new(format, layout::defaults(format).with(&spec.source.options), fields);
     if format == FileType::Csv {
         let skipped = spec.source.skip_lines.unwrap_or(0).saturating_add(spec.source.has_header().into());
         layout.options.set("SKIP_HEADER", FormatOption::Number(skipped));
         layout.skip_records = skipped as usize;
-        layout.width = layout.fields.len().max(super::positions::widest_select(spec)).min(crate::limits::MAX_COLUMNS);
+        layout.width = layout
+            .fields
+            .len()
+            .max(super::layout::positions::widest_select(spec))
+            .min(crate::base::limits::MAX_COLUMNS);
     }
     if format == FileType::Json {
         layout.records.clone_from(&spec.source.records);
     }
     facts.layouts.push(layout);
-    super::events::assume(spec, &mut facts);
+    super::shape::events::assume(spec, &mut facts);
     Ok(facts)
 }

@@ -2,12 +2,12 @@
 
 use snowplan_model::protocol::{Ask, Lookup, Question, Refusal};
 
-use crate::advice;
-use crate::decide::incoming::{self, Measure};
-use crate::facts::Facts;
+use crate::base::advice;
+use crate::decide::fields::incoming::{self, Measure};
 use crate::sources;
 use crate::spec::Spec;
 use crate::spec::columns::Derived;
+use crate::stored::facts::Facts;
 
 /// The same question, put to the host. Nothing that it leaves behind outlives the load.
 pub(super) fn redirected(question: Question) -> Result<Question, serde_json::Error> {

@@ -1,53 +1,30 @@
 //! Finds out what a plan depends on, by asking the host, and reduces the answers to facts.
 
-mod alphabets;
 mod assumed;
-mod breadth;
-mod csv;
-mod csv_layout;
-mod dms;
 mod embedded;
-mod encoding;
-mod events;
-mod file_report;
 mod files;
-mod flaws;
-mod headers;
-mod hope;
-mod json_keys;
-mod json_numbers;
-mod layouts;
+pub(crate) mod layout;
 mod ledger;
-mod memory;
-mod notation;
-mod odd_rows;
-mod partitions;
-mod positions;
-mod probes;
-mod profile;
-mod recorded_files;
-mod retyping;
 mod rule;
-mod same_files;
-mod selects;
-mod shared_layouts;
+pub(crate) mod sampling;
+pub(crate) mod shape;
 pub(crate) mod table;
-mod tallied_forms;
-mod wholes;
-mod wide;
-mod workbooks;
-mod written_numbers;
+pub(crate) mod values;
 
 use serde::{Deserialize, Serialize};
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::{Answer, Finding, Reach, Refusal};
 
-use crate::facts::Facts;
-use crate::questions::{Asked, Questions, Stop};
+use self::layout::{breadth, odd_rows};
+use self::shape::{events, partitions, selects};
+use self::table::{catalog, change_state, retyping};
+use self::values::{profile, written_numbers};
+use crate::ask::questions::{Asked, Questions, Stop};
 use crate::sources;
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
 use crate::spec::options::Options;
+use crate::stored::facts::Facts;
 
 #[derive(Serialize, Deserialize)]
 struct Survey {
@@ -109,7 +86,7 @@ pub(crate) fn advance(
         Some(notes) => serde_json::from_str(notes).map_err(internal)?,
         None => Survey::new(&spec, reach)?,
     };
-    if hope::is_dashed_by(&answers) {
+    if sampling::sample_failed(&answers) {
         survey.stage = SurveyStage::Thorough;
     }
     survey.questions.receive(answers);
@@ -120,10 +97,10 @@ pub(crate) fn advance(
             is_complete = true;
         }
         let outcome = match survey.step(&spec, reach) {
-            Ok(SurveyStage::Done) if survey.facts.hopeful && !hope::holds(&spec, &survey.facts) => {
+            Ok(SurveyStage::Done) if survey.facts.sampled && !sampling::holds(&spec, &survey.facts) => {
                 Ok(SurveyStage::Thorough)
             }
-            Err(Stop::Refused(_)) if survey.facts.hopeful => Ok(SurveyStage::Thorough),
+            Err(Stop::Refused(_)) if survey.facts.sampled => Ok(SurveyStage::Thorough),
             outcome => outcome,
         };
         match outcome {
@@ -135,8 +112,8 @@ pub(crate) fn advance(
             Err(Stop::Refused(refusal)) => return Err(refusal),
             Err(Stop::Waiting) => {
                 let mut questions = survey.questions.take_questions();
-                if survey.facts.hopeful {
-                    hope::tolerate_refusals(&mut questions);
+                if survey.facts.sampled {
+                    sampling::tolerate_refusals(&mut questions);
                 }
                 if spec.embedded.is_some() && survey.stage.reads_files(reach) {
                     let redirected: Result<_, _> = questions.into_iter().map(embedded::redirected).collect();
@@ -180,7 +157,7 @@ impl Survey {
         let has_session = matches!(reach, Reach::Session | Reach::Hopeful);
         match self.stage {
             SurveyStage::Table => {
-                table::survey(spec, &mut self.questions, &mut self.facts)?;
+                catalog::survey(spec, &mut self.questions, &mut self.facts)?;
                 Ok(SurveyStage::Files)
             }
             SurveyStage::Files => {
@@ -199,28 +176,28 @@ impl Survey {
                 Ok(if has_session { SurveyStage::Loaded } else { SurveyStage::Layouts(0) })
             }
             SurveyStage::Loaded => {
-                memory::survey(spec, &mut self.questions, &mut self.facts)?;
+                change_state::survey(spec, &mut self.questions, &mut self.facts)?;
                 ledger::survey(spec, &source, &mut self.questions, &mut self.facts, &mut self.formats)?;
-                if reach != Reach::Hopeful || !hope::is_reasonable(spec, &self.formats) {
+                if reach != Reach::Hopeful || !sampling::is_reasonable(spec, &self.formats) {
                     return Ok(SurveyStage::Layouts(0));
                 }
                 self.known = Some(serde_json::to_string(&self.facts).map_err(internal)?);
-                self.facts.hopeful = true;
+                self.facts.sampled = true;
                 Ok(if self.formats[0].is_text() { SurveyStage::Sample } else { SurveyStage::Layouts(0) })
             }
             SurveyStage::Sample => {
-                let pending = layouts::Pending { start: 0, formats: &self.formats, options: &self.options };
-                let is_shared = hope::share_layout(spec, &source, &mut self.questions, &mut self.facts, &pending)?;
+                let pending = layout::Pending { start: 0, formats: &self.formats, options: &self.options };
+                let is_shared = sampling::share_layout(spec, &source, &mut self.questions, &mut self.facts, &pending)?;
                 Ok(if is_shared { SurveyStage::Layouts(self.formats.len()) } else { SurveyStage::Thorough })
             }
             SurveyStage::Thorough => {
-                self.facts.hopeful = false;
+                self.facts.sampled = false;
                 self.facts = Facts::parse(&self.known.take().unwrap_or_default())?;
                 Ok(SurveyStage::Layouts(0))
             }
             SurveyStage::Layouts(done) if done < self.formats.len() => {
-                let pending = layouts::Pending { start: done, formats: &self.formats, options: &self.options };
-                layouts::survey(spec, &source, &mut self.questions, &mut self.facts, &pending).map(SurveyStage::Layouts)
+                let pending = layout::Pending { start: done, formats: &self.formats, options: &self.options };
+                layout::survey(spec, &source, &mut self.questions, &mut self.facts, &pending).map(SurveyStage::Layouts)
             }
             SurveyStage::Layouts(_) => {
                 breadth::refuse_sparse(spec, &mut self.facts)?;
@@ -247,7 +224,7 @@ impl Survey {
                 embedded::refuse_untyped_expressions(spec, &self.facts)?;
                 Ok(SurveyStage::Profile)
             }
-            SurveyStage::Profile if self.facts.hopeful && !hope::needs_values(spec, &source, &self.facts)? => {
+            SurveyStage::Profile if self.facts.sampled && !sampling::needs_values(spec, &source, &self.facts)? => {
                 Ok(SurveyStage::Retyping)
             }
             SurveyStage::Profile => {

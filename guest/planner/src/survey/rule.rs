@@ -2,11 +2,13 @@
 
 use snowplan_model::protocol::{Lookup, Refusal};
 
-use crate::decide::{columns, incoming, plugin};
-use crate::facts::{Facts, RuleFacts};
-use crate::questions::{Asked, Questions, lookup};
+use crate::ask::questions::{Asked, Questions, lookup};
+use crate::decide::columns;
+use crate::decide::fields::incoming;
+use crate::decide::rule::plugin;
 use crate::sources::BatchSource;
 use crate::spec::Spec;
+use crate::stored::facts::{Facts, RuleFacts};
 
 pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
     let Some(plugin) = spec.plugin.as_ref().filter(|_| !facts.is_empty()) else { return Ok(()) };

@@ -5,11 +5,10 @@ use snowplan_model::protocol::text::FieldStats;
 
 use super::derivation::Derivation;
 use super::unit::Unit;
-use crate::advice;
+use crate::base::advice;
 use crate::sql::Sql;
 use crate::sql::date_format::{DateFormat, Order};
 use crate::sql::pretty::{all, case, continued, joined};
-
 use crate::sql::types::ColumnType;
 
 /// What groups digits beside either decimal mark: a space of any width, or an apostrophe.

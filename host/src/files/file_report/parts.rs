@@ -102,18 +102,18 @@ fn joined(mut whole: FileReport, part: FileReport) -> FileReport {
     whole.members += part.members;
     whole.blank_rows |= part.blank_rows;
     let mut keys = part.keys.into_iter();
-    for (at, stats) in part.tallies.into_iter().enumerate() {
+    for (at, stats) in part.field_stats.into_iter().enumerate() {
         let at = match keys.next() {
             Some(key) if whole.keys.get(at) != Some(&key) => {
                 whole.keys.iter().position(|own| *own == key).unwrap_or_else(|| {
                     whole.keys.push(key);
-                    whole.tallies.push(FieldStats::default());
+                    whole.field_stats.push(FieldStats::default());
                     whole.keys.len() - 1
                 })
             }
             _ => at,
         };
-        whole.tallies[at].absorb(&stats);
+        whole.field_stats[at].absorb(&stats);
     }
     whole
 }

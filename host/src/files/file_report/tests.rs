@@ -92,7 +92,7 @@ fn a_line_break_of_several_characters_may_be_cut_too() {
 
 #[test]
 fn only_numbers_that_a_double_would_change_are_long() {
-    let is_long = |number: &str| census(&format!("{{\"a\":[{number}]}}"), None).tallies[0].long_numbers;
+    let is_long = |number: &str| census(&format!("{{\"a\":[{number}]}}"), None).field_stats[0].long_numbers;
     assert!(!["0.30000000000000004", "-1.5", "12345678901234567890123"].into_iter().any(is_long));
     assert!(["0.30000000000000005", "-1.50", "1e2", "0.00001", "1234567890123456789.5"].into_iter().all(is_long));
 }
@@ -153,7 +153,7 @@ proptest! {
             prop_assert!(found.rows == rows || matches!(found.flaw, Some((Flaw::RepeatedKey, _))));
         }
         if found.flaw.is_none() {
-            prop_assert_eq!(census(&copy(&text, None), None).tallies, found.tallies);
+            prop_assert_eq!(census(&copy(&text, None), None).field_stats, found.field_stats);
         }
     }
 }

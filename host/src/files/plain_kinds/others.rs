@@ -6,7 +6,7 @@ use super::{days_in, pair, significant, split_digits, year};
 
 #[derive(Clone, Default)]
 pub(super) struct OtherCounter {
-    looks: u16,
+    kinds: u16,
     digits: usize,
     scale: usize,
     pub(super) far_years: bool,
@@ -21,15 +21,15 @@ impl OtherCounter {
 
     /// None unless there are some, and all are known.
     pub(super) fn tally(&self) -> Option<OtherStats> {
-        (self.looks != 0 && !self.has_unknown).then_some(OtherStats {
-            looks: OtherKind::ALL.into_iter().filter(|look| self.looks & (1 << *look as u16) != 0).collect(),
+        (self.kinds != 0 && !self.has_unknown).then_some(OtherStats {
+            kinds: OtherKind::ALL.into_iter().filter(|kind| self.kinds & (1 << *kind as u16) != 0).collect(),
             digits: self.digits.try_into().ok()?,
             scale: self.scale.try_into().ok()?,
         })
     }
 
-    fn saw(&mut self, look: OtherKind) {
-        self.looks |= 1 << look as u16;
+    fn saw(&mut self, kind: OtherKind) {
+        self.kinds |= 1 << kind as u16;
     }
 
     fn number(&mut self, value: &[u8]) -> Option<()> {
@@ -71,8 +71,8 @@ impl OtherCounter {
             (false, true) => OtherKind::MonthFirst,
             (false, false) => return None,
         };
-        for look in [last_part(rest.get(4..)?)?, marks, order] {
-            self.saw(look);
+        for kind in [last_part(rest.get(4..)?)?, marks, order] {
+            self.saw(kind);
         }
         self.far_years |= !NANOSECOND_YEARS.contains(&year);
         Some(())
@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn only_what_is_valid_is_recognised() {
-        for (value, looks, digits, scale) in [
+        for (value, kinds, digits, scale) in [
             ("-0,250", &[Comma][..], 0, 2),
             ("12.345.678,123", &[Comma], 8, 3),
             ("1234,567", &[Comma], 4, 3),
@@ -129,8 +129,8 @@ mod tests {
             ("01/02/9999", &[EitherFirst, Slashes, ToDays], 0, 0),
             ("N/A", &[NullWord], 0, 0),
         ] {
-            let looks = looks.iter().copied().collect();
-            assert_eq!(tally(value), Some(OtherStats { looks, digits, scale }), "{value}");
+            let kinds = kinds.iter().copied().collect();
+            assert_eq!(tally(value), Some(OtherStats { kinds, digits, scale }), "{value}");
         }
         let unknown = "01,5|,5|1,|+1,5|1,5 |1,5e3|1,2,3|0.123,4|1234.567,8|1.23,4|1.2345,6|1.234.567|NaN|na|29.02.2023|\
                        0/1/2024|13/13/2024|1/2-2024|1/2/24|1/2/20245|1/2/3024|1/2/2024 24:00|1/2/2024 1:60|1/2/2024 1:00 PM";

@@ -5,10 +5,10 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::PlainKind;
 
 use super::{LoadColumn, State};
-use crate::advice;
-use crate::facts::{Facts, JsonNumbers};
+use crate::base::advice;
 use crate::spec::Spec;
 use crate::sql::types::{ColumnType, MAX_DIGITS};
+use crate::stored::facts::{Facts, JsonNumbers};
 use crate::values::convert::Raw;
 
 pub(super) fn check(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mut Vec<Note>) -> Result<(), Refusal> {
@@ -58,10 +58,10 @@ pub(super) fn admit_numbers(spec: &Spec, facts: &Facts, column: &mut LoadColumn)
     let is_text_key = matches!(column.data_type, ColumnType::Text { .. }) && spec.lists(&spec.keys, &column.key);
     let fractions = [PlainKind::Decimal, PlainKind::Thousandths, PlainKind::Float];
     for slot in &mut column.slots {
-        let mut looks = slot.stats.values().flat_map(|stats| &stats.looks);
+        let mut kinds = slot.stats.values().flat_map(|stats| &stats.kinds);
         let are_whole = seen == Some(&JsonNumbers::Whole)
             || slot.spelling.are_cells
-            || (!slot.stats.is_empty() && !looks.any(|look| fractions.contains(look)));
+            || (!slot.stats.is_empty() && !kinds.any(|kind| fractions.contains(kind)));
         slot.spelling.has_short_doubles = seen == Some(&JsonNumbers::ShortDoubles);
         slot.spelling.takes_no_numbers = is_text_key && !are_whole;
     }

@@ -5,16 +5,16 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::{FieldStats, OtherKind};
 
 use super::LoadColumn;
-use crate::facts::Facts;
+use crate::base::words;
 use crate::spec::Spec;
 use crate::sql::date_format::{DateFormat, Order};
 use crate::sql::types::ColumnType;
+use crate::stored::facts::Facts;
 use crate::values::classify::ValueKind;
 use crate::values::convert::Raw;
 use crate::values::forms::Hindrance;
 use crate::values::notation::{Mark, Spelling};
-use crate::values::plain::Tallied;
-use crate::words;
+use crate::values::plain::ScannedField;
 
 /// Reports every guess. An ambiguous value is left to the check, which can show it, unless it could end as a reject.
 pub(super) fn report(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mut Vec<Note>) -> Result<(), Refusal> {
@@ -119,7 +119,8 @@ pub(super) fn stage_typed(spec: &Spec, column: &mut LoadColumn) {
         for own in slot.stats.values() {
             stats.absorb(own);
         }
-        let field = Tallied { raw: &slot.raw, stats: &stats, notation: slot.spelling.notation, to: &column.data_type };
+        let field =
+            ScannedField { raw: &slot.raw, stats: &stats, notation: slot.spelling.notation, to: &column.data_type };
         let typed = slot.values.iter().map(|(layout, value)| Some((*layout, field.typed(spec.sql, value)?)));
         if let Some(values) = typed.collect() {
             (slot.values, slot.raw) = (values, Raw::Native(column.data_type.clone()));

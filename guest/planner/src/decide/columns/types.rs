@@ -3,17 +3,16 @@
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 
-use super::{State, widening};
-use crate::advice;
+use super::{State, infer, widening};
+use crate::base::advice;
 use crate::decide::expression::{Expr, Family};
-use crate::decide::incoming::{Incoming, Slot};
-use crate::decide::infer;
-use crate::facts::Facts;
+use crate::decide::fields::incoming::{Incoming, Slot};
 use crate::spec::Spec;
 use crate::spec::columns::Declared;
 use crate::spec::deletes::MarkerValue;
 use crate::sql::Sql;
 use crate::sql::types::ColumnType;
+use crate::stored::facts::Facts;
 use crate::values::convert::Raw;
 
 /// The live type, else the declared one, else an inferred one.

@@ -3,15 +3,15 @@
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 
-use crate::advice;
-use crate::decide::incoming::Incoming;
-use crate::decide::infer;
-use crate::facts::{Facts, Fineness};
+use super::infer;
+use crate::base::advice;
+use crate::decide::fields::incoming::Incoming;
 use crate::spec::Spec;
 use crate::spec::choices::Evolution;
 use crate::spec::columns::Declared;
 use crate::sql::Sql;
 use crate::sql::types::{ColumnType, MAX_DIGITS, Zone};
+use crate::stored::facts::{Facts, Fineness};
 use crate::values::convert::Raw;
 use crate::values::retype::only_grows;
 

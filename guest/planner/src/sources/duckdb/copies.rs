@@ -3,7 +3,7 @@
 use snowplan_model::plan::{Parameter, ParameterKind};
 
 use super::files::FileReader;
-use crate::sources::batch::Batch;
+use crate::sources::file_set::FileSet;
 use crate::sources::{Copier, RawValue, Reader, local};
 use crate::sql::pretty::{aliased, clause, finish, subquery};
 use crate::sql::types::ColumnType;
@@ -18,22 +18,22 @@ impl Copier for FileReader<'_> {
         self
     }
 
-    fn copying(&self, batch: &Batch, values: &[RawValue]) -> Vec<Parameter> {
+    fn copying(&self, file_set: &FileSet, values: &[RawValue]) -> Vec<Parameter> {
         // With no order given, the records are numbered as they are read.
         let mut columns: Vec<String> = values.iter().map(text).collect();
         columns.extend(["CAST($2 AS VARCHAR)".into(), "row_number() OVER ()".into()]);
         let items: Vec<String> =
             columns.iter().zip(1..).map(|(value, number)| aliased(value, &format!("_snowplan_{number}"))).collect();
         let mut parameters = Vec::new();
-        for file in &batch.files {
-            let alone = Batch { files: vec![file], ..*batch };
+        for file in &file_set.files {
+            let alone = FileSet { files: vec![file], ..*file_set };
             if parameters.is_empty() || local::describes_files(self.spec) {
                 let records = format!("{}\nFROM {}", clause("SELECT", &items), self.records(&alone, "$1".into()));
                 let mut sql = format!("COPY {} TO $3\n{FORMAT}", subquery(&records));
                 finish(&mut sql);
                 parameters.push(Parameter { kind: ParameterKind::Copying, arguments: vec![sql] });
             }
-            let in_place = Parameter { kind: ParameterKind::LocalPath, arguments: vec![batch.path(file)] };
+            let in_place = Parameter { kind: ParameterKind::LocalPath, arguments: vec![file_set.path(file)] };
             parameters.push(self.named(&alone).1.pop().unwrap_or(in_place));
         }
         parameters

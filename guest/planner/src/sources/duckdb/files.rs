@@ -8,21 +8,21 @@ use snowplan_model::protocol::text::MAX_RECORD_BYTES;
 use super::joined::{is_joined, sharing_copies};
 use super::parquet::{self, Int96Trait};
 use super::records::{self, CHECKSUM, MODIFIED, PATH};
-use crate::facts::{Facts, Field, File, Layout};
-use crate::limits::FILES_PER_STATEMENT;
-use crate::questions::{Asked, Questions, query};
-use crate::scratch::Scratch;
-use crate::sources::batch::{Batch, StagedCopy};
-use crate::sources::local::is_relative;
+use crate::ask::questions::{Asked, Questions, query};
+use crate::ask::scratch::Scratch;
+use crate::base::limits::FILES_PER_STATEMENT;
+use crate::base::words;
+use crate::sources::file_set::{FileSet, StagedCopy};
+use crate::sources::local::{self, is_relative};
 use crate::sources::scan::{Scan, reading_schemas};
-use crate::sources::{Feed, RawValue, Reader, events, local, paths};
+use crate::sources::{Feed, RawValue, Reader, events, paths};
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{clause, enclosed, list, subquery};
 use crate::sql::{DuckDb, RAGGED, Sql};
+use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::convert::Raw;
-use crate::words;
 
 pub(crate) struct FileReader<'a> {
     pub(crate) spec: &'a Spec,
@@ -44,18 +44,18 @@ impl Reader for FileReader<'_> {
         local::reading(layout)
     }
 
-    fn typed_fields(&self, questions: &mut Questions, batch: &Batch) -> Asked<Vec<Vec<Field>>> {
-        if batch.layout.format != FileType::Parquet {
-            let message = format!("{} files load on Snowflake only, and from a stage", batch.layout.format);
+    fn typed_fields(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Vec<Field>>> {
+        if file_set.layout.format != FileType::Parquet {
+            let message = format!("{} files load on Snowflake only, and from a stage", file_set.layout.format);
             return Err(Refusal::data(
                 message,
                 "put them in a stage and set source.stage; or use the same rows as Parquet, JSON or CSV",
             )
             .into());
         }
-        self.open(questions, batch.facts);
+        self.open(questions, file_set.facts);
         let mut fields = Vec::new();
-        for (number, part) in apart(batch, FILES_PER_STATEMENT).iter().enumerate() {
+        for (number, part) in apart(file_set, FILES_PER_STATEMENT).iter().enumerate() {
             let (paths, parameters) = self.named(part);
             let file = self.file_of(part, "file_name");
             let sql = format!("SELECT {file} AS path, {} FROM parquet_schema({paths})", parquet::SCHEMA_COLUMNS);
@@ -75,24 +75,24 @@ impl Reader for FileReader<'_> {
 
     /// A clean copy is made for one statement, so only one exists at a time. What a column says of its file is a
     /// constant in that file's own statement.
-    fn split<'a>(&self, batch: Batch<'a>) -> Vec<Batch<'a>> {
-        let most = if local::describes_files(self.spec) { 1 } else { paths::files_per_statement(self.spec, &batch) };
-        let parts = apart(&batch, most);
-        if batch.layout.needs_copy {
+    fn split<'a>(&self, file_set: FileSet<'a>) -> Vec<FileSet<'a>> {
+        let most = if local::describes_files(self.spec) { 1 } else { paths::files_per_statement(self.spec, &file_set) };
+        let parts = apart(&file_set, most);
+        if file_set.layout.needs_copy {
             parts.iter().flat_map(|part| sharing_copies(self.spec, part)).collect()
         } else {
             parts
         }
     }
 
-    fn file(&self, batch: &Batch) -> String {
-        self.file_of(batch, PATH)
+    fn file(&self, file_set: &FileSet) -> String {
+        self.file_of(file_set, PATH)
     }
 
-    fn scan(&self, questions: &mut Questions, batch: &Batch) -> Scan {
-        self.open(questions, batch.facts);
-        let mut scan = self.read(batch);
-        scan.filter.extend(self.ragged(batch.layout).map(|ragged| format!("NOT {ragged}")));
+    fn scan(&self, questions: &mut Questions, file_set: &FileSet) -> Scan {
+        self.open(questions, file_set.facts);
+        let mut scan = self.read(file_set);
+        scan.filter.extend(self.ragged(file_set.layout).map(|ragged| format!("NOT {ragged}")));
         scan
     }
 
@@ -122,8 +122,8 @@ impl Reader for FileReader<'_> {
     }
 
     fn copy(&self, staging: &ObjectName, copy: &StagedCopy) -> Step {
-        let purpose = format!("Copy {} into staging", words::count(copy.batch.files.len(), "file"));
-        Step::new(Phase::Stage, purpose, self.read(&copy.batch).insert(self.spec, staging, copy))
+        let purpose = format!("Copy {} into staging", words::count(copy.file_set.files.len(), "file"));
+        Step::new(Phase::Stage, purpose, self.read(&copy.file_set).insert(self.spec, staging, copy))
     }
 
     /// The header was read before the rows, so a file that changed in between may have been misread.
@@ -160,21 +160,21 @@ impl FileReader<'_> {
     fn find_nanos(
         &self,
         questions: &mut Questions,
-        batch: &Batch,
+        file_set: &FileSet,
         part: usize,
         fields: &mut [Vec<Field>],
     ) -> Asked<()> {
         for (number, group) in parquet::with_int96(fields).iter().enumerate() {
-            let files: Vec<&File> = group.iter().map(|at| batch.files[*at]).collect();
+            let files: Vec<&File> = group.iter().map(|at| file_set.files[*at]).collect();
             let shared = fields[group[0]].clone();
             let mut count = |name: &str, wanted: Int96Trait| {
-                let (paths, parameters) = self.named(&Batch { files: files.clone(), ..*batch });
+                let (paths, parameters) = self.named(&FileSet { files: files.clone(), ..*file_set });
                 let sql = wanted.count(&shared, &call("read_parquet", paths, wanted.options()));
                 let statement = Statement { parameters, ..reading_schemas(self.spec, sql) };
                 questions.ask(query(format!("{name}-{part}-{number}"), "read the files' INT96 timestamps", statement))
             };
             for counts in count("years", Int96Trait::FarYears)?.rows() {
-                parquet::refuse_far_years(&words::some(files.iter().map(|file| batch.path(file))), &shared, counts)?;
+                parquet::refuse_far_years(&words::some(files.iter().map(|file| file_set.path(file))), &shared, counts)?;
             }
             for counts in count("nanos", Int96Trait::Nanos)?.rows() {
                 for at in group {
@@ -185,21 +185,23 @@ impl FileReader<'_> {
         Ok(())
     }
 
-    fn read(&self, batch: &Batch) -> Scan {
-        let (files, parameters) = self.named(batch);
-        Scan { parameters, ..Scan::new(self.records(batch, files), self.file_of(batch, PATH), "NULL") }
+    fn read(&self, file_set: &FileSet) -> Scan {
+        let (files, parameters) = self.named(file_set);
+        Scan { parameters, ..Scan::new(self.records(file_set, files), self.file_of(file_set, PATH), "NULL") }
     }
 
     /// The relation of the batch's records, given what a reader takes for its `files`.
-    pub(super) fn records(&self, batch: &Batch, files: String) -> String {
-        let layout = batch.layout;
+    pub(super) fn records(&self, file_set: &FileSet, files: String) -> String {
+        let layout = file_set.layout;
         let names = records::field_names(layout);
         let mut from = match layout.format {
-            FileType::Csv if is_joined(self.spec, batch) => {
+            FileType::Csv if is_joined(self.spec, file_set) => {
                 let arguments = [vec![files], csv_options(layout, &names, Some(PATH))].concat();
-                with_paths(batch, &format!("read_csv{}", list(&arguments)))
+                with_paths(file_set, &format!("read_csv{}", list(&arguments)))
             }
-            FileType::Json if is_joined(self.spec, batch) => with_paths(batch, &joined_json(layout, &names, files)),
+            FileType::Json if is_joined(self.spec, file_set) => {
+                with_paths(file_set, &joined_json(layout, &names, files))
+            }
             FileType::Csv => call("read_csv", files, csv_options(layout, &names, None)),
             FileType::Json => self.json(layout, &names, files),
             // The survey refuses the last two.
@@ -209,7 +211,7 @@ impl FileReader<'_> {
             }
         };
         if local::describes_files(self.spec)
-            && let [only] = batch.files[..]
+            && let [only] = file_set.files[..]
         {
             from = described(only, &from);
         }
@@ -217,30 +219,30 @@ impl FileReader<'_> {
     }
 
     /// What a reader takes for the batch's files, and what that binds.
-    pub(super) fn named(&self, batch: &Batch) -> (String, Vec<Parameter>) {
-        if is_joined(self.spec, batch) {
-            let paths = batch.files.iter().map(|file| batch.path(file));
-            let arguments = local::reading(batch.layout).into_iter().chain(paths).collect();
+    pub(super) fn named(&self, file_set: &FileSet) -> (String, Vec<Parameter>) {
+        if is_joined(self.spec, file_set) {
+            let paths = file_set.files.iter().map(|file| file_set.path(file));
+            let arguments = local::reading(file_set.layout).into_iter().chain(paths).collect();
             return ("?".into(), vec![Parameter { kind: ParameterKind::JoinedCopy, arguments }]);
         }
-        let path = batch.files.first().map(|file| batch.path(file)).unwrap_or_default();
+        let path = file_set.files.first().map(|file| file_set.path(file)).unwrap_or_default();
         // DuckDB tells compression by the name, which a file that the host opens has lost.
-        let hides_compression = host_opens(&path) && !is_piped(&path) && batch.layout.format.is_text();
-        let (kind, arguments) = if batch.layout.needs_copy || hides_compression {
-            (ParameterKind::CleanCopy, vec![path, local::reading(batch.layout).unwrap_or_default()])
+        let hides_compression = host_opens(&path) && !is_piped(&path) && file_set.layout.format.is_text();
+        let (kind, arguments) = if file_set.layout.needs_copy || hides_compression {
+            (ParameterKind::CleanCopy, vec![path, local::reading(file_set.layout).unwrap_or_default()])
         } else if host_opens(&path) {
             (ParameterKind::OpenFile, vec![path])
         } else {
-            return (self.paths(batch.facts, &batch.files), Vec::new());
+            return (self.paths(file_set.facts, &file_set.files), Vec::new());
         };
         ("?".into(), vec![Parameter { kind, arguments }])
     }
 
     /// A file's path as the request spells it, from the column in which DuckDB reports it.
-    fn file_of(&self, batch: &Batch, reported: &str) -> String {
-        match batch.files[..] {
-            [only] => DuckDb.literal(&batch.path(only)),
-            _ if is_relative(batch.facts) && !is_joined(self.spec, batch) => {
+    fn file_of(&self, file_set: &FileSet, reported: &str) -> String {
+        match file_set.files[..] {
+            [only] => DuckDb.literal(&file_set.path(only)),
+            _ if is_relative(file_set.facts) && !is_joined(self.spec, file_set) => {
                 format!(r"substr({reported}, length(regexp_replace({}, '\[(.)\]', '\1', 'g')) + 1)", self.folder())
             }
             _ => reported.into(),
@@ -317,8 +319,8 @@ fn joined_json(layout: &Layout, names: &[String], copy: String) -> String {
 }
 
 /// Gives each of a joined copy's `rows` the path that it numbers.
-fn with_paths(batch: &Batch, rows: &str) -> String {
-    let paths: Vec<String> = batch.files.iter().map(|file| DuckDb.literal(&batch.path(file))).collect();
+fn with_paths(file_set: &FileSet, rows: &str) -> String {
+    let paths: Vec<String> = file_set.files.iter().map(|file| DuckDb.literal(&file_set.path(file))).collect();
     let path = format!("{}[CAST({PATH} AS INTEGER)]", enclosed('[', &paths, ']'));
     subquery(&format!("SELECT * REPLACE ({path} AS {PATH})\nFROM {rows}"))
 }
@@ -367,9 +369,9 @@ pub(super) fn host_opens(path: &str) -> bool {
 }
 
 /// Batches of at most `size` files, in which one that the host opens is alone.
-fn apart<'a>(batch: &Batch<'a>, size: usize) -> Vec<Batch<'a>> {
-    let runs = batch.files.chunk_by(|a, b| !host_opens(&batch.path(a)) && !host_opens(&batch.path(b)));
-    runs.flat_map(|files| Batch { files: files.to_vec(), ..*batch }.chunks(size)).collect()
+fn apart<'a>(file_set: &FileSet<'a>, size: usize) -> Vec<FileSet<'a>> {
+    let runs = file_set.files.chunk_by(|a, b| !host_opens(&file_set.path(a)) && !host_opens(&file_set.path(b)));
+    runs.flat_map(|files| FileSet { files: files.to_vec(), ..*file_set }.chunks(size)).collect()
 }
 
 /// DuckDB takes every path as a glob.

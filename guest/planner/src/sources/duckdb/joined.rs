@@ -3,7 +3,7 @@
 
 use super::files::host_opens;
 use super::records::{field_names, reads_keys_directly};
-use crate::sources::batch::Batch;
+use crate::sources::file_set::FileSet;
 use crate::sources::local;
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
@@ -15,8 +15,8 @@ const MOST_BYTES: u64 = 64 << 20;
 const FEWEST_COLUMNS: u64 = 10_000;
 const MOST_BYTES_IN_COLUMN: u64 = 2000;
 
-pub(super) fn is_joined(spec: &Spec, batch: &Batch) -> bool {
-    let (layout, files) = (batch.layout, &batch.files);
+pub(super) fn is_joined(spec: &Spec, file_set: &FileSet) -> bool {
+    let (layout, files) = (file_set.layout, &file_set.files);
     let bytes = files.iter().map(|file| file.size).fold(0, u64::saturating_add);
     let columns = files.len() as u64 * layout.width.max(layout.fields.len()) as u64;
     let is_worth_it = layout.needs_copy || (columns >= FEWEST_COLUMNS && bytes / columns <= MOST_BYTES_IN_COLUMN);
@@ -28,18 +28,18 @@ pub(super) fn is_joined(spec: &Spec, batch: &Batch) -> bool {
         && files.len() >= FEWEST_FILES
         && is_possible()
         && bytes <= MOST_BYTES
-        && !files.iter().any(|file| host_opens(&batch.path(file)))
+        && !files.iter().any(|file| host_opens(&file_set.path(file)))
 }
 
 /// Splits files that need a copy into those that share one.
-pub(super) fn sharing_copies<'a>(spec: &Spec, batch: &Batch<'a>) -> Vec<Batch<'a>> {
-    let (mut parts, mut bytes): (Vec<Batch>, u64) = (Vec::new(), 0);
-    for file in &batch.files {
+pub(super) fn sharing_copies<'a>(spec: &Spec, file_set: &FileSet<'a>) -> Vec<FileSet<'a>> {
+    let (mut parts, mut bytes): (Vec<FileSet>, u64) = (Vec::new(), 0);
+    for file in &file_set.files {
         bytes = bytes.saturating_add(file.size);
         match parts.last_mut() {
             Some(last) if bytes <= MOST_BYTES => last.files.push(file),
             _ => {
-                parts.push(Batch { files: vec![file], ..*batch });
+                parts.push(FileSet { files: vec![file], ..*file_set });
                 bytes = file.size;
             }
         }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use snowplan_model::protocol::Refusal;
 
-use crate::facts::{Field, Layout, Storage};
-use crate::questions::ReplyRow;
+use crate::ask::questions::ReplyRow;
 use crate::sql::pretty::{aliased, clause, list, subquery};
 use crate::sql::types::MAX_DIGITS;
+use crate::stored::facts::{Field, Layout, Storage};
 
 pub(super) const SCHEMA_COLUMNS: &str = " name, num_children, duckdb_type, type, precision";
 /// Reads an INT96 as a date and a time, which between them hold every year and every nanosecond.

@@ -2,8 +2,7 @@
 
 use snowplan_model::protocol::text::PlainKind;
 
-use crate::facts::{Field, Layout, Storage};
-use crate::limits::MAX_COLUMNS;
+use crate::base::limits::MAX_COLUMNS;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, first_present, null_if};
 use crate::spec::Spec;
@@ -15,6 +14,7 @@ use crate::sql::names::{Aliases, RESERVED_PREFIX, quote};
 use crate::sql::pretty::{clause, enclosed, list, subquery, verbatim};
 use crate::sql::types::{ColumnType, Shape};
 use crate::sql::{DuckDb, Sql};
+use crate::stored::facts::{Field, Layout, Storage};
 use crate::values::cells;
 use crate::values::convert::Raw;
 
@@ -175,8 +175,8 @@ pub(super) fn reads_keys_directly(spec: &Spec, layout: &Layout, names: &[String]
 /// How a key is read directly: in the simplest form that loses nothing of what the host saw in it.
 pub(super) fn key_form(field: &Field) -> Raw {
     use PlainKind::{Boolean, Date, Instant, Other, Time, Timestamp, Word};
-    let within = |looks: &[PlainKind]| {
-        field.stats.as_ref().is_some_and(|stats| stats.looks.iter().all(|look| looks.contains(look)))
+    let within = |kinds: &[PlainKind]| {
+        field.stats.as_ref().is_some_and(|stats| stats.kinds.iter().all(|kind| kinds.contains(kind)))
     };
     match field.data_type.as_deref() {
         Some("DOUBLE") => Raw::Native(ColumnType::DOUBLE),

@@ -3,13 +3,13 @@
 use snowplan_model::plan::Step;
 
 use super::records::{self, PATH};
-use crate::facts::Layout;
-use crate::questions::Questions;
-use crate::sources::batch::{Batch, StagedCopy};
+use crate::ask::questions::Questions;
+use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, Reader, events, rows};
 use crate::spec::Spec;
 use crate::sql::names::ObjectName;
+use crate::stored::facts::Layout;
 
 pub(crate) struct UnnestedRows<'a> {
     pub(crate) spec: &'a Spec,
@@ -20,12 +20,12 @@ impl Reader for UnnestedRows<'_> {
         records::json_keys(scan)
     }
 
-    fn split<'a>(&self, batch: Batch<'a>) -> Vec<Batch<'a>> {
-        batch.chunks(1)
+    fn split<'a>(&self, file_set: FileSet<'a>) -> Vec<FileSet<'a>> {
+        file_set.chunks(1)
     }
 
-    fn scan(&self, _questions: &mut Questions, batch: &Batch) -> Scan {
-        read(batch)
+    fn scan(&self, _questions: &mut Questions, file_set: &FileSet) -> Scan {
+        read(file_set)
     }
 
     fn values(&self, layout: &Layout, feeds: &[Feed]) -> Vec<RawValue> {
@@ -37,12 +37,12 @@ impl Reader for UnnestedRows<'_> {
     }
 
     fn copy(&self, staging: &ObjectName, copy: &StagedCopy) -> Step {
-        rows::copy(self.spec, &read(&copy.batch), staging, copy)
+        rows::copy(self.spec, &read(&copy.file_set), staging, copy)
     }
 }
 
 /// The host puts each row on a line. Splitting there, not parsing the array, keeps long numbers exact.
-fn read(batch: &Batch) -> Scan {
+fn read(file_set: &FileSet) -> Scan {
     let lines = "unnest(string_split(trim(?, '[]'), ',' || chr(10)))";
-    rows::scan(batch, records::json_fields(batch.layout, &format!("(SELECT NULL AS {PATH}, {lines} AS json)")))
+    rows::scan(file_set, records::json_fields(file_set.layout, &format!("(SELECT NULL AS {PATH}, {lines} AS json)")))
 }

@@ -1,11 +1,11 @@
 //! Which records of a staged CSV file are rows, and which of those are sound.
 
-use crate::facts::Layout;
 use crate::sources::scan::Scan;
 use crate::sources::stage::ROW_NUMBER;
 use crate::sources::stage::format::{header_records, record_number};
 use crate::sql::pretty::{all, any, joined, list};
 use crate::sql::{Snowflake, Sql};
+use crate::stored::facts::Layout;
 
 /// How many more fields than the others an empty row may have.
 const SPARE_FIELDS: usize = 8;

@@ -4,8 +4,7 @@
 use snowplan_model::plan::{Phase, Step};
 
 use super::records::{self, follow};
-use crate::facts::Layout;
-use crate::sources::batch::Batch;
+use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue};
 use crate::spec::Spec;
@@ -15,6 +14,7 @@ use crate::sql::names::ObjectName;
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{aliased, clause, subquery};
 use crate::sql::{FILE, RECORD, Snowflake, Sql};
+use crate::stored::facts::Layout;
 
 const ARRAY: &str = "_snowplan_array";
 /// Tells the copies apart, by the first file of each.
@@ -59,8 +59,8 @@ pub(super) fn scan(spec: &Spec, values: &Scan, layout: &Layout) -> Scan {
 }
 
 /// The rows of a batch that has been copied to `table`.
-pub(super) fn copied(spec: &Spec, table: &ObjectName, batch: &Batch) -> Scan {
-    flattened(spec, batch.layout, &format!("SELECT * FROM {} WHERE {BATCH} = {}", table.sql(), label(batch)))
+pub(super) fn copied(spec: &Spec, table: &ObjectName, file_set: &FileSet) -> Scan {
+    flattened(spec, file_set.layout, &format!("SELECT * FROM {} WHERE {BATCH} = {}", table.sql(), label(file_set)))
 }
 
 /// The row comes first, so that it is $1 as in any other file.
@@ -94,12 +94,12 @@ pub(super) fn create(spec: &Spec, table: &ObjectName, layout: &Layout) -> [Step;
 }
 
 /// The columns of that table which a batch fills, and their values.
-pub(super) fn filling(spec: &Spec, batch: &Batch) -> (Vec<String>, Vec<String>) {
-    let mut pairs = vec![(BATCH.to_owned(), label(batch)), (ARRAY.to_owned(), array(batch.layout))];
-    pairs.extend(carried(spec, batch.layout).into_iter().map(|(name, value)| (name.to_owned(), value.sql)));
+pub(super) fn filling(spec: &Spec, file_set: &FileSet) -> (Vec<String>, Vec<String>) {
+    let mut pairs = vec![(BATCH.to_owned(), label(file_set)), (ARRAY.to_owned(), array(file_set.layout))];
+    pairs.extend(carried(spec, file_set.layout).into_iter().map(|(name, value)| (name.to_owned(), value.sql)));
     pairs.into_iter().unzip()
 }
 
-fn label(batch: &Batch) -> String {
-    Snowflake.literal(batch.files.first().map_or("", |file| &file.name))
+fn label(file_set: &FileSet) -> String {
+    Snowflake.literal(file_set.files.first().map_or("", |file| &file.name))
 }

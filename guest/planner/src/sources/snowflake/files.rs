@@ -5,9 +5,9 @@ use snowplan_model::request::FormatOption;
 
 use super::unpacking::{self, Packing};
 use super::{delimited, envelopes, records, schemas};
-use crate::facts::{Facts, Field, Layout};
-use crate::questions::{Asked, Questions};
-use crate::sources::batch::{Batch, StagedCopy};
+use crate::ask::questions::{Asked, Questions};
+use crate::base::words;
+use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::{Scan, reading};
 use crate::sources::stage::{PATH, ROW_NUMBER, StageAccess, format};
 use crate::sources::{Feed, RawValue, Reader, Unpacking, events, paths};
@@ -18,7 +18,7 @@ use crate::spec::source::Location;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{clause, list, subquery};
 use crate::sql::{FILE, Snowflake, Sql};
-use crate::words;
+use crate::stored::facts::{Facts, Field, Layout};
 
 /// How many JSON values a hopeful survey takes the keys from.
 const SAMPLED_RECORDS: usize = 10_000;
@@ -41,59 +41,59 @@ impl Reader for StageReader<'_> {
         }
     }
 
-    fn typed_fields(&self, questions: &mut Questions, batch: &Batch) -> Asked<Vec<Vec<Field>>> {
-        schemas::infer(&self.stage, questions, batch)
+    fn typed_fields(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Vec<Field>>> {
+        schemas::infer(&self.stage, questions, file_set)
     }
 
     fn json_keys(&self, scan: &Scan) -> String {
         records::json_keys(scan)
     }
 
-    fn lines(&self, questions: &mut Questions, batch: &Batch) -> Option<Scan> {
-        if batch.layout.format.is_text() { Some(self.stage.lines(questions, batch)) } else { None }
+    fn lines(&self, questions: &mut Questions, file_set: &FileSet) -> Option<Scan> {
+        if file_set.layout.format.is_text() { Some(self.stage.lines(questions, file_set)) } else { None }
     }
 
-    fn lacking_records(&self, questions: &mut Questions, batch: &Batch) -> Option<Statement> {
-        if batch.layout.records.is_empty() {
+    fn lacking_records(&self, questions: &mut Questions, file_set: &FileSet) -> Option<Statement> {
+        if file_set.layout.records.is_empty() {
             return None;
         }
-        let values = self.stage.select_from(questions, batch, &batch.layout.options);
-        Some(values.statement(self.stage.spec, envelopes::lacking(&values, batch.layout)))
+        let values = self.stage.select_from(questions, file_set, &file_set.layout.options);
+        Some(values.statement(self.stage.spec, envelopes::lacking(&values, file_set.layout)))
     }
 
-    fn split<'f>(&self, batch: Batch<'f>) -> Vec<Batch<'f>> {
-        batch.chunks(paths::files_per_statement(self.stage.spec, &batch))
+    fn split<'f>(&self, file_set: FileSet<'f>) -> Vec<FileSet<'f>> {
+        file_set.chunks(paths::files_per_statement(self.stage.spec, &file_set))
     }
 
-    fn file(&self, batch: &Batch) -> String {
-        if batch.layout.records.is_empty() { PATH.into() } else { FILE.into() }
+    fn file(&self, file_set: &FileSet) -> String {
+        if file_set.layout.records.is_empty() { PATH.into() } else { FILE.into() }
     }
 
     /// The tie-break sorts by name, so files of one layout go together wherever they fall.
-    fn batches<'f>(&self, facts: &'f Facts) -> Vec<Batch<'f>> {
-        Batch::by_layout(facts).into_iter().flat_map(|batch| self.split(batch)).collect()
+    fn file_sets<'f>(&self, facts: &'f Facts) -> Vec<FileSet<'f>> {
+        FileSet::by_layout(facts).into_iter().flat_map(|file_set| self.split(file_set)).collect()
     }
 
-    fn scan(&self, questions: &mut Questions, batch: &Batch) -> Scan {
-        let layout = batch.layout;
+    fn scan(&self, questions: &mut Questions, file_set: &FileSet) -> Scan {
+        let layout = file_set.layout;
         if !layout.records.is_empty() {
             return envelopes::scan(
                 self.stage.spec,
-                &self.stage.select_from(questions, batch, &layout.options),
+                &self.stage.select_from(questions, file_set, &layout.options),
                 layout,
             );
         }
-        if batch.facts.hopeful && layout.format == FileType::Json && layout.fields.is_empty() {
-            return self.stage.select_from(questions, batch, &layout.options).limited(SAMPLED_RECORDS);
+        if file_set.facts.sampled && layout.format == FileType::Json && layout.fields.is_empty() {
+            return self.stage.select_from(questions, file_set, &layout.options).limited(SAMPLED_RECORDS);
         }
         // After a hopeful survey it is the check that counts fields.
-        if !self.must_scan(layout) || batch.facts.hopeful {
-            return self.stage.select_from(questions, batch, &layout.options);
+        if !self.must_scan(layout) || file_set.facts.sampled {
+            return self.stage.select_from(questions, file_set, &layout.options);
         }
         // With empty fields read as empty text, NULL can only mean that a field is missing.
         let mut options = format::options(layout);
         options.set("EMPTY_FIELD_AS_NULL", FormatOption::Flag(false));
-        let mut scan = self.stage.select_from(questions, batch, &options);
+        let mut scan = self.stage.select_from(questions, file_set, &options);
         delimited::restrict(&mut scan, layout);
         scan
     }
@@ -149,49 +149,49 @@ impl Reader for StageReader<'_> {
         if let Some(layout) = facts.layouts.iter().find(|layout| !layout.records.is_empty()) {
             let table = self.stage.scratch.envelopes();
             steps.extend(envelopes::create(spec, &table, layout));
-            for batch in self.batches(facts) {
-                let (columns, values) = envelopes::filling(spec, &batch);
-                steps.push(self.copy_files(&table, &StagedCopy { batch, columns, values }));
+            for file_set in self.file_sets(facts) {
+                let (columns, values) = envelopes::filling(spec, &file_set);
+                steps.push(self.copy_files(&table, &StagedCopy { file_set, columns, values }));
             }
         }
         steps
     }
 
     fn copy(&self, staging: &ObjectName, copy: &StagedCopy) -> Step {
-        if copy.batch.layout.records.is_empty() {
+        if copy.file_set.layout.records.is_empty() {
             return self.copy_files(staging, copy);
         }
-        let rows = envelopes::copied(self.stage.spec, &self.stage.scratch.envelopes(), &copy.batch);
+        let rows = envelopes::copied(self.stage.spec, &self.stage.scratch.envelopes(), &copy.file_set);
         Step::new(Phase::Stage, "Take the rows out of their arrays", rows.insert(self.stage.spec, staging, copy))
     }
 }
 
 impl StageReader<'_> {
     fn copy_files(&self, staging: &ObjectName, copy: &StagedCopy) -> Step {
-        let (stage, batch) = (&self.stage, &copy.batch);
+        let (stage, file_set) = (&self.stage, &copy.file_set);
         let (packing, mut columns, mut values) =
-            (Packing::of(batch.facts), vec![FILE.to_owned()], vec![PATH.to_owned()]);
-        for (column, value) in packing.copied(batch) {
+            (Packing::of(file_set.facts), vec![FILE.to_owned()], vec![PATH.to_owned()]);
+        for (column, value) in packing.copied(file_set) {
             columns.push(column.into());
             values.push(value);
         }
         columns.extend_from_slice(&copy.columns);
         values.extend_from_slice(&copy.values);
-        let options = format::clauses(&Snowflake, batch.layout.format, &packing.options(batch.layout));
+        let options = format::clauses(&Snowflake, file_set.layout.format, &packing.options(file_set.layout));
         let sql = format!(
             "COPY INTO {} {}\nFROM {}\nFILES = {}\nFILE_FORMAT = {}\nON_ERROR = ABORT_STATEMENT\nFORCE = TRUE\nPURGE = FALSE\n\
              RETURN_FAILED_ONLY = FALSE\nTRUNCATECOLUMNS = FALSE",
             staging.sql(),
             list(&columns),
-            subquery(&format!("{}\nFROM {}", clause("SELECT", &values), stage.address(&stage.folder(batch.facts)))),
-            stage.file_list(batch),
+            subquery(&format!("{}\nFROM {}", clause("SELECT", &values), stage.address(&stage.folder(file_set.facts)))),
+            stage.file_list(file_set),
             subquery(&options.join("\n")),
         );
-        let files = words::count(batch.files.len(), "file");
+        let files = words::count(file_set.files.len(), "file");
         let advice = "check that the files are still there, and load again";
         let loaded = Expectation::equals("status", "LOADED", "COPY did not load every file: {actual}", advice);
         let message = format!("COPY was given {files}, and read {{actual}}");
-        let all_files = Expectation { column: None, ..Expectation::equals("", batch.files.len(), message, advice) };
+        let all_files = Expectation { column: None, ..Expectation::equals("", file_set.files.len(), message, advice) };
         let step = Step::new(Phase::Stage, format!("Copy {files} into staging"), reading(stage.spec, sql));
         step.expecting(loaded).expecting(all_files)
     }

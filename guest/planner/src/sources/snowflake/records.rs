@@ -1,7 +1,6 @@
 //! Reads values out of records on Snowflake, with only the functions that a COPY transform allows.
 
-use crate::facts::Layout;
-use crate::limits::MAX_COLUMNS;
+use crate::base::limits::MAX_COLUMNS;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, first_present, null_if};
 use crate::spec::Spec;
@@ -11,6 +10,7 @@ use crate::spec::select::Segment;
 use crate::sql::pretty::{subquery, verbatim};
 use crate::sql::types::{ColumnType, Zone};
 use crate::sql::{Snowflake, Sql};
+use crate::stored::facts::Layout;
 use crate::values::convert::Raw;
 
 /// `surveyed_on` is the engine that spelled the layout's types.

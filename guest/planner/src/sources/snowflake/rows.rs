@@ -3,9 +3,8 @@
 use snowplan_model::plan::Step;
 
 use super::records;
-use crate::facts::Layout;
-use crate::questions::Questions;
-use crate::sources::batch::{Batch, StagedCopy};
+use crate::ask::questions::Questions;
+use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, Reader, events, rows};
 use crate::spec::Spec;
@@ -14,6 +13,7 @@ use crate::spec::columns::Derived;
 use crate::sql::RECORD;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::subquery;
+use crate::stored::facts::Layout;
 
 pub(crate) struct FlattenedRows<'a> {
     pub(crate) spec: &'a Spec,
@@ -24,16 +24,16 @@ impl Reader for FlattenedRows<'_> {
         records::json_keys(scan)
     }
 
-    fn lines(&self, _questions: &mut Questions, batch: &Batch) -> Option<Scan> {
-        Some(rows::scan(batch, "(SELECT ? AS written)".into()))
+    fn lines(&self, _questions: &mut Questions, file_set: &FileSet) -> Option<Scan> {
+        Some(rows::scan(file_set, "(SELECT ? AS written)".into()))
     }
 
-    fn split<'a>(&self, batch: Batch<'a>) -> Vec<Batch<'a>> {
-        batch.chunks(1)
+    fn split<'a>(&self, file_set: FileSet<'a>) -> Vec<FileSet<'a>> {
+        file_set.chunks(1)
     }
 
-    fn scan(&self, _questions: &mut Questions, batch: &Batch) -> Scan {
-        read(batch)
+    fn scan(&self, _questions: &mut Questions, file_set: &FileSet) -> Scan {
+        read(file_set)
     }
 
     fn values(&self, layout: &Layout, feeds: &[Feed]) -> Vec<RawValue> {
@@ -53,13 +53,13 @@ impl Reader for FlattenedRows<'_> {
     }
 
     fn copy(&self, staging: &ObjectName, copy: &StagedCopy) -> Step {
-        rows::copy(self.spec, &read(&copy.batch), staging, copy)
+        rows::copy(self.spec, &read(&copy.file_set), staging, copy)
     }
 }
 
 /// The record comes first, so that it is $1 as in a staged file.
-fn read(batch: &Batch) -> Scan {
-    let first = rows::range(batch).0 + 1;
+fn read(file_set: &FileSet) -> Scan {
+    let first = rows::range(file_set).0 + 1;
     let records = format!("SELECT value, index + {first} AS {RECORD}\nFROM TABLE(FLATTEN(INPUT => PARSE_JSON(?)))");
-    rows::scan(batch, subquery(&records))
+    rows::scan(file_set, subquery(&records))
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use snowplan_model::plan::Statement;
 use snowplan_model::protocol::Refusal;
 
-use crate::facts::Field;
-use crate::questions::{Asked, Questions, Reply, ReplyRow, query};
-use crate::sources::batch::Batch;
+use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, query};
+use crate::base::words;
+use crate::sources::file_set::FileSet;
 use crate::sources::scan::reading_schemas;
 use crate::sources::stage::StageAccess;
 use crate::spec::Spec;
@@ -15,7 +15,7 @@ use crate::spec::choices::FileType;
 use crate::spec::options::{Options, parse_format};
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::list;
-use crate::words;
+use crate::stored::facts::Field;
 
 /// Left at their defaults these misread files, and nobody means that: times come as plain numbers.
 const BAD_DEFAULTS: [&str; 5] =
@@ -39,25 +39,28 @@ pub(super) fn named_format(questions: &mut Questions, name: &ObjectName) -> Aske
 }
 
 /// The fields of each file.
-pub(super) fn infer(stage: &StageAccess, questions: &mut Questions, batch: &Batch) -> Asked<Vec<Vec<Field>>> {
+pub(super) fn infer(stage: &StageAccess, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Vec<Field>>> {
     let arguments = [
-        format!("LOCATION => {}", stage.address(&stage.folder(batch.facts))),
-        format!("FILE_FORMAT => {}", stage.temporary_format(questions, batch.layout.format, &batch.layout.options)),
-        format!("FILES => {}", stage.file_list(batch)),
+        format!("LOCATION => {}", stage.address(&stage.folder(file_set.facts))),
+        format!(
+            "FILE_FORMAT => {}",
+            stage.temporary_format(questions, file_set.layout.format, &file_set.layout.options)
+        ),
+        format!("FILES => {}", stage.file_list(file_set)),
     ];
     let sql =
         format!("SELECT column_name, type, filenames\nFROM TABLE(INFER_SCHEMA{})\nORDER BY order_id", list(&arguments));
     let reply = questions.ask(query("schemas", "read the files' columns", reading_schemas(stage.spec, sql)))?;
     if reply.rows().next().is_none() {
-        let files = words::some(batch.files.iter().map(|file| &file.name));
+        let files = words::some(file_set.files.iter().map(|file| &file.name));
         return Err(Refusal::data(format!("Snowflake found no columns in {files}"), "check source.format").into());
     }
-    Ok(share_out(stage.spec, batch, &reply)?)
+    Ok(share_out(stage.spec, file_set, &reply)?)
 }
 
-fn share_out(spec: &Spec, batch: &Batch, reply: &Reply) -> Result<Vec<Vec<Field>>, Refusal> {
+fn share_out(spec: &Spec, file_set: &FileSet, reply: &Reply) -> Result<Vec<Vec<Field>>, Refusal> {
     let mentions = reply.rows().flat_map(|row| row.text("filenames").split(',').map(move |name| (name.trim(), row)));
-    let by_file = batch.by_file(mentions);
+    let by_file = file_set.by_file(mentions);
     let mut presence: BTreeMap<&str, usize> = BTreeMap::new();
     for row in by_file.iter().flatten() {
         *presence.entry(row.text("column_name")).or_default() += 1;
@@ -65,7 +68,7 @@ fn share_out(spec: &Spec, batch: &Batch, reply: &Reply) -> Result<Vec<Vec<Field>
     // Files may spell a column differently, and each then gets the fields that list it.
     let folded: BTreeSet<String> = presence.keys().map(|name| spec.fold(name)).collect();
     let is_understood = presence.len() == reply.rows().count() && !by_file.iter().any(Vec::is_empty);
-    let tells_absent = spec.feed.tells_absent_from_null() && batch.files.len() > 1;
+    let tells_absent = spec.feed.tells_absent_from_null() && file_set.files.len() > 1;
     if (tells_absent || folded.len() < presence.len()) && is_understood {
         return Ok(by_file.iter().map(|rows| rows.iter().map(field).collect()).collect());
     }
@@ -76,10 +79,10 @@ fn share_out(spec: &Spec, batch: &Batch, reply: &Reply) -> Result<Vec<Vec<Field>
     // Otherwise every file is read for every field, which loses nothing.
     let mut fields = Vec::new();
     for row in reply.rows() {
-        let partial = presence.get(row.text("column_name")).is_some_and(|files| *files < batch.files.len());
+        let partial = presence.get(row.text("column_name")).is_some_and(|files| *files < file_set.files.len());
         fields.push(Field { partial, ..field(&row) });
     }
-    Ok(vec![fields; batch.files.len()])
+    Ok(vec![fields; file_set.files.len()])
 }
 
 fn field(row: &ReplyRow) -> Field {

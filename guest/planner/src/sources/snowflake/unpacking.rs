@@ -2,9 +2,8 @@
 //! worked out by the first layers of each query on staging.
 
 use super::{delimited, records};
-use crate::facts::{Facts, Layout};
 use crate::sources::Unpacking;
-use crate::sources::batch::Batch;
+use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
 use crate::sources::stage::ROW_NUMBER;
 use crate::sources::stage::format::{self, header_records};
@@ -13,6 +12,7 @@ use crate::spec::options::Options;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{aliased, all, any, case, continued, count_where, list, subquery};
 use crate::sql::{BLANK, FILE, RAGGED, RECORD, Snowflake, Sql};
+use crate::stored::facts::{Facts, Layout};
 
 /// A line of CSV, or a JSON value.
 const WHOLE: &str = "_snowplan_whole";
@@ -40,21 +40,24 @@ pub(super) enum Packing<'a> {
 impl<'a> Packing<'a> {
     pub(super) fn of(facts: &'a Facts) -> Self {
         match facts.layouts.first() {
-            Some(layout) if facts.hopeful && layout.format == FileType::Csv => Self::Lines(layout),
-            Some(layout) if facts.hopeful && layout.format == FileType::Json => Self::Objects(layout),
+            Some(layout) if facts.sampled && layout.format == FileType::Csv => Self::Lines(layout),
+            Some(layout) if facts.sampled && layout.format == FileType::Json => Self::Objects(layout),
             _ if facts.layouts.iter().any(has_odd_records) => Self::Numbered,
             _ => Self::Values,
         }
     }
 
     /// The staging columns that a copy fills besides the file and the values, and what with.
-    pub(super) fn copied(self, batch: &Batch) -> Vec<(&'static str, String)> {
+    pub(super) fn copied(self, file_set: &FileSet) -> Vec<(&'static str, String)> {
         match self {
             Self::Values => vec![(RECORD, ROW_NUMBER.into())],
             Self::Numbered => {
-                let is_empty =
-                    if batch.layout.format == FileType::Csv { delimited::blank(batch.layout) } else { "FALSE".into() };
-                vec![(LINE, ROW_NUMBER.into()), (LAYOUT, batch.layout_index().to_string()), (EMPTY, is_empty)]
+                let is_empty = if file_set.layout.format == FileType::Csv {
+                    delimited::blank(file_set.layout)
+                } else {
+                    "FALSE".into()
+                };
+                vec![(LINE, ROW_NUMBER.into()), (LAYOUT, file_set.layout_index().to_string()), (EMPTY, is_empty)]
             }
             Self::Lines(_) => vec![(LINE, ROW_NUMBER.into()), (WHOLE, "$1".into())],
             Self::Objects(_) => vec![(RECORD, ROW_NUMBER.into()), (WHOLE, "$1".into())],

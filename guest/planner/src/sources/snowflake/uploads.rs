@@ -4,10 +4,10 @@
 use snowplan_model::plan::{Expectation, Note, Parameter, ParameterKind, Phase, Statement, Step};
 
 use super::schemas;
-use crate::facts::{Facts, Layout};
-use crate::questions::{Asked, Questions};
-use crate::scratch::Scratch;
-use crate::sources::batch::{Batch, StagedCopy};
+use crate::ask::questions::{Asked, Questions};
+use crate::ask::scratch::Scratch;
+use crate::base::words;
+use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::{Scan, reading};
 use crate::sources::{Copier, Feed, RawValue, Reader, local, paths};
 use crate::spec::Spec;
@@ -19,8 +19,8 @@ use crate::sql::names::ObjectName;
 use crate::sql::pretty::{aliased, clause, list, subquery, verbatim};
 use crate::sql::types::ColumnType;
 use crate::sql::{FILE, RECORD, Snowflake, Sql};
+use crate::stored::facts::{Facts, Layout};
 use crate::values::convert::Raw;
-use crate::words;
 
 const FORMAT: &str = "TYPE = CSV\nCOMPRESSION = GZIP\nSKIP_HEADER = 1\nFIELD_OPTIONALLY_ENCLOSED_BY = '\"'\n\
                       ESCAPE_UNENCLOSED_FIELD = NONE\nEMPTY_FIELD_AS_NULL = TRUE\nNULL_IF = ()";
@@ -120,22 +120,22 @@ impl Reader for UploadReader<'_> {
         self.copier.reader().json_keys(scan)
     }
 
-    fn split<'f>(&self, batch: Batch<'f>) -> Vec<Batch<'f>> {
-        batch.chunks(paths::files_per_statement(self.spec, &batch))
+    fn split<'f>(&self, file_set: FileSet<'f>) -> Vec<FileSet<'f>> {
+        file_set.chunks(paths::files_per_statement(self.spec, &file_set))
     }
 
-    fn file(&self, batch: &Batch) -> String {
-        format!("${}", CopyColumns::new(self.spec, batch.layout).file())
+    fn file(&self, file_set: &FileSet) -> String {
+        format!("${}", CopyColumns::new(self.spec, file_set.layout).file())
     }
 
     /// The tie-break sorts by name, so files of one layout go together wherever they fall.
-    fn batches<'f>(&self, facts: &'f Facts) -> Vec<Batch<'f>> {
-        Batch::by_layout(facts).into_iter().flat_map(|batch| self.split(batch)).collect()
+    fn file_sets<'f>(&self, facts: &'f Facts) -> Vec<FileSet<'f>> {
+        FileSet::by_layout(facts).into_iter().flat_map(|file_set| self.split(file_set)).collect()
     }
 
     /// Only the embedded engine can see the files before they are uploaded.
-    fn scan(&self, questions: &mut Questions, batch: &Batch) -> Scan {
-        self.copier.reader().scan(questions, batch)
+    fn scan(&self, questions: &mut Questions, file_set: &FileSet) -> Scan {
+        self.copier.reader().scan(questions, file_set)
     }
 
     /// A typed value is text until it is put into its staging column.
@@ -168,8 +168,8 @@ impl Reader for UploadReader<'_> {
     }
 
     fn prepare(&self, facts: &Facts) -> Vec<Step> {
-        let batches = self.batches(facts);
-        if batches.is_empty() {
+        let file_sets = self.file_sets(facts);
+        if file_sets.is_empty() {
             return Vec::new();
         }
         let stage = self.scratch.stage().sql();
@@ -181,19 +181,19 @@ impl Reader for UploadReader<'_> {
             Step::new(Phase::Prepare, "Create a stage, which only this session can see", create),
             Step::new(Phase::CleanUp, "Drop the stage, and the files in it", format!("DROP STAGE IF EXISTS {stage}")),
         ];
-        steps.extend(batches.iter().map(|batch| self.upload(batch)));
+        steps.extend(file_sets.iter().map(|file_set| self.upload(file_set)));
         steps
     }
 
     fn copy(&self, staging: &ObjectName, copy: &StagedCopy) -> Step {
-        let (batch, files) = (&copy.batch, words::count(copy.batch.files.len(), "file"));
-        let (purpose, columns) = (format!("Copy {files} into staging"), CopyColumns::new(self.spec, batch.layout));
-        let (file, record) = (self.file(batch), format!("${}", columns.record()));
+        let (file_set, files) = (&copy.file_set, words::count(copy.file_set.files.len(), "file"));
+        let (purpose, columns) = (format!("Copy {files} into staging"), CopyColumns::new(self.spec, file_set.layout));
+        let (file, record) = (self.file(file_set), format!("${}", columns.record()));
         if columns.has_record {
             // A COPY has no way to make $1 a document.
             let mut items = vec![aliased("PARSE_JSON($1)", "_snowplan_1")];
             items.extend((2..=columns.record()).map(|number| format!("${number} AS _snowplan_{number}")));
-            let records = subquery(&format!("{}\nFROM {}", clause("SELECT", &items), self.folder(batch)));
+            let records = subquery(&format!("{}\nFROM {}", clause("SELECT", &items), self.folder(file_set)));
             return Step::new(Phase::Stage, purpose, Scan::new(records, file, record).insert(self.spec, staging, copy));
         }
         let names = [&[FILE.to_owned(), RECORD.to_owned()], &copy.columns[..]].concat();
@@ -202,12 +202,12 @@ impl Reader for UploadReader<'_> {
             "COPY INTO {} {}\nFROM {}\nON_ERROR = ABORT_STATEMENT\nFORCE = TRUE",
             staging.sql(),
             list(&names),
-            subquery(&format!("{}\nFROM {}", clause("SELECT", &values), self.folder(batch))),
+            subquery(&format!("{}\nFROM {}", clause("SELECT", &values), self.folder(file_set))),
         );
         let loaded = Expectation::equals("status", "LOADED", "COPY did not load every file: {actual}", "load again");
         let message = format!("the upload was of {files}, and COPY read {{actual}}");
         let all_files =
-            Expectation { column: None, ..Expectation::equals("", batch.files.len(), message, "load again") };
+            Expectation { column: None, ..Expectation::equals("", file_set.files.len(), message, "load again") };
         Step::new(Phase::Stage, purpose, reading(self.spec, sql)).expecting(loaded).expecting(all_files)
     }
 
@@ -224,21 +224,21 @@ impl Reader for UploadReader<'_> {
 }
 
 impl UploadReader<'_> {
-    fn upload(&self, batch: &Batch) -> Step {
-        let values = CopyColumns::new(self.spec, batch.layout).values(self.copier.reader(), batch.layout);
+    fn upload(&self, file_set: &FileSet) -> Step {
+        let values = CopyColumns::new(self.spec, file_set.layout).values(self.copier.reader(), file_set.layout);
         let sql = format!(
             "PUT 'file://copy.csv.gz' {}\nAUTO_COMPRESS = FALSE\nSOURCE_COMPRESSION = GZIP\nOVERWRITE = TRUE",
-            self.folder(batch)
+            self.folder(file_set)
         );
-        let parameters = self.copier.copying(batch, &values);
+        let parameters = self.copier.copying(file_set, &values);
         let statement = Statement { parameters, confidential: self.spec.declares_tags(), ..sql.into() };
-        Step::new(Phase::Stage, format!("Upload {}", words::count(batch.files.len(), "file")), statement)
+        Step::new(Phase::Stage, format!("Upload {}", words::count(file_set.files.len(), "file")), statement)
     }
 
     /// Each batch has its own, which is named after the place of its first file among all.
-    fn folder(&self, batch: &Batch) -> String {
-        let first = batch.files.first().map_or("", |file| file.name.as_str());
-        let number = batch.facts.files.iter().take_while(|file| file.name != first).count() + 1;
+    fn folder(&self, file_set: &FileSet) -> String {
+        let first = file_set.files.first().map_or("", |file| file.name.as_str());
+        let number = file_set.facts.files.iter().take_while(|file| file.name != first).count() + 1;
         Snowflake.literal(&format!("@{}/{number}/", self.scratch.stage().sql()))
     }
 }

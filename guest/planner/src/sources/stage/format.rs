@@ -2,10 +2,10 @@
 
 use snowplan_model::request::FormatOption;
 
-use crate::facts::Layout;
 use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::sql::Sql;
+use crate::stored::facts::Layout;
 
 /// How many records before the data are read, and must be left out afterwards. `SKIP_HEADER` counts line feeds
 /// whatever the record delimiter is, so it would skip all of a file that has none.

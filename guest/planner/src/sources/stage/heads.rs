@@ -4,9 +4,9 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::request::FormatOption;
 
 use super::{PATH, ROW_NUMBER, StageAccess};
-use crate::questions::{Asked, Questions, ReplyRow, query};
+use crate::ask::questions::{Asked, Questions, ReplyRow, query};
 use crate::sources::Head;
-use crate::sources::batch::Batch;
+use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
 use crate::spec::choices::FileType;
 use crate::spec::options::Options;
@@ -18,18 +18,18 @@ const HEAD_LINE_CHARS: usize = 500_000;
 /// No file this large is empty once decompressed, so one that yields nothing was not read.
 const LARGEST_EMPTY_FILE: u64 = 1024;
 
-pub(super) fn read(stage: &StageAccess, questions: &mut Questions, batch: &Batch) -> Asked<Vec<Head>> {
-    let (spec, given) = (stage.spec, &batch.layout.options);
+pub(super) fn read(stage: &StageAccess, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {
+    let (spec, given) = (stage.spec, &file_set.layout.options);
     let encoding = given.text("ENCODING");
-    if batch.layout.format != FileType::Csv {
+    if file_set.layout.format != FileType::Csv {
         check_json_encoding(encoding)?;
         return Ok(Vec::new());
     }
     let line_break = given.text("RECORD_DELIMITER").unwrap_or("\n");
-    let scan = stage.select_from(questions, batch, &whole_lines(given, line_break));
+    let scan = stage.select_from(questions, file_set, &whole_lines(given, line_break));
     let skipped = spec.source.skip_lines.or(given.number("SKIP_HEADER")).unwrap_or(0);
     let lines = HEAD_LINES.saturating_add(skipped as usize);
-    let sql = if batch.facts.hopeful {
+    let sql = if file_set.facts.sampled {
         // With no sort, the engine can stop reading.
         format!("{}\nLIMIT {lines}", first_lines(&scan, lines))
     } else if encoding.is_some() {
@@ -40,9 +40,10 @@ pub(super) fn read(stage: &StageAccess, questions: &mut Questions, batch: &Batch
     let reply = questions.ask(query("heads", "read the start of each file", scan.statement(spec, sql)))?;
 
     let mut heads = Vec::new();
-    for (file, mut rows) in batch.files.iter().zip(batch.by_file(reply.rows().map(|row| (row.text("path"), row)))) {
+    for (file, mut rows) in file_set.files.iter().zip(file_set.by_file(reply.rows().map(|row| (row.text("path"), row))))
+    {
         if rows.is_empty() && file.size > LARGEST_EMPTY_FILE {
-            let message = format!("{} is listed, but reading it gave no lines", batch.path(file));
+            let message = format!("{} is listed, but reading it gave no lines", file_set.path(file));
             return Err(Refusal::data(message, "check that it is a CSV file, and that it is still there").into());
         }
         rows.sort_by_key(|row| row.number("line"));

@@ -7,11 +7,10 @@ use snowplan_model::plan::Statement;
 use snowplan_model::protocol::Refusal;
 
 use super::StageAccess;
-use crate::facts::{Facts, File};
+use crate::ask::questions::{Asked, Questions, query};
 use crate::sources::{Found, Listing};
 use crate::spec::source::{Selection, Stage};
-
-use crate::questions::{Asked, Questions, query};
+use crate::stored::facts::{Facts, File};
 
 impl StageAccess<'_> {
     /// The listing's folder is spelled as `METADATA$FILENAME` has it: from the root of the bucket or internal stage.

@@ -7,18 +7,18 @@ mod listing;
 
 use snowplan_model::plan::Statement;
 
-use super::batch::Batch;
+use super::file_set::FileSet;
 use super::scan::Scan;
 use super::{Files, Head, Listing, Place};
-use crate::facts::Facts;
-use crate::questions::{Asked, Questions};
-use crate::scratch::Scratch;
+use crate::ask::questions::{Asked, Questions};
+use crate::ask::scratch::Scratch;
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::spec::source::{Location, Stage};
 use crate::sql::escape_regex;
 use crate::sql::pretty::{any, indent, list};
+use crate::stored::facts::Facts;
 
 pub(super) const PATH: &str = "METADATA$FILENAME";
 pub(super) const ROW_NUMBER: &str = "METADATA$FILE_ROW_NUMBER";
@@ -36,8 +36,8 @@ impl Files for StageAccess<'_> {
         self.listing(questions)
     }
 
-    fn heads(&self, questions: &mut Questions, batch: &Batch) -> Asked<Vec<Head>> {
-        heads::read(self, questions, batch)
+    fn heads(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {
+        heads::read(self, questions, file_set)
     }
 
     fn assumed_path(&self) -> &str {
@@ -90,24 +90,24 @@ impl<'a> StageAccess<'a> {
     }
 
     /// A query on a stage takes no list of files, so a pattern spells them out.
-    pub(super) fn select_from(&self, questions: &mut Questions, batch: &Batch, options: &Options) -> Scan {
+    pub(super) fn select_from(&self, questions: &mut Questions, file_set: &FileSet, options: &Options) -> Scan {
         let sql = self.spec.sql;
-        let format = self.temporary_format(questions, batch.layout.format, options);
+        let format = self.temporary_format(questions, file_set.layout.format, options);
         let names: Vec<String> =
-            batch.files.iter().map(|file| escape_regex(file.name.trim_start_matches('/'))).collect();
-        let folder = self.folder(batch.facts);
+            file_set.files.iter().map(|file| escape_regex(file.name.trim_start_matches('/'))).collect();
+        let folder = self.folder(file_set.facts);
         let pattern = sql.literal(&format!("(.*/)?{}({})", escape_regex(&folder), names.join("|")));
         let from = format!("{} (FILE_FORMAT => {format}, PATTERN => {pattern})", self.address(&folder));
         // The pattern also matches a file of the same name in a deeper or a neighbouring folder.
-        let ours: Vec<String> = batch.files.iter().map(|file| sql.literal(&batch.path(file))).collect();
+        let ours: Vec<String> = file_set.files.iter().map(|file| sql.literal(&file_set.path(file))).collect();
         let filter = vec![any(&[
             format!("{PATH} IN {}", list(&ours)),
-            format!("NOT STARTSWITH({PATH}, {})", sql.literal(batch.facts.folder.trim_end_matches('/'))),
+            format!("NOT STARTSWITH({PATH}, {})", sql.literal(file_set.facts.folder.trim_end_matches('/'))),
         ])];
         Scan { filter, ..Scan::new(from, PATH, ROW_NUMBER) }
     }
 
-    pub(super) fn file_list(&self, batch: &Batch) -> String {
-        list(&batch.files.iter().map(|file| self.spec.sql.literal(&file.name)).collect::<Vec<_>>())
+    pub(super) fn file_list(&self, file_set: &FileSet) -> String {
+        list(&file_set.files.iter().map(|file| self.spec.sql.literal(&file.name)).collect::<Vec<_>>())
     }
 }

@@ -5,7 +5,7 @@ use snowplan_model::request::{Format, MatchBy, Request, Truncates};
 
 use super::Tool;
 use super::events::{Connector, EventField, EventShape, FieldForm};
-use crate::advice::set;
+use crate::base::advice::set;
 use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived, Tags};
 use crate::spec::select::{Formula, Select};

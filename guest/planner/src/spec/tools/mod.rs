@@ -9,7 +9,7 @@ use snowplan_model::request::{Changes, Request, Scalar, Truncates};
 
 use super::choices::unknown;
 use super::mode::ModeRules;
-use crate::advice::set;
+use crate::base::advice::set;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tool {

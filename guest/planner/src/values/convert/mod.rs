@@ -7,7 +7,7 @@ pub(crate) mod text;
 
 use super::derivation::Derivation;
 use super::notation::Spelling;
-use super::plain::Tallied;
+use super::plain::ScannedField;
 use crate::sql::pretty::{any, case, coalesce};
 use crate::sql::types::{ColumnType, Shape};
 use crate::sql::{Engine, Precise, Sql};
@@ -156,7 +156,7 @@ impl Conversion {
 }
 
 pub(crate) fn convert(cast: &Cast, derivation: &mut Derivation) -> Conversion {
-    let mut conversion = sieved(cast).unwrap_or_else(|| by_types(cast, derivation));
+    let mut conversion = cast_or_null(cast).unwrap_or_else(|| by_types(cast, derivation));
     if cast.spelling.are_cells {
         conversion.proof.tests.insert(0, (super::cells::is_error(cast.sql, cast.raw, cast.staged), "TRUE".into()));
     }
@@ -164,10 +164,10 @@ pub(crate) fn convert(cast: &Cast, derivation: &mut Derivation) -> Conversion {
 }
 
 /// A far shorter conversion, where each value is known either to fit or to be a null word.
-fn sieved(&Cast { sql, staged, raw, spelling, to, result, .. }: &Cast) -> Option<Conversion> {
-    let field = Tallied { raw, stats: spelling.among_null_words.as_ref()?, notation: spelling.notation, to };
+fn cast_or_null(&Cast { sql, staged, raw, spelling, to, result, .. }: &Cast) -> Option<Conversion> {
+    let field = ScannedField { raw, stats: spelling.among_null_words.as_ref()?, notation: spelling.notation, to };
     let misfit = format!("({result} IS NULL AND TRIM({staged}) <> '')");
-    Some(Conversion::proved(field.sieved(sql, staged)?, Proof::misfit_if(misfit)))
+    Some(Conversion::proved(field.cast_or_null(sql, staged)?, Proof::misfit_if(misfit)))
 }
 
 fn by_types(cast: &Cast, derivation: &mut Derivation) -> Conversion {

@@ -2,17 +2,17 @@
 
 use snowplan_model::protocol::text::{FieldStats, OtherKind, PlainKind};
 
-use super::Tallied;
+use super::ScannedField;
 use crate::sql::date_format::Order;
 use crate::sql::pretty::{case, enclosed};
 use crate::sql::types::{ColumnType, MAX_DIGITS, Zone};
 use crate::sql::{DuckDb, Sql};
 use crate::values::convert::Raw;
+use crate::values::field_stats;
 use crate::values::notation::{Notation, NotationGroup};
-use crate::values::tallies;
 
 /// None if the values must be staged raw. A cast would round, so each value must still match what the survey saw.
-pub(super) fn typed(field: &Tallied, value: &str) -> Option<String> {
+pub(super) fn typed(field: &ScannedField, value: &str) -> Option<String> {
     let is_json = matches!(field.raw, Raw::Json { .. });
     if is_json && *field.to == ColumnType::TEXT && field.notation == Notation::default() {
         let is_simple = format!("{} AND NOT contains({value}, '\\')", DuckDb.json_is_string(value));
@@ -28,14 +28,14 @@ pub(super) fn typed(field: &Tallied, value: &str) -> Option<String> {
     Some(case(None, &[guarded(field, value)?, changed], None))
 }
 
-pub(super) fn sieved(field: &Tallied, value: &str) -> Option<String> {
+pub(super) fn cast_or_null(field: &ScannedField, value: &str) -> Option<String> {
     Some(case(None, &[guarded(field, value)?], None))
 }
 
 /// The guard, and the cast that it makes exact.
-fn guarded(&Tallied { raw, stats, notation, to }: &Tallied, value: &str) -> Option<(String, String)> {
+fn guarded(&ScannedField { raw, stats, notation, to }: &ScannedField, value: &str) -> Option<(String, String)> {
     let is_json = matches!(raw, Raw::Json { .. });
-    let plain = pattern(&tallies::as_plain(stats, notation)?, to)?;
+    let plain = pattern(&field_stats::as_plain(stats, notation)?, to)?;
     let (pattern, text) = match (notation.decimal, notation.order, NotationGroup::of(to)) {
         (None, None, Some(NotationGroup::Moments)) if is_json => (format!("\"{plain}\""), unquoted(value)),
         (None, None, _) => (plain, value.into()),
@@ -45,7 +45,7 @@ fn guarded(&Tallied { raw, stats, notation, to }: &Tallied, value: &str) -> Opti
     };
     // A cast to TIMESTAMP would drop an offset without converting.
     let converts =
-        stats.looks.contains(&PlainKind::Instant) && matches!(to, ColumnType::Timestamp { zone: Zone::None, .. });
+        stats.kinds.contains(&PlainKind::Instant) && matches!(to, ColumnType::Timestamp { zone: Zone::None, .. });
     let text = if converts { format!("CAST({text} AS TIMESTAMPTZ)") } else { text };
     Some((DuckDb.matches(value, &pattern), format!("CAST({text} AS {})", DuckDb.type_name(to))))
 }
@@ -68,7 +68,7 @@ fn with_comma(value: &str, to: &ColumnType) -> (String, String) {
 /// The pattern of the dates that the host saw, and their value. None if their marks differ.
 fn year_last(value: &str, stats: &FieldStats, order: Order) -> Option<(String, String)> {
     let seen = |all: [(OtherKind, &'static str); 3]| -> Vec<&str> {
-        all.into_iter().filter(|(look, _)| stats.has_other(*look)).map(|(_, text)| text).collect()
+        all.into_iter().filter(|(kind, _)| stats.has_other(*kind)).map(|(_, text)| text).collect()
     };
     let [mark] = seen([(OtherKind::Slashes, "/"), (OtherKind::Points, "."), (OtherKind::Hyphens, "-")])[..] else {
         return None;
@@ -85,7 +85,7 @@ fn year_last(value: &str, stats: &FieldStats, order: Order) -> Option<(String, S
 fn pattern(stats: &FieldStats, to: &ColumnType) -> Option<String> {
     use PlainKind::{Boolean, Date, Decimal, Float, Instant, Integer, Thousandths, Time, Timestamp};
     const DAY: &str = r"\d{4}-\d\d-\d\d";
-    let within = |looks: &[PlainKind]| stats.looks.iter().all(|look| looks.contains(look));
+    let within = |kinds: &[PlainKind]| stats.kinds.iter().all(|kind| kinds.contains(kind));
     let fraction = |digits: u8| if digits == 0 { r"(\.0+)?".into() } else { format!(r"(\.\d{{1,{digits}}}0*)?") };
     let clock = |digits: u8| format!(r"\d\d:\d\d:\d\d{}", fraction(digits));
     let number = |digits: u8, scale: u8| {
@@ -104,7 +104,7 @@ fn pattern(stats: &FieldStats, to: &ColumnType) -> Option<String> {
             within(&[Time]).then(|| clock(digits))
         }
         ColumnType::Timestamp { precision: Some(digits @ ..=6), .. } if stats.scale <= digits.into() => {
-            let offset = if stats.looks.contains(&Instant) { r"(Z|[-+]\d\d(:\d\d)?)?" } else { "" };
+            let offset = if stats.kinds.contains(&Instant) { r"(Z|[-+]\d\d(:\d\d)?)?" } else { "" };
             within(&[Date, Timestamp, Instant]).then(|| format!("{DAY}([T ]{}{offset})?", clock(digits)))
         }
         _ => None,

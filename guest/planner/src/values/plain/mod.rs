@@ -11,14 +11,14 @@ use crate::sql::types::ColumnType;
 use crate::sql::{Engine, Sql};
 
 /// A field's values, as the host saw them, on their way into a column.
-pub(crate) struct Tallied<'a> {
+pub(crate) struct ScannedField<'a> {
     pub(crate) raw: &'a Raw,
     pub(crate) stats: &'a FieldStats,
     pub(crate) notation: Notation,
     pub(crate) to: &'a ColumnType,
 }
 
-impl Tallied<'_> {
+impl ScannedField<'_> {
     /// None if the values must be staged raw.
     pub(crate) fn typed(&self, sql: &dyn Sql, value: &str) -> Option<String> {
         match sql.engine() {
@@ -29,9 +29,9 @@ impl Tallied<'_> {
     }
 
     /// For a staged field that has null words, which do not fit and give NULL. None if it needs the whole conversion.
-    pub(crate) fn sieved(&self, sql: &dyn Sql, value: &str) -> Option<String> {
+    pub(crate) fn cast_or_null(&self, sql: &dyn Sql, value: &str) -> Option<String> {
         match sql.engine() {
-            Engine::DuckDb => duckdb::sieved(self, value),
+            Engine::DuckDb => duckdb::cast_or_null(self, value),
             Engine::Snowflake => None,
         }
     }

@@ -1,0 +1,5 @@
+//! What every part uses: the bounds on input, and the wording of messages.
+
+pub(crate) mod advice;
+pub(crate) mod limits;
+pub(crate) mod words;

@@ -1,0 +1,222 @@
+//! The privileges that a load of the request needs, given what exists.
+
+use super::probe_context::{ProbeContext, Symptom, Tried};
+use crate::spec::checks::Test;
+use crate::spec::choices::{Deletion, Evolution};
+use crate::spec::mode::KeyUse;
+use crate::spec::source::Stage;
+use crate::spec::{TagSync, Tracking};
+use crate::sql::names::ObjectName;
+use crate::stored::facts::Facts;
+use crate::survey::table::catalog::snowflake::tags;
+
+/// A privilege on an object, in the words of `GRANT`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Privilege {
+    pub(crate) action: String,
+    pub(crate) kind: String,
+    /// Empty for the account.
+    pub(crate) object: Vec<String>,
+}
+
+impl Privilege {
+    pub(crate) fn new(action: &str, kind: &str, object: &[String]) -> Self {
+        Self { action: action.into(), kind: kind.into(), object: object.into() }
+    }
+}
+
+pub(crate) struct Requisite {
+    pub(crate) privilege: Privilege,
+    pub(crate) purpose: &'static str,
+    /// Only some batches need it.
+    pub(crate) is_occasional: bool,
+    /// `APPLY TAG` on the account does as well.
+    pub(crate) is_for_tags: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Needs {
+    pub(crate) all: Vec<Requisite>,
+    /// Objects that a load reads and the role cannot see, so that no `GRANT` is sure to work.
+    pub(crate) unseen: Vec<String>,
+    /// What was taken not to exist, though it may only be hidden.
+    pub(crate) absent: Vec<String>,
+}
+
+pub(crate) fn of(context: &mut ProbeContext) -> Tried<Needs> {
+    let (spec, mut needs) = (context.spec, Needs::default());
+    let table = in_full(context, &spec.table)?;
+    needs.reach(&in_full(context, &context.object("table"))?, "to stage the batch");
+    needs.add("USAGE", "DATABASE", &table[..1], "to reach the table");
+    let exists = !context.whereabouts.schema_missing && exists(context, "TABLE", &spec.table)?;
+    if !exists && !spec.create_table {
+        needs.unseen.push(format!("the table {} does not exist or is hidden, and create_table is false", spec.table));
+    } else if context.whereabouts.schema_missing {
+        needs.absent.push(format!("the schema {}", table[..2].join(".")));
+        needs.add("CREATE SCHEMA", "DATABASE", &table[..1], "to create the schema");
+    } else {
+        needs.reach(&table, "to reach the table");
+        if exists {
+            needs.write(context, &table);
+        } else {
+            needs.absent.push(format!("the table {}", table.join(".")));
+            needs.add("CREATE TABLE", "SCHEMA", &table[..2], "to create the table");
+        }
+        needs.side_tables(context, &table)?;
+    }
+    needs.source(context)?;
+    needs.tags(context, &table, exists)?;
+    Ok(needs)
+}
+
+impl Needs {
+    fn add(&mut self, action: &str, kind: &str, object: &[String], purpose: &'static str) -> &mut Requisite {
+        let (privilege, at) = (Privilege::new(action, kind, object), self.all.len());
+        self.all.push(Requisite { privilege, purpose, is_occasional: false, is_for_tags: false });
+        &mut self.all[at]
+    }
+
+    fn reach(&mut self, object: &[String], purpose: &'static str) {
+        self.add("USAGE", "DATABASE", &object[..1], purpose);
+        self.add("USAGE", "SCHEMA", &object[..2], purpose);
+    }
+
+    fn write(&mut self, context: &ProbeContext, table: &[String]) {
+        let (spec, mode) = (context.spec, context.spec.mode);
+        if spec.recreate {
+            self.add("OWNERSHIP", "TABLE", table, "to create the table anew");
+            self.add("CREATE TABLE", "SCHEMA", &table[..2], "to create the table anew");
+            return;
+        }
+        self.add("INSERT", "TABLE", table, "to add rows");
+        let compares = spec.checks.iter().any(|check| matches!(check.test, Test::MaxShrink(_)));
+        if mode.keys == KeyUse::Required || spec.slice.is_some() || compares {
+            self.add("SELECT", "TABLE", table, "to compare the batch with the live rows");
+        }
+        if mode.applies_changes {
+            self.add("UPDATE", "TABLE", table, "to update rows");
+        }
+        let deletes_hard = spec.deletes.as_ref().is_some_and(|marker| matches!(marker.deletion, Deletion::Hard));
+        let removes = deletes_hard || spec.feed.needs_timeline() || spec.feed.snapshot.is_some();
+        if mode.removes_absent_rows || (mode.applies_changes && removes) {
+            self.add("DELETE", "TABLE", table, "to remove rows");
+        }
+        if matches!(spec.evolution, Evolution::Add | Evolution::Widen) || spec.enable_schema_evolution.is_some() {
+            self.add("OWNERSHIP", "TABLE", table, "only if a load must alter the table").is_occasional = true;
+        }
+        if spec.evolution == Evolution::Widen {
+            self.add("CREATE TABLE", "SCHEMA", &table[..2], "only if a load must change a type").is_occasional = true;
+        }
+    }
+
+    fn side_tables(&mut self, context: &mut ProbeContext, table: &[String]) -> Tried {
+        let (spec, purpose) = (context.spec, "to record the loaded files");
+        let (all, records) =
+            (["SELECT", "DELETE", "INSERT", "UPDATE"], spec.tracking != Tracking::Off || spec.has_memory());
+        if records || spec.mode.resets_ledger {
+            let ledger = crate::stored::ledger::table(spec, &Facts::new(spec.sql.dialect()));
+            if exists(context, "TABLE", &ledger)? {
+                for action in if records { &all[..] } else { &all[..2] } {
+                    self.add(action, "TABLE", &in_full(context, &ledger)?, purpose);
+                }
+            } else if records {
+                self.add("CREATE TABLE", "SCHEMA", &table[..2], purpose);
+            }
+        }
+        if spec.has_memory() {
+            let (memory, purpose) = (crate::stored::change_state::table(spec, &spec.table), "to remember changes");
+            if exists(context, "TABLE", &memory)? {
+                for action in all {
+                    self.add(action, "TABLE", &in_full(context, &memory)?, purpose);
+                }
+            } else {
+                self.add("CREATE TABLE", "SCHEMA", &table[..2], purpose);
+            }
+        }
+        if spec.records_runs {
+            self.add("CREATE TABLE", "SCHEMA", &table[..2], "to record the run");
+            let record = crate::stored::runs::table(spec, &spec.table);
+            if exists(context, "TABLE", &record)? {
+                let record = in_full(context, &record)?;
+                self.add("INSERT", "TABLE", &record, "to record the run");
+                self.add("SELECT", "TABLE", &record, "to settle an unknown outcome");
+            }
+        }
+        if spec.max_rejects > 0 {
+            self.add("CREATE TABLE", "SCHEMA", &table[..2], "to set rows aside");
+            let rejects = spec.table.sibling(spec.table.name.suffixed(&spec.sql.spell("_rejects")));
+            if exists(context, "TABLE", &rejects)? {
+                self.add("INSERT", "TABLE", &in_full(context, &rejects)?, "to set rows aside");
+            }
+        }
+        Ok(())
+    }
+
+    fn source(&mut self, context: &mut ProbeContext) -> Tried {
+        let (source, purpose) = (&context.spec.source, "to read the files");
+        match source.stage() {
+            Some(Stage::Named(name)) => {
+                let stage = in_full(context, name)?;
+                self.reach(&stage, purpose);
+                let described = context.attempt("look for the stage", format!("DESC STAGE {}", name.sql()))?;
+                let has_url = described
+                    .rows()
+                    .any(|row| row.text("property") == "URL" && row.text("property_value").contains("://"));
+                if described.failed() {
+                    self.unseen.push(format!(
+                        "the stage {name} does not exist or is hidden: grant READ on it if it is internal, and USAGE if \
+                         it is external"
+                    ));
+                } else {
+                    self.add(if has_url { "USAGE" } else { "READ" }, "STAGE", &stage, purpose);
+                }
+            }
+            Some(Stage::External { integration, .. }) => {
+                self.add("USAGE", "INTEGRATION", &[integration.as_str().into()], purpose);
+            }
+            _ => {}
+        }
+        if let Some(format) = &source.named_format {
+            let format = in_full(context, format)?;
+            self.reach(&format, purpose);
+            self.add("USAGE", "FILE FORMAT", &format, purpose);
+        }
+        Ok(())
+    }
+
+    /// A load sends only differences, so a tag that is in force takes no privilege.
+    fn tags(&mut self, context: &mut ProbeContext, table: &[String], exists: bool) -> Tried {
+        let (spec, purpose) = (context.spec, "to set tags");
+        if spec.tag_sync == TagSync::Off || !spec.declares_tags() {
+            return Ok(());
+        }
+        let live = if exists && !spec.recreate { tags(spec, context.questions)? } else { Vec::new() };
+        let mut owners = vec![(None, &spec.tags)];
+        owners.extend(spec.columns.iter().map(|column| (Some(spec.fold(&column.name)), &column.tags)));
+        for (column, tags) in owners {
+            for (tag, value) in tags {
+                let tag = in_full(context, tag)?;
+                let mut on_column = live.iter().filter(|own| own.column.as_ref().map(|name| spec.fold(name)) == column);
+                if on_column.any(|own| own.tag[..] == tag[..] && own.value == *value) {
+                    continue;
+                }
+                self.reach(&tag, purpose);
+                self.add("APPLY", "TAG", &tag, purpose).is_for_tags = true;
+                if exists {
+                    self.add("OWNERSHIP", "TABLE", table, purpose).is_for_tags = true;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn exists(context: &mut ProbeContext, kind: &str, name: &ObjectName) -> Tried<bool> {
+    Ok(!context.attempt(&format!("look for {name}"), format!("DESC {kind} {}", name.sql()))?.failed())
+}
+
+fn in_full(context: &ProbeContext, name: &ObjectName) -> Tried<Vec<String>> {
+    let lacking =
+        || Symptom::new(format!("the session has no current schema to find {name} in: write its name in full"));
+    Ok(context.in_full(name).ok_or_else(lacking)?)
+}

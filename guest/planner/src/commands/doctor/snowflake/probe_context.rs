@@ -1,0 +1,175 @@
+//! What a probe works with. It reads as if it could call the database, and ends at the first thing that is wrong.
+
+use serde::{Deserialize, Serialize};
+use snowplan_model::checkup::Standing;
+use snowplan_model::protocol::{Lookup, Question};
+
+use crate::ask::questions::{Asked, Questions, Reply, Stop, lookup, query};
+use crate::spec::Spec;
+use crate::sql::names::{ObjectName, quote};
+
+const LACKS_PRIVILEGE: &str = "003001";
+
+/// What the first probe learns for the others. Names are as Snowflake stores them.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Whereabouts {
+    pub(crate) role: String,
+    pub(crate) secondary_roles: Vec<String>,
+    pub(crate) has_warehouse: bool,
+    /// The session's database and schema, as far as it has them.
+    pub(crate) namespace: Vec<String>,
+    /// The table's schema does not exist, or the role may not see it.
+    pub(crate) schema_missing: bool,
+}
+
+pub(crate) enum Halt {
+    Asking(Stop),
+    Found(Box<Symptom>),
+}
+
+/// Why a probe does not hold.
+#[derive(Default)]
+pub(crate) struct Symptom {
+    /// In place of the probe's usual harm.
+    pub(crate) outcome: Option<Standing>,
+    pub(crate) details: Vec<String>,
+    pub(crate) grants: Vec<String>,
+    pub(crate) code: Option<String>,
+    pub(crate) message: Option<String>,
+}
+
+pub(crate) type Tried<T = ()> = Result<T, Halt>;
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Self {
+        Self::Asking(stop)
+    }
+}
+
+impl From<Symptom> for Halt {
+    fn from(symptom: Symptom) -> Self {
+        Self::Found(Box::new(symptom))
+    }
+}
+
+impl Symptom {
+    pub(crate) fn new(detail: impl Into<String>) -> Self {
+        Self { details: vec![detail.into()], ..Self::default() }
+    }
+
+    pub(crate) fn of_failure(purpose: &str, reply: &Reply) -> Self {
+        Self {
+            code: reply.error_code().map(String::from),
+            message: reply.rows().next().and_then(|row| row.get("message")).map(String::from),
+            ..Self::new(format!("could not {purpose}"))
+        }
+    }
+}
+
+pub(crate) struct ProbeContext<'a> {
+    pub(crate) spec: &'a Spec,
+    pub(crate) has_request: bool,
+    pub(crate) whereabouts: &'a mut Whereabouts,
+    pub(crate) questions: &'a mut Questions,
+    probe: &'a str,
+    asked: usize,
+}
+
+impl<'a> ProbeContext<'a> {
+    pub(crate) fn new(
+        spec: &'a Spec,
+        has_request: bool,
+        probe: &'a str,
+        whereabouts: &'a mut Whereabouts,
+        questions: &'a mut Questions,
+    ) -> Self {
+        Self { spec, has_request, whereabouts, questions, probe, asked: 0 }
+    }
+
+    /// A temporary object, in the schema where a load of the request would put its own.
+    pub(crate) fn object(&self, role: &str) -> ObjectName {
+        crate::ask::scratch::Scratch::for_checkup(self.spec, self.whereabouts.schema_missing, role)
+    }
+
+    /// The database, schema and name. None if the session lacks a part that the name leaves out.
+    pub(crate) fn in_full(&self, name: &ObjectName) -> Option<Vec<String>> {
+        let mut parts = Vec::new();
+        for (at, own) in [name.database(), name.schema()].into_iter().enumerate() {
+            parts.push(match own {
+                Some(own) => own.as_str().to_owned(),
+                None => self.whereabouts.namespace.get(at)?.clone(),
+            });
+        }
+        parts.push(name.name.as_str().into());
+        Some(parts)
+    }
+
+    /// Makes a failure only a warning, if there is a request and it does not rely on what was tried.
+    pub(crate) fn unless_spared(&self, is_needed: bool, mut tried: Tried) -> Tried {
+        if let Err(Halt::Found(symptom)) = &mut tried
+            && self.has_request
+            && !is_needed
+        {
+            symptom.outcome = Some(Standing::Warning);
+            symptom.details.push("this request does not need it".into());
+        }
+        tried
+    }
+
+    /// Sends a statement that may fail.
+    pub(crate) fn attempt(&mut self, purpose: &str, sql: impl Into<String>) -> Asked<Reply> {
+        self.ask(query("", purpose, sql.into()))
+    }
+
+    pub(crate) fn run(&mut self, purpose: &str, sql: impl Into<String>) -> Tried<Reply> {
+        succeeded(purpose, self.attempt(purpose, sql)?)
+    }
+
+    /// `kind` is as SQL names it, and `definition` follows the name.
+    pub(crate) fn create(&mut self, kind: &str, name: &ObjectName, definition: &str) -> Tried {
+        let (purpose, quoted) = (format!("create a temporary {}", kind.to_lowercase()), name.sql());
+        let create =
+            query("", &purpose, format!("CREATE TEMPORARY {kind} {quoted} {definition}").trim_end().to_owned());
+        let reply = self.ask(Question { undo: Some(format!("DROP {kind} IF EXISTS {quoted}")), ..create })?;
+        if !reply.failed() {
+            return Ok(());
+        }
+        let mut symptom = Symptom::of_failure(&purpose, &reply);
+        if reply.error_code() == Some(LACKS_PRIVILEGE)
+            && let Some(name) = self.in_full(name)
+        {
+            let (schema, role) = (dotted(&name[..2]), quote(&self.whereabouts.role));
+            symptom.grants.push(format!("GRANT CREATE {kind} ON SCHEMA {schema} TO ROLE {role};"));
+        }
+        Err(symptom.into())
+    }
+
+    /// Has the host do something that may fail.
+    pub(crate) fn delegate(&mut self, task: Lookup, purpose: &str, arguments: Vec<String>) -> Asked<Reply> {
+        self.ask(lookup(task, purpose, arguments))
+    }
+
+    /// The query's first column must be `expected`, row by row.
+    pub(crate) fn expect(&mut self, purpose: &str, sql: String, expected: &[&str]) -> Tried {
+        let reply = self.run(purpose, sql)?;
+        let found: Vec<&str> = reply.rows().map(|row| row.at(0).unwrap_or("NULL")).collect();
+        same(&found, expected)
+    }
+
+    fn ask(&mut self, question: Question) -> Asked<Reply> {
+        self.asked += 1;
+        self.questions.ask(Question { id: format!("{}-{}", self.probe, self.asked), ..question })
+    }
+}
+
+pub(crate) fn succeeded(purpose: &str, reply: Reply) -> Tried<Reply> {
+    if reply.failed() { Err(Symptom::of_failure(purpose, &reply).into()) } else { Ok(reply) }
+}
+
+pub(crate) fn same(found: &[&str], expected: &[&str]) -> Tried {
+    if found == expected { Ok(()) } else { Err(Symptom::new(format!("expected {expected:?}, found {found:?}")).into()) }
+}
+
+pub(crate) fn dotted(parts: &[String]) -> String {
+    parts.iter().map(|part| quote(part)).collect::<Vec<_>>().join(".")
+}

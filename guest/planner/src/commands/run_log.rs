@@ -1,0 +1,174 @@
+//! What is done with the record of runs apart from a plan: listing it, adding a failure, and looking a run up. Each
+//! asks as a survey does.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use snowplan_model::plan::Statement;
+use snowplan_model::protocol::runs::{ELAPSED_MS, Errand, FailedRun};
+use snowplan_model::protocol::{Answer, Finding, Question, Refusal};
+
+use crate::ask::questions::{Asked, Questions, ReplyRow, Stop, probe, query};
+use crate::sources;
+use crate::spec::Spec;
+use crate::sql::names::{Ident, ObjectName};
+use crate::sql::pretty::{aliased, clause};
+use crate::steps::alter::evolve::CURRENT_SCHEMA;
+use crate::stored::facts::Facts;
+use crate::stored::ledger;
+use crate::stored::runs::{self, ADVICE, COLUMNS, FAILED, FORMAT_VERSION, LOADED, RunEntry, Stored};
+use crate::survey::table::catalog::locate;
+
+#[derive(Serialize, Deserialize)]
+struct ErrandNotes {
+    errand: Errand,
+    questions: Questions,
+}
+
+/// The first `notes` are the errand.
+pub(crate) fn advance(spec: &Spec, notes: Option<&str>, answers: Vec<Answer>) -> Result<Finding, Refusal> {
+    let damaged = |error| Refusal::request(format!("the errand is damaged: {error}"), "pass its notes back unchanged");
+    let notes = notes.unwrap_or_default();
+    let mut state = if answers.is_empty() {
+        ErrandNotes { errand: serde_json::from_str(notes).map_err(damaged)?, questions: Questions::default() }
+    } else {
+        serde_json::from_str(notes).map_err(damaged)?
+    };
+    let questions = &mut state.questions;
+    questions.receive(answers);
+    let outcome = match &state.errand {
+        Errand::List { of_table, limit } => list(spec, questions, *of_table, *limit).map(Value::from),
+        Errand::RecordFailure(failure) => record_failure(spec, questions, failure).map(|()| Value::Null),
+        Errand::Settle => settle(spec, questions).map(Value::from),
+    };
+    match outcome {
+        Ok(found) => Ok(Finding::Facts(found.to_string())),
+        Err(Stop::Refused(refusal)) => Err(refusal),
+        Err(Stop::Waiting) => {
+            let questions = state.questions.take_questions();
+            Ok(Finding::Ask { notes: serde_json::to_string(&state).map_err(damaged)?, questions })
+        }
+    }
+}
+
+fn list(spec: &Spec, questions: &mut Questions, of_table: bool, limit: Option<u64>) -> Asked<Vec<Value>> {
+    let mut items = Vec::new();
+    for (name, stored) in COLUMNS {
+        items.push(if let Stored::Instant = stored { aliased(&spec.sql.utc_text(name), name) } else { name.into() });
+    }
+    let most = limit.map_or(String::new(), |limit| format!("\nLIMIT {}", limit.min(u32::MAX.into())));
+    let read = |table: &ObjectName, filter: &str| {
+        let sql = format!(
+            "{}\nFROM {}{filter}\nORDER BY recorded_at DESC, table_name{most}",
+            clause("SELECT", &items),
+            table.sql()
+        );
+        Statement::from(sql).advising(format!("the role must be able to read {table}, and it must be snowplan's own"))
+    };
+    let (purpose, mut asked) = ("read the record of runs", Vec::new());
+    if of_table {
+        let table = runs::table(spec, &locate(spec, questions)?.name(spec));
+        asked.push(probe(
+            spec.sql,
+            "runs",
+            purpose,
+            read(&table, &format!("\nWHERE table_name = {}", ledger::owner(spec))),
+        ));
+    } else {
+        for (at, table) in every_record(spec, questions)?.iter().enumerate() {
+            asked.push(query(format!("runs-{at}"), purpose, read(table, "")));
+        }
+    }
+    let mut found = Vec::new();
+    for reply in questions.ask_all(asked)? {
+        for row in reply.rows() {
+            found.push((row.text("recorded_at").to_owned(), run(row)?));
+        }
+    }
+    found.sort_by(|(one, _), (other, _)| other.cmp(one));
+    found.truncate(limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX));
+    Ok(found.into_iter().map(|(_, run)| run).collect())
+}
+
+/// Each schema has its own.
+fn every_record(spec: &Spec, questions: &mut Questions) -> Asked<Vec<ObjectName>> {
+    let sql = format!(
+        "SELECT table_catalog, table_schema, table_name\nFROM INFORMATION_SCHEMA.TABLES\n\
+         WHERE table_catalog = CURRENT_DATABASE() AND table_name = {}\nORDER BY table_schema",
+        spec.sql.literal(&spec.sql.spell(runs::NAME)),
+    );
+    let statement = Statement::from(sql).advising("give the connection a database, or name a table in full");
+    let reply = questions.ask(query("records", "look for records of runs", statement))?;
+    let name = |row: ReplyRow| {
+        let [database, schema, name] = [0, 1, 2].map(|at| Ident::new(row.at(at).unwrap_or_default()).ok());
+        Some(ObjectName::new(database, schema, name?))
+    };
+    Ok(reply.rows().filter_map(name).collect())
+}
+
+/// As the host's `Run` reads it.
+fn run(row: ReplyRow) -> Result<Value, Refusal> {
+    if row.number("format_version") != FORMAT_VERSION {
+        let message = format!("{} was written in a format that this snowplan does not know", runs::NAME);
+        return Err(Refusal::data(message, "upgrade snowplan"));
+    }
+    let mut run = Map::new();
+    for (name, stored) in COLUMNS {
+        let value = row.get(name).and_then(|text| match stored {
+            Stored::Text => Some(text.into()),
+            Stored::Number => text.parse::<u64>().ok().map(Value::from),
+            Stored::Instant => Some(format!("{}Z", text.replace(' ', "T")).into()),
+            Stored::Json => serde_json::from_str(text).ok(),
+        });
+        run.insert(if name == "full_name" { "table" } else { name }.into(), value.unwrap_or_default());
+    }
+    Ok(run.into())
+}
+
+fn record_failure(spec: &Spec, questions: &mut Questions, failure: &FailedRun) -> Asked<()> {
+    let located = locate(spec, questions)?;
+    let live = located.name(spec);
+    if let Some(schema) = live.schema_sql().filter(|_| located.schema_missing && spec.create_table) {
+        create_schema(spec, questions, &schema)?;
+    }
+    let place = sources::of(spec, &Facts::new(spec.sql.dialect()))?.files.place();
+    let mut entry = RunEntry::new(spec, &live, FAILED, place.as_ref().map(|place| place.name.as_str()));
+    if let Some(facts) = &failure.facts {
+        entry.set_files(&Facts::parse(facts)?);
+    }
+    entry.set(ELAPSED_MS, failure.elapsed_ms.to_string());
+    entry.set_text("error_kind", Some(&failure.kind));
+    entry.set_text("error_code", failure.code.as_deref());
+    entry.set_text("query_id", failure.query_id.as_deref());
+    questions.ask_all(vec![
+        unless_raced(spec, query("create", "create the record of runs", runs::creation(spec, &live))),
+        query("insert", "record the failure", Statement::from(entry.insertion()).advising(ADVICE)),
+    ])?;
+    Ok(())
+}
+
+/// So that a first night's failure is recorded too.
+fn create_schema(spec: &Spec, questions: &mut Questions, schema: &str) -> Asked<()> {
+    let mut undo = None;
+    if spec.abilities().enters_new_schemas {
+        let current = questions.ask(query("current", "note the current schema", format!("SELECT {CURRENT_SCHEMA}")))?;
+        let name = current.rows().next().and_then(|row| row.at(0));
+        undo = name.map(|name| format!("USE SCHEMA {name}"));
+    }
+    let create = query("new-schema", "create the schema", format!("CREATE SCHEMA IF NOT EXISTS {schema}"));
+    questions.ask(Question { undo, ..unless_raced(spec, create) })?;
+    Ok(())
+}
+
+/// Another load may be creating the same thing.
+fn unless_raced(spec: &Spec, question: Question) -> Question {
+    Question { tolerates: spec.abilities().conflict_codes.iter().map(|code| (*code).to_owned()).collect(), ..question }
+}
+
+/// A server may still be at work on the commit of a session that has ended, so there only presence is proof.
+fn settle(spec: &Spec, questions: &mut Questions) -> Asked<Option<bool>> {
+    let table = runs::table(spec, &locate(spec, questions)?.name(spec)).sql();
+    let run_id = spec.sql.literal(&spec.run_id);
+    let sql = format!("SELECT run_id\nFROM {table}\nWHERE run_id = {run_id} AND outcome = '{LOADED}'");
+    let is_listed = questions.ask(query("run", "look the run up", sql))?.rows().next().is_some();
+    Ok((is_listed || spec.abilities().is_embedded).then_some(is_listed))
+}

@@ -1,0 +1,141 @@
+//! What the table's memory must look like after the load.
+
+use snowplan_model::protocol::Refusal;
+
+use super::timeline::{ColumnRole, Timeline};
+use crate::base::words;
+use crate::decide::Load;
+use crate::spec::changes::SnapshotTime;
+use crate::sql::names::{Ident, ObjectName};
+use crate::sql::types::ColumnType;
+use crate::stored::change_state::{self, FORMAT_VERSION, Header, Terms};
+
+pub(crate) struct ChangeState {
+    pub(crate) table: ObjectName,
+    /// Without its `definition`, which follows from the SQL.
+    pub(crate) header: Header,
+    pub(crate) columns: Vec<RememberedColumn>,
+    pub(crate) as_of: Option<ColumnType>,
+}
+
+/// A column of the table that the memory has too.
+pub(crate) struct RememberedColumn {
+    pub(crate) name: Ident,
+    pub(crate) data_type: ColumnType,
+    pub(crate) collation: Option<String>,
+}
+
+impl ChangeState {
+    pub(crate) fn decide(load: &Load, timeline: Option<&Timeline>) -> Result<Option<Self>, Refusal> {
+        if !load.spec.has_memory() || !load.publishes() {
+            return Ok(None);
+        }
+        let table = change_state::table(load.spec, &load.table);
+        let mut header = Header { format_version: FORMAT_VERSION, ..load.facts.memory.clone().unwrap_or_default() };
+        if let Some(timeline) = timeline.filter(|timeline| !timeline.rank.is_empty()) {
+            let terms = terms(load, timeline);
+            check_terms(load, &table, &terms)?;
+            header.terms = Some(terms);
+            header.has_truncates |= load.facts.applies_truncates();
+            header.cells.clone_from(&timeline.cells);
+            header.late = timeline.late.iter().cloned().collect();
+            for member in &timeline.members {
+                // A change that has no row of its own yet must be able to get one.
+                let is_needed = match member.role {
+                    ColumnRole::Key { .. } | ColumnRole::Rank => true,
+                    ColumnRole::Marker | ColumnRole::Metadata => timeline.is_soft || timeline.period.is_some(),
+                    ColumnRole::Cell | ColumnRole::Ignored => false,
+                };
+                let ranks = timeline.rank.columns().any(|name| name == member.name.sql());
+                if (is_needed || ranks) && !header.columns.iter().any(|name| name == member.name.as_str()) {
+                    header.columns.push(member.name.as_str().into());
+                }
+            }
+        }
+        let columns: Vec<RememberedColumn> = header.columns.iter().filter_map(|name| column(load, name)).collect();
+        header.columns = columns.iter().map(|column| column.name.as_str().into()).collect();
+        let as_of = as_of(load, timeline, &table)?;
+        header.as_of = as_of.as_ref().map(ToString::to_string);
+        Ok(Some(Self { table, header, columns, as_of }))
+    }
+
+    pub(crate) fn holds(&self, name: &Ident) -> bool {
+        self.columns.iter().any(|column| column.name == *name)
+    }
+}
+
+fn terms(load: &Load, timeline: &Timeline) -> Terms {
+    let spec = load.spec;
+    let snapshots = spec.mode.keeps_versions && spec.feed.snapshot.is_some();
+    let ranks = if snapshots { &[] } else { &spec.rank[..] };
+    let start = spec.feed.periods.as_ref().map(|periods| &periods.from);
+    Terms {
+        mode: spec.mode.name.into(),
+        keys: spec.keys.iter().map(|name| spec.fold(name)).collect(),
+        ranks: start.into_iter().chain(ranks).map(|name| spec.fold(name)).collect(),
+        soft_deletes: timeline.is_soft,
+        snapshots,
+    }
+}
+
+fn check_terms(load: &Load, table: &ObjectName, wanted: &Terms) -> Result<(), Refusal> {
+    let Some(held) = load.facts.memory.as_ref().and_then(|header| header.terms.as_ref()) else { return Ok(()) };
+    let (key, earlier) = if held.mode != wanted.mode {
+        ("mode", format!("mode = \"{}\"", held.mode))
+    } else if held.keys != wanted.keys {
+        ("primary_keys", format!("the keys {}", words::some(&held.keys)))
+    } else if held.snapshots != wanted.snapshots {
+        ("snapshot", if held.snapshots { "snapshots" } else { "single changes" }.into())
+    } else if held.ranks != wanted.ranks {
+        ("replication_keys", format!("the rank {}", words::some(&held.ranks)))
+    } else if held.soft_deletes != wanted.soft_deletes {
+        ("deletes", if held.soft_deletes { "soft deletes" } else { "hard deletes" }.into())
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::data(
+        format!("what is remembered of {} is for {earlier}, and this request differs", load.spec.table),
+        format!("restore that setting; to start again from the live rows, run DROP TABLE {}", table.sql()),
+    )
+    .at(&[key]))
+}
+
+/// None if the table no longer has it.
+fn column(load: &Load, name: &str) -> Option<RememberedColumn> {
+    let (data_type, collation) = match load.columns.iter().find(|column| column.name.as_str() == name) {
+        Some(column) => (column.data_type.clone(), column.collation.map(String::from)),
+        None => {
+            let live = load.facts.table.live_columns().iter().find(|live| live.name == name)?;
+            (load.spec.sql.parse_type(&live.data_type), live.collation.clone())
+        }
+    };
+    Some(RememberedColumn { name: Ident::new(name).ok()?, data_type, collation })
+}
+
+/// A type that holds the earlier snapshots' moments and this one's.
+fn as_of(load: &Load, timeline: Option<&Timeline>, table: &ObjectName) -> Result<Option<ColumnType>, Refusal> {
+    let spec = load.spec;
+    let held = load.facts.memory.as_ref().and_then(|header| ColumnType::parse(header.as_of.as_deref()?));
+    let held = held.map(|held| spec.sql.adopt(held));
+    let start = timeline.and_then(|own| own.period.as_ref());
+    let start = start.and_then(|period| load.columns.iter().find(|column| column.name.sql() == period.from));
+    let (wanted, fits) = match (&spec.feed.snapshot, start, load.snapshot_column()) {
+        (None | Some(SnapshotTime::Unstated), ..) | (Some(SnapshotTime::Column(_)), _, None) => return Ok(held),
+        (_, Some(start), _) => return Ok(Some(start.data_type.clone())),
+        (Some(SnapshotTime::Constant(moment)), ..) => {
+            (spec.sql.adopt(moment.usual_type()), held.as_ref().is_some_and(|held| moment.fits(held)))
+        }
+        (_, _, Some(column)) => {
+            (column.data_type.clone(), held.as_ref().is_some_and(|held| column.data_type.never_rounds_in(held)))
+        }
+    };
+    match held {
+        Some(held) if fits => Ok(Some(held)),
+        Some(held) if !held.never_rounds_in(&wanted) => Err(Refusal::data(
+            format!("the snapshots of {} have been dated by a {held}, and this one by a {wanted}", spec.table),
+            format!("date it like the others; to forget which was the newest, run DROP TABLE {}", table.sql()),
+        )
+        .at(&["snapshot", "as_of"])),
+        _ => Ok(Some(wanted)),
+    }
+}

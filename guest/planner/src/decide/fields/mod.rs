@@ -1,0 +1,6 @@
+//! Which field, path or constant fills each column.
+
+pub(crate) mod field_names;
+pub(crate) mod incoming;
+pub(crate) mod partial_rows;
+pub(crate) mod presets;

@@ -1,0 +1,4 @@
+//! What refuses a load, or warns of it, before any column has its type.
+
+pub(crate) mod shape;
+pub(crate) mod unread;

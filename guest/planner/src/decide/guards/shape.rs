@@ -1,0 +1,222 @@
+//! Refuses a batch that is not the table's kind of data. A CSV file's names may be a row of values, so they are shown
+//! only where they spell a column of the table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use snowplan_model::protocol::Refusal;
+
+use crate::base::{advice, words};
+use crate::decide::columns::infer;
+use crate::decide::fields::field_names::{letters, name_of, selected_keys};
+use crate::decide::fields::incoming::Incoming;
+use crate::spec::Spec;
+use crate::spec::choices::{Evolution, FileType, Matching};
+use crate::spec::select::{Segment, spelled};
+use crate::sql::types::ColumnType;
+use crate::stored::facts::{Facts, Layout, LiveColumn};
+
+pub(crate) fn check(spec: &Spec, facts: &Facts, incoming: &[Incoming]) -> Result<(), Refusal> {
+    if facts.is_empty() {
+        return Ok(());
+    }
+    let shape = BatchShape::new(spec, facts, incoming);
+    for (at, layout) in facts.layouts.iter().enumerate() {
+        shape.check_spelling(at, layout)?;
+        if !shape.belongs(at, layout) {
+            return Err(shape.stranger(at, layout));
+        }
+    }
+    if spec.require_columns {
+        shape.check_required()?;
+    }
+    Ok(())
+}
+
+struct BatchShape<'s> {
+    spec: &'s Spec,
+    facts: &'s Facts,
+    incoming: BTreeMap<&'s str, &'s Incoming<'s>>,
+    /// The live columns that a field should fill, by folded name.
+    expected: BTreeMap<String, &'s LiveColumn>,
+    /// The folded names that the table or the request knows.
+    known: BTreeSet<String>,
+    selected: BTreeSet<String>,
+}
+
+impl<'s> BatchShape<'s> {
+    fn new(spec: &'s Spec, facts: &'s Facts, columns: &'s [Incoming<'s>]) -> Self {
+        let incoming: BTreeMap<_, _> = columns.iter().map(|column| (column.key.as_str(), column)).collect();
+        let mut known: BTreeSet<String> = spec.columns.iter().map(|column| spec.fold(&column.name)).collect();
+        known.extend(spec.columns.iter().filter_map(|column| column.from.as_ref()).map(|from| spec.fold(from)));
+        known.extend(spec.deletes.iter().map(|deletes| spec.fold(&deletes.column)));
+        let mut expected = BTreeMap::new();
+        for live in facts.table.live_columns() {
+            let key = spec.fold(&live.name);
+            let is_wanted = match incoming.get(key.as_str()) {
+                Some(column) => is_from_field(column),
+                None => spec.target_columns.as_ref().is_none_or(|targets| spec.lists(targets, &key)),
+            };
+            if is_wanted && !live.generated && !spec.is_period(&key) {
+                expected.insert(key.clone(), live);
+            }
+            known.insert(key);
+        }
+        Self { spec, facts, incoming, expected, known, selected: selected_keys(spec) }
+    }
+
+    fn files(&self, at: usize) -> String {
+        let own = self.facts.files.iter().filter(|file| file.layout == Some(at));
+        words::some(own.map(|file| self.facts.path(file)))
+    }
+
+    fn belongs(&self, at: usize, layout: &Layout) -> bool {
+        let is_new = self.facts.table.columns.is_none();
+        // With no table to go by, only a lone column among other files is plainly a stray.
+        if is_new && (self.facts.layouts.len() == 1 || layout.fields.len() != 1) {
+            return true;
+        }
+        if layout.fields.iter().any(|field| self.selected.contains(&self.spec.fold(&field.name))) {
+            return true;
+        }
+        for column in self.incoming.values() {
+            let is_known = column.live.is_some() || column.declared.is_some();
+            if is_from_field(column) && holds(at, column) && (is_known || (is_new && feeders(column) > 1)) {
+                return true;
+            }
+        }
+        // SQL, or a field's number, does not say which names a file should have.
+        let is_by_name =
+            self.spec.source.match_by != Matching::None && self.expected.values().any(|live| !live.has_default);
+        let is_by_key = !self.selected.is_empty() && layout.format == FileType::Json && !layout.fields.is_empty();
+        self.spec.reads_derived_columns() && !is_by_name && !is_by_key
+    }
+
+    fn stranger(&self, at: usize, layout: &Layout) -> Refusal {
+        let live = self.facts.table.live_columns();
+        let mut message = match live {
+            [] => format!("{} shares no column with the other files", self.files(at)),
+            _ => {
+                let names = words::some(live.iter().map(|column| &column.name));
+                format!("{} shares no column with {}, which has {names}", self.files(at), self.spec.table)
+            }
+        };
+        let mut remedies = vec!["check what wrote the file, and mend or remove it".to_owned()];
+        if layout.format != FileType::Csv && !layout.fields.is_empty() {
+            message.push_str(&format!("; it has {}", words::some(layout.fields.iter().map(name_of))));
+        }
+        let offered = self.incoming.values().find(|column| is_from_field(column) && holds(at, column));
+        match (layout.arrays.first(), offered) {
+            (Some(key), _) if self.spec.source.records.is_empty() => {
+                let records = advice::set(&["source"], "records", spelled(&[Segment::Key(key.clone())]));
+                remedies.push(format!("if its rows are in the array {key:?}, {records}"));
+            }
+            (_, None) => remedies.push("if the file is right, correct the request's select or target_columns".into()),
+            (_, Some(column)) if layout.format != FileType::Csv => {
+                remedies.push(format!("if it belongs in the table, {}", self.as_new(&column.field)));
+            }
+            _ if layout.fields.len() == live.len() && live.len() > 1 => {
+                let by_position = advice::set(&["source"], "match_by", "position");
+                let skip = advice::set(&["source"], "skip_lines", layout.skip_records as u64);
+                remedies
+                    .push(format!("if it has a header of other names in the table's order, {by_position}, and {skip}"));
+            }
+            _ => remedies.push("if it belongs in the table, declare one of its columns under [columns]".into()),
+        }
+        Refusal::data(message, remedies.join("; "))
+    }
+
+    /// Refuses a new field that is a live column in another spelling, where the file lacks that column.
+    fn check_spelling(&self, at: usize, layout: &Layout) -> Result<(), Refusal> {
+        let mut strangers = BTreeMap::new();
+        for name in layout.fields.iter().map(name_of) {
+            let key = self.spec.fold(name);
+            if !self.known.contains(&key) && !self.selected.contains(&key) && !letters(name).is_empty() {
+                strangers.insert(letters(name), name);
+            }
+        }
+        if strangers.is_empty() || self.spec.source.match_by == Matching::None {
+            return Ok(());
+        }
+        let (mut pairs, mut renames, mut additions) = (Vec::new(), Vec::new(), Vec::new());
+
+        for (key, live) in &self.expected {
+            if self.incoming.get(key.as_str()).is_some_and(|column| fills(at, column)) {
+                continue;
+            }
+            let Some(field) = strangers.remove(&letters(&live.name)) else { continue };
+
+            pairs.push(format!("{field:?} in place of {}", live.name));
+            renames.push(advice::set(&["columns", self.spec.written_name(&live.name)], "from", field));
+            additions.push(self.as_new(field));
+        }
+        if pairs.is_empty() {
+            return Ok(());
+        }
+
+        Err(Refusal::data(
+            format!("{} has {}", self.files(at), words::some(pairs)),
+            format!("{}; for a column that really is new, {}", renames.join(", and "), additions.join(", and ")),
+        ))
+    }
+
+    /// The settings that vouch for a field as a column of its own.
+    fn as_new(&self, field: &str) -> String {
+        let key = self.spec.fold(field);
+        let mut data_type = None;
+        if let Some(column) = self.incoming.get(key.as_str()) {
+            data_type = infer::infer(self.spec.sql, column, self.facts.profiles.get(&key), false);
+        }
+        let written = match data_type {
+            Some(ColumnType::Other(_)) => "variant".into(),
+            Some(ColumnType::Integer { .. }) => "integer".into(),
+            Some(known) if known != ColumnType::TEXT => known.to_string().to_lowercase(),
+            _ => "text".into(),
+        };
+        let declaration = advice::set(&["columns", field], "type", written);
+        if self.spec.evolution != Evolution::Freeze {
+            return declaration;
+        }
+        format!("{declaration}, and {}", advice::set(&[], "schema_evolution", "add"))
+    }
+
+    fn check_required(&self) -> Result<(), Refusal> {
+        let mut lacked = Vec::new();
+        for (key, live) in &self.expected {
+            // A batch with no deletes needs no marker.
+            let is_marker = self.spec.deletes.iter().any(|deletes| self.spec.fold(&deletes.column) == *key);
+            match self.incoming.get(key.as_str()) {
+                _ if is_marker || self.spec.partial_rows(key).is_some_and(|partial| partial.absent) => {}
+                None if !live.has_default => lacked.push(live.name.clone()),
+                // Those files' rows would get NULL, and not the default.
+                Some(column) if column.partial => lacked.push(format!("{} (in some files)", live.name)),
+                _ => {}
+            }
+        }
+        if lacked.is_empty() {
+            return Ok(());
+        }
+        let message = format!("the batch lacks columns of {}, and require_columns is set", self.spec.table);
+        let allow = advice::set(&[], "require_columns", false);
+        let advice = format!("add them to the files, or to load without them {allow}");
+        Err(Refusal::data(format!("{message}: {}", words::some(lacked)), advice).at(&["require_columns"]))
+    }
+}
+
+fn is_from_field(column: &Incoming) -> bool {
+    column.declared.is_none_or(|declared| declared.derived.is_none())
+        && !column.slots.iter().all(|slot| slot.preset.is_some())
+}
+
+fn fills(layout: usize, column: &Incoming) -> bool {
+    column.slots.iter().any(|slot| slot.values.contains_key(&layout))
+}
+
+/// Whether the files themselves have the column. A stray file has its folder's values like any other.
+fn holds(layout: usize, column: &Incoming) -> bool {
+    column.slots.iter().any(|slot| slot.preset.is_none() && slot.values.contains_key(&layout))
+}
+
+/// How many layouts have the column.
+fn feeders(column: &Incoming) -> usize {
+    column.slots.iter().filter(|slot| slot.preset.is_none()).map(|slot| slot.values.len()).sum()
+}

@@ -1,0 +1,141 @@
+//! Makes one plan of several loads: all are staged and checked, then DDL is done, then one transaction publishes all.
+
+use std::collections::BTreeSet;
+
+use snowplan_model::plan::{self, Change, Effect, Note, Phase, Plan, Step};
+use snowplan_model::protocol::Refusal;
+
+use super::assemble;
+use crate::ask::scratch::Scratch;
+use crate::base::words;
+use crate::decide::Load;
+use crate::modes::LoadMode;
+use crate::spec::Spec;
+use crate::sql::names::{Ident, ObjectName};
+use crate::steps::part::Sharing;
+use crate::stored::facts::Facts;
+
+pub(crate) type Validated = (Spec, &'static dyn LoadMode);
+
+/// Says which of the loads is refused.
+pub(crate) fn blame(at: usize) -> impl Fn(Refusal) -> Refusal {
+    move |refusal| refusal.at(&["loads", &at.to_string()])
+}
+
+pub(crate) fn check(loads: &[Validated]) -> Result<(), Refusal> {
+    for (at, (spec, _)) in loads.iter().enumerate() {
+        check_beside(spec, &loads[..at]).map_err(blame(at))?;
+    }
+    Ok(())
+}
+
+fn check_beside(spec: &Spec, earlier: &[Validated]) -> Result<(), Refusal> {
+    if spec.recreate && spec.abilities().ddl_commits {
+        let message = "recreate would commit by itself, and so cannot be published together with other loads";
+        let advice = "run this load once in a file of its own, then remove recreate";
+        return Err(Refusal::request(message, advice).at(&["recreate"]));
+    }
+    for (other, _) in earlier {
+        // Each is planned against the table as it was, so the second would not see the first's keys or columns.
+        if may_be_one(&spec.table, &other.table) {
+            return Err(loaded_twice(&other.table, &spec.table));
+        }
+        for (key, own, theirs) in [("role", &spec.role, &other.role), ("warehouse", &spec.warehouse, &other.warehouse)]
+        {
+            if own != theirs && spec.abilities().has_roles {
+                let message = format!("{} and {} share a session, and differ in their {key}", other.table, spec.table);
+                return Err(Refusal::request(message, format!("set {key} once, under [defaults]")).at(&[key]));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn loaded_twice(one: &ObjectName, other: &ObjectName) -> Refusal {
+    let message = format!("{one} and {other} may be one table, which can publish only once");
+    let advice = "if they differ, write both names in full; otherwise give one load all the files, or remove together";
+    Refusal::request(message, advice).at(&["table"])
+}
+
+/// From the table's own name outwards, so that two spellings of a name start alike.
+fn folded(table: &ObjectName) -> Vec<String> {
+    [Some(&table.name), table.schema(), table.database()].into_iter().flatten().map(fold).collect()
+}
+
+fn fold(name: &Ident) -> String {
+    name.as_str().to_lowercase()
+}
+
+fn may_be_one(one: &ObjectName, other: &ObjectName) -> bool {
+    let (one_parts, other_parts) = (folded(one), folded(other));
+    // On an embedded engine, the first of two parts may be the database.
+    let skips_schema =
+        |short: &[String], long: &[String]| matches!((short, long), ([a, b], [c, _, d]) if a == c && b == d);
+    one_parts.iter().zip(&other_parts).all(|(a, b)| a == b)
+        || skips_schema(&one_parts, &other_parts)
+        || skips_schema(&other_parts, &one_parts)
+}
+
+/// `facts` has one item for each load.
+pub(crate) fn plan(mut validated: Vec<Validated>, facts: &[Facts], run_id: &str) -> Result<Plan, Refusal> {
+    let leans_on_session = validated.iter().zip(facts).any(|((spec, _), facts)| {
+        spec.table.database().is_none() || Scratch::new(spec, facts).staging().database().is_none()
+    });
+    for (spec, _) in &mut validated {
+        spec.keeps_current_schema = leans_on_session;
+    }
+    let (mut loads, mut steps, mut changes, mut notes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (at, ((spec, mode), facts)) in validated.iter().zip(facts).enumerate() {
+        let load = Load::decide(spec, facts).map_err(blame(at))?;
+        // An embedded engine leaves out a database that it does not have, which only the survey could tell.
+        if let Some(other) = loads.iter().find(|other: &&Load| may_be_one(&load.table, &other.table)) {
+            return Err(blame(at)(loaded_twice(&other.spec.table, &spec.table)));
+        }
+        let (part, named) = (assemble::part(&load, *mode), |text: &str| format!("{}: {text}", load.table));
+        for (step, sharing) in part.steps {
+            let turn = turn(&load, &step, sharing);
+            steps.push((turn, Step { purpose: named(&step.purpose), load: Some(at), ..step }, sharing));
+        }
+        changes.extend(part.changes.into_iter().map(|change| Change { subject: named(&change.subject), ..change }));
+        notes.extend(load.notes.iter().map(|note| Note { kind: note.kind, text: named(&note.text) }));
+        loads.push(load);
+    }
+    let first = loads.first().ok_or_else(|| Refusal::request("there is no load", "add a [[loads]]"))?;
+
+    steps.sort_by(|(one, ..), (other, ..)| one.cmp(other));
+    let mut sent = BTreeSet::new();
+    steps.retain(|(_, step, sharing)| {
+        let is_common = step.phase == Phase::CleanUp || (step.phase == Phase::Evolve && *sharing == Sharing::Shared);
+        !is_common || sent.insert(step.statement.sql.clone())
+    });
+    let mut steps = assemble::in_order(first, steps.into_iter().map(|(_, step, sharing)| (step, sharing)).collect());
+    for commit in steps.iter_mut().filter(|step| step.effect == Effect::Commits) {
+        commit.statement.confidential = loads.iter().any(Load::may_hold_tagged_values);
+    }
+    let tables = loads.iter().map(|load| load.table.to_string()).collect::<Vec<_>>().join(", ");
+    Ok(Plan {
+        format_version: plan::FORMAT_VERSION,
+        session_bound: true,
+        dialect: first.spec.sql.dialect(),
+        run_id: run_id.into(),
+        summary: format!("Publish {} together, into {tables}", words::count(loads.len(), "load")),
+        table: tables,
+        mode: "together".into(),
+        outline: None,
+        changes,
+        notes,
+        steps,
+    })
+}
+
+/// Where a step sorts. If a write waits for a table's lock, every transaction takes the live tables by name, and only
+/// then those that a schema shares, as a lone load does. No two can then wait for each other. Elsewhere the file's
+/// order stands, which a foreign key may need.
+fn turn(load: &Load, step: &Step, sharing: Sharing) -> Option<(bool, Vec<String>)> {
+    if step.phase != Phase::Publish {
+        return None;
+    }
+    let is_shared = sharing == Sharing::Shared;
+    let name = if load.spec.abilities().writes_lock_tables { folded(&load.table) } else { Vec::new() };
+    Some((is_shared, name.into_iter().skip(usize::from(is_shared)).collect()))
+}

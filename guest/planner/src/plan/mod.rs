@@ -1,0 +1,5 @@
+//! TODO
+
+pub(crate) mod assemble;
+pub(crate) mod group;
+pub(crate) mod outline;

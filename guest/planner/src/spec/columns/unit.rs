@@ -1,0 +1,70 @@
+//! A column's `epoch` and `currency`, validated.
+
+use snowplan_model::protocol::Refusal;
+use snowplan_model::request::{Column, Epoch};
+
+use super::Declared;
+use crate::base::advice;
+use crate::spec::choices::unknown;
+use crate::sql::types::ColumnType;
+use crate::values::unit::{Tick, Unit};
+
+pub(crate) fn of(name: &str, column: &Column) -> Result<Option<Unit>, Refusal> {
+    match (column.epoch, &column.currency) {
+        (None, None) => Ok(None),
+        (Some(epoch), None) => Ok(Some(Unit::Epoch(tick(epoch)?))),
+        (None, Some(sign))
+            if !sign.trim().is_empty()
+                && !sign.contains(|c: char| c.is_ascii_digit() || "-+()".contains(c))
+                && sign.contains(|c| !".,".contains(c)) =>
+        {
+            Ok(Some(Unit::Currency(sign.trim().into())))
+        }
+        (None, Some(sign)) => {
+            let message = format!("the currency of column {name}, {sign:?}, could be part of a number");
+            Err(Refusal::request(message, "give the sign alone, such as \"$\" or \"EUR\"")
+                .at(&["columns", name, "currency"]))
+        }
+        (Some(_), Some(_)) => {
+            let message = format!("column {name} has both epoch and currency");
+            Err(Refusal::request(message, "keep one of them").at(&["columns", name, "epoch"]))
+        }
+    }
+}
+
+fn tick(epoch: Epoch) -> Result<Tick, Refusal> {
+    match epoch {
+        Epoch::Days => Ok(Tick::Days),
+        Epoch::Seconds => Ok(Tick::Decimal(9)),
+        Epoch::Millis => Ok(Tick::Decimal(6)),
+        Epoch::Micros => Ok(Tick::Decimal(3)),
+        Epoch::Nanos => Ok(Tick::Decimal(0)),
+        other => Err(unknown(other)),
+    }
+}
+
+impl Declared {
+    /// In a column of another type the unit would be passed over in silence.
+    pub(crate) fn check_unit(&self, data_type: &ColumnType) -> Result<(), Refusal> {
+        let Some(unit) = &self.unit else { return Ok(()) };
+        if unit.suits(data_type) {
+            return Ok(());
+        }
+        let key = match unit {
+            Unit::Epoch(_) => "epoch",
+            Unit::Currency(_) => "currency",
+            Unit::TimeOfDay(_) | Unit::Base64Decimal(_) => {
+                let message =
+                    format!("column {} has the type {data_type}, which the events' schema does not suit", self.name);
+                let as_written = advice::set(&["columns", &self.name], "type", data_type.to_string().to_lowercase());
+                return Err(Refusal::data(message, format!("to load its values as they are written {as_written}")));
+            }
+        };
+        let retype = advice::set(&["columns", &self.name], "type", unit.usual_type().to_string().to_lowercase());
+        let refusal = Refusal::data(
+            format!("column {} has the type {data_type}, which its {key} does not suit", self.name),
+            format!("{retype}, and {}; or remove {key}", advice::set(&[], "schema_evolution", "widen")),
+        );
+        Err(refusal.at(&["columns", &self.name, key]))
+    }
+}

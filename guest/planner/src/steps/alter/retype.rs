@@ -1,0 +1,155 @@
+//! Changes the types of live columns: proves that no value changes, and creates the table anew where it cannot be altered.
+
+use snowplan_model::plan::{Expectation, Hazard, Phase, Step};
+
+use super::evolve;
+use crate::decide::Load;
+use crate::decide::columns::{LoadColumn, State};
+use crate::sql::layers::Layers;
+use crate::sql::names::{Ident, quote};
+use crate::sql::new_table::{Creation, NewTable};
+use crate::sql::pretty::{aliased, clause, count_where, list};
+use crate::steps::part::Part;
+use crate::steps::touching_values;
+use crate::stored::facts::{ColumnTraits, Rebuild};
+use crate::stored::ledger;
+use crate::values::derivation::{Role, Stems, add_layers};
+use crate::values::retype::{Retype, only_grows};
+
+/// None if the column keeps its type, or only gets room.
+pub(crate) fn of<'l>(load: &'l Load, column: &'l LoadColumn) -> Option<Retype<'l>> {
+    match &column.state {
+        State::Widened { from } if !only_grows(from, &column.data_type) => {
+            let (sql, mut live) = (load.spec.sql, column.name.sql());
+            // The proofs need text with no collation.
+            if load
+                .facts
+                .table
+                .live_columns()
+                .iter()
+                .any(|own| own.name == column.name.as_str() && own.collation.is_some())
+            {
+                live = sql.collate(&live, None);
+            }
+            Some(Retype { sql, column: live, from, to: &column.data_type })
+        }
+        _ => None,
+    }
+}
+
+/// One pass over the live rows, before anything is altered.
+pub(crate) fn prove(load: &Load, part: &mut Part) {
+    let live: Vec<&str> = load.facts.table.live_columns().iter().map(|live| live.name.as_str()).collect();
+    let mut stems = Stems::avoiding(&live);
+    let (mut named, mut measures, mut expectations) = (Vec::new(), Vec::new(), Vec::new());
+    for column in &load.columns {
+        let Some(retype) = of(load, column) else { continue };
+        let (name, mut derivation) = (column.name.as_str(), stems.derive(column.name.as_str()));
+        let Some(changes) = retype.changes(&mut derivation) else { continue };
+        let mut measure = count_where(&changes);
+        if load.rule.keys.iter().any(|key| key.name == column.name) {
+            // Keys that differ only in their spelling would become one.
+            let value = derivation.name(Role::Value);
+            if derivation.named.len() > 1 {
+                measure = format!("{measure} + COUNT(DISTINCT {}) - COUNT(DISTINCT {value})", retype.column);
+            }
+        }
+        named.extend(derivation.named);
+        let alias = format!("_snowplan_changed_{}", measures.len() + 1);
+        measures.push(aliased(&measure, &alias));
+        let (from, to) = (load.spec.sql.type_name(retype.from), column.type_label(load.spec.sql));
+        let message = format!("{name} cannot change from {from} to {to}, as some of its live values would change");
+        let advice = "declare a type that holds both them and the batch's values, or correct those rows of the table";
+        expectations.push(Expectation::equals(&alias, 0, message, advice));
+    }
+    if measures.is_empty() {
+        return;
+    }
+    let mut query = Layers::starting_with("_snowplan_live", &format!("SELECT *\nFROM {}", load.table.sql()));
+    add_layers(&mut query, &named);
+    let statement = touching_values(load, query.select(&measures, ""));
+    part.push(Step {
+        expectations,
+        ..Step::new(Phase::Check, "Check that the new types keep every live value", statement)
+    });
+}
+
+/// One statement swaps in the table with its new types, columns and tags, so that a fault leaves the old or the new.
+pub(crate) fn rebuild(load: &Load, kept: &Rebuild) -> Step {
+    let (mut columns, mut values) = (Vec::new(), Vec::new());
+    for live in load.facts.table.live_columns() {
+        let written = load.columns.iter().find(|column| column.name.as_str() == live.name);
+        let mut clauses = vec![quote(&live.name)];
+        match written {
+            Some(column) if column.state != State::Existing => clauses.push(evolve::full_type(load, column)),
+            _ => {
+                clauses.push(live.data_type.clone());
+                clauses.extend(live.collation.iter().map(|name| format!("COLLATE {}", load.spec.sql.collation(name))));
+            }
+        }
+        let traits = kept.columns.get(&live.name);
+        clauses.extend(traits.into_iter().flat_map(constraints));
+        if let Ok(name) = Ident::new(&live.name) {
+            clauses.extend(evolve::with_tags(load, Some(&name)));
+        }
+        if let Some(comment) = traits.and_then(|traits| traits.comment.as_ref()) {
+            clauses.push(format!("COMMENT {}", load.spec.sql.literal(comment)));
+        }
+        columns.push(clauses.join(" "));
+        let retype = written.and_then(|column| of(load, column));
+        values.push(aliased(&retype.map_or(quote(&live.name), |retype| retype.value()), &quote(&live.name)));
+    }
+    for column in load.columns.iter().filter(|column| column.state == State::New) {
+        columns.push(evolve::column_definition(load, column));
+        values.push(format!("CAST(NULL AS {}) AS {}", load.spec.sql.type_name(&column.data_type), column.name.sql()));
+    }
+    if !kept.primary_key.is_empty() {
+        columns.push(format!(
+            "PRIMARY KEY {}",
+            list(&kept.primary_key.iter().map(|name| quote(name)).collect::<Vec<_>>())
+        ));
+    }
+
+    let creation = if kept.is_transient { Creation::ReplacingAsTransient } else { Creation::Replacing };
+    let mut table = NewTable::new(creation, &load.table, columns);
+    (table.options, table.governance) = (options(load, kept), governance(load, kept));
+    let sql = table.filled(load.spec.sql, &format!("{}\nFROM {}", clause("SELECT", &values), load.table.sql()));
+    let advice = "the role must own the table, and be able to create tables here and to apply its tags";
+    let mut step = evolve::ddl(load, "Create the table anew, with its rows in the new types", sql, advice);
+    step.statement.confidential = load.may_hold_tagged_values();
+    step.hazard(Hazard::AltersTable).hazard(Hazard::ChangesTypes).hazard(Hazard::RecreatesTable)
+}
+
+fn constraints(traits: &ColumnTraits) -> Vec<String> {
+    let mut clauses = Vec::new();
+    if traits.is_required {
+        clauses.push("NOT NULL".into());
+    }
+    if let Some(default) = &traits.default {
+        clauses.push(format!("DEFAULT {default}"));
+    }
+    clauses
+}
+
+fn options(load: &Load, kept: &Rebuild) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(keys) = &kept.cluster_by {
+        lines.push(format!("CLUSTER BY {keys}"));
+    }
+    if load.spec.enable_schema_evolution.or(load.facts.table.enable_schema_evolution) == Some(true) {
+        lines.push("ENABLE_SCHEMA_EVOLUTION = TRUE".into());
+    }
+    if let Some(days) = kept.retention_days {
+        lines.push(format!("DATA_RETENTION_TIME_IN_DAYS = {days}"));
+    }
+    lines
+}
+
+fn governance(load: &Load, kept: &Rebuild) -> Vec<String> {
+    let mut lines = vec!["COPY GRANTS".to_owned()];
+    if let Some(comment) = ledger::handing_over(kept) {
+        lines.push(format!("COMMENT = {}", load.spec.sql.literal(&comment)));
+    }
+    lines.extend(evolve::with_tags(load, None));
+    lines
+}

@@ -1,0 +1,274 @@
+//! What can be wrong with a staged row, and how to show it without showing a tagged value.
+
+use std::collections::BTreeMap;
+
+use snowplan_model::plan::Explanation;
+
+use super::staged_rows::{self, Position};
+use super::staging::has_ragged_rows;
+use crate::base::limits::EXAMPLES;
+use crate::decide::Load;
+use crate::decide::columns::LoadColumn;
+use crate::spec::choices::KeyNulls;
+use crate::sql::pretty::{aliased, all, any, case, clause, coalesce, list, subquery};
+use crate::sql::{FILE, RAGGED, RECORD};
+use crate::steps::check::remedies;
+use crate::values::convert::Raw;
+use crate::values::notation::Notation;
+
+/// The number of the first fault in a row.
+const CULPRIT: &str = "_snowplan_culprit";
+const NO_TEXT: &str = "CAST(NULL AS VARCHAR)";
+
+pub(crate) struct Fault<'l> {
+    pub(crate) column: &'l LoadColumn<'l>,
+    /// True for a proved row that has the fault, and otherwise false or NULL.
+    pub(crate) test: String,
+    pub(crate) reason: String,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Cause {
+    /// A fault of the whole row. Its values may be in the wrong columns, so it comes first and shows none.
+    Ragged,
+    Misfit,
+    Ambiguity(Notation),
+    DoubtfulMarker,
+    TextRank,
+    NullKey,
+}
+
+pub(crate) fn misfits<'l>(load: &'l Load) -> Vec<Fault<'l>> {
+    let mut faults = Vec::new();
+    if has_ragged_rows(load)
+        && let Some(column) = load.staged().next()
+    {
+        let reason = "the row does not have the expected number of fields".into();
+        faults.push(Fault { column, test: RAGGED.into(), reason, cause: Cause::Ragged });
+    }
+    for column in load.staged() {
+        for (test, notation) in &load.sql_of(column).ambiguities {
+            let (name, (question, _)) = (column.name.as_str(), notation.question());
+            let reason = format!("is ambiguous in {name}, as the file does not settle {question}");
+            faults.push(Fault { column, test: test.clone(), reason, cause: Cause::Ambiguity(*notation) });
+        }
+    }
+    for column in load.staged() {
+        if let Some(test) = &load.sql_of(column).misfit {
+            let reason = format!("does not fit {}, of type {}", column.name.as_str(), column.type_label(load.spec.sql));
+            faults.push(Fault { column, test: test.clone(), reason, cause: Cause::Misfit });
+        }
+    }
+    faults.extend(crate::steps::check::sampling::doubtful_values(load));
+    if let Some(doubt) = &load.rule.doubt
+        && let Some(column) = load.staged().find(|column| column.name == doubt.column)
+    {
+        faults.push(Fault {
+            column,
+            test: doubt.test.plain(),
+            reason: doubt.reason.clone(),
+            cause: Cause::DoubtfulMarker,
+        });
+    }
+    faults
+}
+
+pub(crate) fn null_keys<'l>(load: &'l Load) -> Vec<Fault<'l>> {
+    let mut faults = Vec::new();
+    let mut required = Vec::new();
+    if load.spec.null_keys == KeyNulls::Refuse {
+        for key in &load.rule.keys {
+            let column = load.staged().find(|column| column.name == key.name);
+            required.extend(column.map(|column| (column, key.value.plain(), "key")));
+        }
+    }
+    let moment = if load.spec.mode.keeps_versions { load.first_rank() } else { load.snapshot_column() };
+    required.extend(moment.map(|column| (column, column.name.sql(), "moment")));
+    for (column, value, role) in required {
+        let mut conditions = vec![format!("{value} IS NULL")];
+        // A row that the rule drops needs no key.
+        conditions.extend(load.rule.keep.as_ref().map(|keep| keep.plain()));
+        let reason = format!("the {role} {} is NULL", column.name.as_str());
+        faults.push(Fault { column, test: all(&conditions), reason, cause: Cause::NullKey });
+    }
+    faults
+}
+
+/// The rejected rows of a snapshot that may be any key's, so that no key can be called missing.
+pub(crate) fn unplaced<'l>(load: &'l Load) -> Vec<Fault<'l>> {
+    let mut faults = if load.spec.feed.snapshot.is_some() { rejected(load) } else { Vec::new() };
+    faults.retain(|fault| {
+        matches!(fault.cause, Cause::Ragged)
+            || load.rule.keys.iter().any(|key| key.name == fault.column.name)
+            || load.snapshot_column().is_some_and(|column| column.name == fault.column.name)
+    });
+    faults
+}
+
+/// The faults that set a row aside: every one, or none if the request allows no rejects.
+pub(crate) fn rejected<'l>(load: &'l Load) -> Vec<Fault<'l>> {
+    if load.spec.max_rejects == 0 {
+        return Vec::new();
+    }
+    misfits(load).into_iter().chain(null_keys(load)).collect()
+}
+
+pub(crate) fn any_of(faults: &[Fault]) -> Option<String> {
+    let tests: Vec<String> = faults.iter().map(|fault| fault.test.clone()).collect();
+    if tests.is_empty() { None } else { Some(any(&tests)) }
+}
+
+/// The staged rows that have one of some faults, each with its place and what is known of its first fault.
+pub(crate) struct Faulty {
+    /// `FROM …`.
+    pub(crate) from: String,
+    /// The reasons of the faults before this number are said of the value, and follow it.
+    misfits: usize,
+    /// But the first is said of the row.
+    has_ragged: bool,
+}
+
+impl Faulty {
+    pub(crate) const CULPRIT: &str = CULPRIT;
+    pub(crate) const COLUMN: &str = "faulty_column";
+    pub(crate) const VALUE: &str = "faulty_value";
+
+    pub(crate) fn new(load: &Load, faults: &[Fault]) -> Self {
+        let sql = load.spec.sql;
+        let (mut culprits, mut columns, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
+        for (number, fault) in faults.iter().enumerate() {
+            culprits.push((fault.test.clone(), number.to_string()));
+            let name =
+                if let Cause::Ragged = fault.cause { NO_TEXT.into() } else { sql.literal(fault.column.name.as_str()) };
+            columns.push((number.to_string(), name));
+            reasons.push((number.to_string(), sql.literal(&fault.reason)));
+        }
+        let (mut raws, mut texts) = (Vec::new(), Vec::new());
+        for ((raw, branches), number) in raw_values(load, faults).into_iter().zip(1..) {
+            let name = format!("_snowplan_raw_{number}");
+            raws.push(aliased(&case(Some(CULPRIT), &branches, None), &name));
+            texts.push(raw.text(sql, &name));
+        }
+
+        let has_ragged = faults.first().is_some_and(|fault| matches!(fault.cause, Cause::Ragged));
+        let mut value = coalesce(&texts);
+        if has_ragged {
+            value = case(None, &[(format!("{CULPRIT} > 0"), value)], None);
+        }
+        let mut query = staged_rows::proved(load, Position::Record, &[]);
+        query.add("blamed", &[aliased(&case(None, &culprits, None), CULPRIT)]);
+        query.keep(format!("{CULPRIT} IS NOT NULL"));
+        query.add("faulty", &raws);
+        let items = [
+            [FILE, RECORD, CULPRIT].join(", "),
+            aliased(&case(Some(CULPRIT), &columns, None), Self::COLUMN),
+            aliased(&value, Self::VALUE),
+            aliased(&case(Some(CULPRIT), &reasons, None), "faulty_reason"),
+        ];
+        Self {
+            from: format!("FROM {}", subquery(&query.select(&items, ""))),
+            misfits: faults.iter().take_while(|fault| !matches!(fault.cause, Cause::NullKey)).count(),
+            has_ragged,
+        }
+    }
+
+    /// What is wrong, as a sentence in which the text `value` stands for the value.
+    pub(crate) fn sentence(&self, value: &str) -> String {
+        let mut is_of_value = format!("{CULPRIT} < {}", self.misfits);
+        if self.has_ragged {
+            is_of_value.push_str(&format!(" AND {CULPRIT} > 0"));
+        }
+        let start = case(None, &[(is_of_value, format!("{value} || ' '"))], Some("''"));
+        format!("{start} || faulty_reason")
+    }
+}
+
+/// Each fault's number and staged value, by the form in which that is held, so that each form is made text once.
+fn raw_values<'l>(load: &Load, faults: &[Fault<'l>]) -> Vec<(&'l Raw, Vec<(String, String)>)> {
+    let mut forms: Vec<(&Raw, BTreeMap<usize, Vec<String>>)> = Vec::new();
+    for (number, fault) in faults.iter().enumerate() {
+        for (slot, staged) in fault.column.slots.iter().zip(&load.sql_of(fault.column).staged) {
+            let at = forms.iter().position(|(raw, _)| **raw == slot.raw).unwrap_or(forms.len());
+            if at == forms.len() {
+                forms.push((&slot.raw, BTreeMap::new()));
+            }
+            forms[at].1.entry(number).or_default().push(staged.clone());
+        }
+    }
+    let mut found = Vec::new();
+    for (raw, staged) in forms {
+        found.push((raw, staged.iter().map(|(number, values)| (number.to_string(), coalesce(values))).collect()));
+    }
+    found
+}
+
+/// `value`, or `instead` if the column whose name `column` gives is tagged.
+pub(crate) fn unless_tagged(load: &Load, column: &str, value: String, instead: &str) -> String {
+    let sql = load.spec.sql;
+    let (mut tests, mut declared) = (Vec::new(), Vec::new());
+    for own in load.staged() {
+        if own.declared.is_some_and(|declared| !declared.tags.is_empty()) {
+            declared.push(sql.literal(own.name.as_str()));
+        }
+    }
+    if !declared.is_empty() {
+        tests.push(format!("{column} IN {}", list(&declared)));
+    }
+    if sql.abilities().has_tags && load.facts.table.columns.is_some() {
+        // Anyone may have tagged a column, and the survey reads tags only when the request has some.
+        let function = load.spec.table.information_schema("TAG_REFERENCES_ALL_COLUMNS");
+        let table = sql.literal(&load.table.sql());
+        let tagged = format!("SELECT column_name\nFROM TABLE({function}({table}, 'table'))\nWHERE level = 'COLUMN'");
+        tests.push(format!("{column} IN {}", subquery(&tagged)));
+    }
+    if tests.is_empty() { value } else { case(None, &[(any(&tests), instead.into())], Some(&value)) }
+}
+
+/// The text `value` of a column, as a message shows it.
+pub(crate) fn shown(load: &Load, column: &str, value: &str) -> String {
+    unless_tagged(load, column, format!("COALESCE('\"' || LEFT({value}, 80) || '\"', 'NULL')"), "'a tagged value'")
+}
+
+/// The first rows that have one of the `faults`, with the place, the value and the remedy.
+pub(crate) fn explain(load: &Load, faults: &[Fault]) -> Explanation {
+    let faulty = Faulty::new(load, faults);
+    let what = faulty.sentence(&shown(load, Faulty::COLUMN, Faulty::VALUE));
+    examples(load, &what, Some(remedies::advice(load, faults)), &remedies::rows(load, faults, &faulty))
+}
+
+/// The first few rows of `from`, each as its place and the text `what`. A place is a line where the host can read the
+/// file, and otherwise a record.
+pub(crate) fn examples(load: &Load, what: &str, advice: Option<String>, from: &str) -> Explanation {
+    let mut items = vec![format!("{FILE} AS \"file\""), format!("{RECORD} AS \"record\""), aliased(what, "\"what\"")];
+    if let Some(advice) = advice {
+        items.push(aliased(&advice, "\"advice\""));
+    }
+    if let Some(reading) = reading(load) {
+        items.push(aliased(&reading, "\"reading\""));
+    }
+    Explanation {
+        sql: format!("{}\n{from}\nORDER BY 1, 2\nLIMIT {EXAMPLES}", clause("SELECT", &items)),
+        template: "{file}, {place}: {what}".into(),
+    }
+}
+
+/// How the host must read a row's file to find its line. None if it can read none of them.
+fn reading(load: &Load) -> Option<String> {
+    let (sql, reader) = (load.spec.sql, &load.source.reader);
+    let mut files: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
+    for file_set in reader.file_sets(load.facts) {
+        let paths = file_set.files.iter().map(|file| sql.literal(&file_set.path(file)));
+        files.entry(reader.reading(file_set.layout)).or_default().extend(paths);
+    }
+    if files.len() < 2 {
+        return Some(sql.literal(&files.into_keys().next()??));
+    }
+    let mut branches = Vec::new();
+    for (reading, paths) in files {
+        if let Some(reading) = reading {
+            branches.push((format!("{FILE} IN {}", list(&paths)), sql.literal(&reading)));
+        }
+    }
+    Some(case(None, &branches, None))
+}

@@ -1,0 +1,7 @@
+//! Stages the batch, and reads its rows back: typed, proved and deduplicated.
+
+pub(crate) mod faults;
+pub(crate) mod staged_rows;
+pub(crate) mod staging;
+pub(crate) mod truncates;
+pub(crate) mod winners;

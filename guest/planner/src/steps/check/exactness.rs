@@ -1,0 +1,171 @@
+//! One pass over staging that proves every cast exact, and counts the batch, before anything live is touched.
+
+use snowplan_model::plan::{Caution, Comparison, Count, Expectation, Phase, Step};
+
+use crate::decide::{EMPTY_REPLACE_ADVICE, Load, empty_batch};
+use crate::sql::pretty::{aliased, all, case, clause, count_where};
+use crate::sql::types::ColumnType;
+use crate::steps::batch::faults::{self, Fault};
+use crate::steps::batch::staged_rows::{self, Position};
+use crate::steps::batch::winners;
+use crate::steps::part::Part;
+use crate::steps::publish::snapshot;
+use crate::steps::touching_values;
+
+const VERDICT: &str = "_snowplan_verdict";
+
+/// Every accepted row counts as a duplicate until it is found to be a winner, and every winner as skipped until the
+/// publish counts it as written.
+pub(crate) fn prove(load: &Load, part: &mut Part) {
+    let (misfits, null_keys) = (faults::misfits(load), faults::null_keys(load));
+    let statement = touching_values(load, query(load, &misfits, &null_keys));
+    let mut step =
+        Step::new(Phase::Check, "Check that every value fits its column exactly, and count the batch", statement);
+    step = step.adds("rows_read", Count::RowsRead).expecting(Expectation::equals(
+        "session_ok",
+        1,
+        "the session's settings would change what is loaded",
+        "set its time zone to UTC, and on DuckDB leave preserve_insertion_order on",
+    ));
+    step = step.adds("accepted", if load.rule.keys.is_empty() { Count::Skipped } else { Count::Duplicates });
+    if counts_winners(load) {
+        step = step.subtracts("winners", Count::Duplicates).adds("winners", Count::Skipped);
+    }
+    if load.rule.keep.is_some() {
+        step = step.adds("filtered", Count::Skipped);
+    }
+    if snapshot::is_newest(load).is_some() {
+        step = step.adds("outdated_rows", Count::Skipped).adds("outdated_rows", Count::SkippedOlder);
+    }
+    if snapshot::is_current(load).is_some() {
+        let message = "a newer snapshot has been loaded, so this one changes no row".into();
+        step.warnings.push(Caution { column: "outdated".into(), message });
+    }
+    if load.facts.rows.is_some() || load.facts.is_empty() {
+        let rows = load.facts.rows.unwrap_or(0);
+        let message = format!("the survey read {rows} rows, and the load {{actual}}");
+        let advice = "wait until the files stop changing, and load again";
+        step = step.expecting(Expectation::equals("rows_read", rows, message, advice));
+    }
+    step.expectations.extend(limits(load, &misfits, &null_keys));
+    if load.refuses_empty() {
+        step = step.expecting(some_rows("rows_read", empty_batch(load.spec), EMPTY_REPLACE_ADVICE));
+        if load.spec.feed.snapshot.is_none() && (load.spec.max_rejects > 0 || load.rule.keep.is_some()) {
+            let message = "every row is rejected or dropped by the rule, and a replace would empty the table";
+            let advice = "correct the rows; max_rejects = 0 shows what is wrong";
+            step = step.expecting(some_rows("accepted", message, advice));
+        }
+    }
+    part.push(step);
+}
+
+pub(crate) fn some_rows(column: &str, message: &str, advice: &str) -> Expectation {
+    Expectation { comparison: Comparison::AtLeast, ..Expectation::equals(column, 1, message, advice) }
+}
+
+/// Winners that are listed are counted then.
+fn counts_winners(load: &Load) -> bool {
+    winners::are_chosen(load) && !winners::are_listed(load)
+}
+
+/// Gives each row a verdict: 0 if it is accepted, and otherwise the number of the first reason why not.
+fn query(load: &Load, misfits: &[Fault], null_keys: &[Fault]) -> String {
+    let reasons = [
+        ("unplaced", faults::any_of(&faults::unplaced(load))),
+        ("misfits", faults::any_of(misfits)),
+        ("filtered", load.rule.keep.as_ref().map(|keep| format!("NOT {}", keep.plain()))),
+        ("null_keys", faults::any_of(null_keys)),
+        ("outdated_rows", snapshot::is_newest(load).map(|is_newest| format!("NOT {is_newest}"))),
+    ];
+    let mut totals = vec!["COALESCE(SUM(records), 0) AS rows_read".into(), total("= 0", "accepted")];
+    let (mut branches, mut sound) = (Vec::new(), vec!["0".to_owned()]);
+    for (name, test) in reasons {
+        let Some(test) = test else { continue };
+        let number = branches.len() + 1;
+        branches.push((test, number.to_string()));
+        let is_sound = name == "filtered" || name == "outdated_rows";
+        if is_sound {
+            sound.push(number.to_string());
+        }
+        if is_sound || name == "unplaced" || load.spec.max_rejects == 0 {
+            totals.push(total(&format!("= {number}"), name));
+        }
+    }
+    if load.spec.max_rejects > 0 {
+        sound.resize(sound.len().max(2), "0".into());
+        totals.push(total(&format!("NOT IN ({})", sound.join(", ")), "rejected"));
+    }
+
+    if let Some(is_current) = snapshot::is_current(load) {
+        totals.push(format!("CASE WHEN {is_current} THEN 0 ELSE 1 END AS outdated"));
+    }
+
+    let verdict = if branches.is_empty() { "0".into() } else { case(None, &branches, Some("0")) };
+    let (mut items, mut groups) = (vec![aliased(&verdict, VERDICT)], vec![VERDICT.to_owned()]);
+    if counts_winners(load) {
+        for (key, number) in load.rule.keys.iter().zip(1..) {
+            groups.push(format!("_snowplan_key_{number}"));
+            items.push(aliased(&key.value.plain(), &format!("_snowplan_key_{number}")));
+        }
+        totals.push(format!("{} AS winners", count_where(&format!("{VERDICT} = 0"))));
+    }
+    totals.push(format!("CASE WHEN {} THEN 1 ELSE 0 END AS session_ok", session_is_fit(load)));
+
+    let mut query = staged_rows::proved(load, Position::Unneeded, &[]);
+    query.reduce("verdicts", &items, "");
+    query.reduce("counted", &[VERDICT.into(), "COUNT(*) AS records".into()], &clause("GROUP BY", &groups));
+    query.select(&totals, "")
+}
+
+fn total(verdicts: &str, name: &str) -> String {
+    format!("COALESCE(SUM(CASE WHEN {VERDICT} {verdicts} THEN records END), 0) AS {name}")
+}
+
+/// How many bad rows there may be.
+fn limits(load: &Load, misfits: &[Fault], null_keys: &[Fault]) -> Vec<Expectation> {
+    let most = load.spec.max_rejects;
+    if most > 0 {
+        let message = format!("rows that cannot be loaded: {{actual}}, and max_rejects is {most}");
+        let limit = Expectation::equals("rejected", most, message, "correct the rows, or raise max_rejects");
+        let limit = Expectation { comparison: Comparison::AtMost, ..limit };
+        let message = "rows whose key or date cannot be read, so that no key can be called missing: {actual}";
+        let unplaced = Expectation::equals("unplaced", 0, message, "correct those rows");
+        let limits =
+            [explained(load, &faults::unplaced(load), unplaced), explained(load, &faults::rejected(load), limit)];
+        return limits.into_iter().flatten().collect();
+    }
+    let inexact = "rows with a value that cannot be loaded exactly: {actual}";
+    let advice = "fill in the keys";
+    let limits = [
+        explained(
+            load,
+            misfits,
+            Expectation::equals("misfits", 0, inexact, "correct the values, or change the column's type"),
+        ),
+        explained(
+            load,
+            null_keys,
+            Expectation::equals("null_keys", 0, "rows with a NULL in their key: {actual}", advice),
+        ),
+    ];
+    limits.into_iter().flatten().collect()
+}
+
+/// None if no row can have such a fault.
+fn explained(load: &Load, faults: &[Fault], expectation: Expectation) -> Option<Expectation> {
+    if faults.is_empty() {
+        return None;
+    }
+    Some(Expectation { explanation: Some(faults::explain(load, faults)), ..expectation })
+}
+
+/// A borrowed session or a worksheet has not had its settings pinned.
+fn session_is_fit(load: &Load) -> String {
+    let instant = load.spec.sql.type_name(&ColumnType::INSTANT);
+    let mut conditions = Vec::new();
+    for midnight in ["2000-01-01 00:00:00", "2000-07-01 00:00:00"] {
+        conditions.push(format!("CAST('{midnight}' AS {instant}) = CAST('{midnight}Z' AS {instant})"));
+    }
+    conditions.extend(load.spec.abilities().required_setting.map(String::from));
+    all(&conditions)
+}

@@ -1,0 +1,136 @@
+//! What an update writes, and what counts as a change. Every statement that rewrites a live row asks here.
+
+use crate::decide::Load;
+use crate::decide::columns::LoadColumn;
+use crate::spec::choices::Provenance;
+use crate::sql::Sql;
+use crate::sql::names::{Ident, quote};
+use crate::sql::pretty::{all, continued};
+use crate::sql::types::{ColumnType, Zone};
+use crate::steps::{INCOMING, LIVE};
+
+pub(crate) struct Update<'l> {
+    load: &'l Load<'l>,
+    /// Each takes the incoming value.
+    pub(crate) columns: Vec<&'l LoadColumn<'l>>,
+    revival: Option<Revival>,
+}
+
+/// A row that comes back is no longer deleted, even in a batch that lacks the flag.
+struct Revival {
+    /// Quoted.
+    flag: String,
+    is_flagged: String,
+    cleared: String,
+}
+
+impl<'l> Update<'l> {
+    /// Sets every column that the batch supplies. Keys that match are equal, unless they were normalised.
+    pub(crate) fn of_row(load: &'l Load) -> Self {
+        let mut columns = Vec::new();
+        for column in load.supplied() {
+            if !load.rule.keys.iter().any(|key| key.name == column.name && !key.is_normalised) {
+                columns.push(column);
+            }
+        }
+        Self { load, columns, revival: revival(load) }
+    }
+
+    /// Sets the flag and the rank, and leaves the values.
+    pub(crate) fn of_soft_delete(load: &'l Load) -> Self {
+        let mut update = Self::of_row(load);
+        update.columns.retain(|column| {
+            Some(&column.name) == load.rule.flag.as_ref() || column.provenance().is_some() || ranks(load, column)
+        });
+        update
+    }
+
+    /// The share that needs only the columns that the rule reads, and the rest.
+    pub(crate) fn split(self) -> (Self, Self) {
+        let (load, decisive) = (self.load, self.load.rule.columns());
+        let (first, rest) = self.columns.into_iter().partition(|column| decisive.contains(column.name.sql().as_str()));
+        (Self { load, columns: first, revival: self.revival }, Self { load, columns: rest, revival: None })
+    }
+
+    pub(crate) fn assignments(&self) -> Vec<String> {
+        let mut assignments = Vec::new();
+        for column in &self.columns {
+            assignments.push(format!("{0} = {INCOMING}.{0}", column.name.sql()));
+        }
+        if let Some(Revival { flag, cleared, .. }) = &self.revival {
+            assignments.push(format!("{flag} = {cleared}"));
+        }
+        assignments
+    }
+
+    /// A select item for what the update leaves in a column that the batch does not supply.
+    pub(crate) fn kept(&self, name: &str) -> String {
+        match &self.revival {
+            Some(Revival { flag, cleared, .. }) if flag == name => format!("{cleared} AS {name}"),
+            _ => format!("{LIVE}.{name}"),
+        }
+    }
+
+    /// The conditions, of which any one makes the update a change.
+    pub(crate) fn differences(&self) -> Vec<String> {
+        let mut differences = Vec::new();
+        for column in &self.columns {
+            let counts = match column.provenance() {
+                Some(Provenance::ScanTime) => false,
+                // The live row must keep up with its rank, or an older row could take its place later.
+                Some(_) => ranks(self.load, column),
+                None => true,
+            };
+            if counts {
+                differences.extend(changes(
+                    self.load.spec.sql,
+                    &column.name,
+                    &column.data_type,
+                    column.collation.is_some(),
+                ));
+            }
+        }
+        if let Some(revival) = &self.revival {
+            differences.push(revival.is_flagged.clone());
+        }
+        differences
+    }
+}
+
+fn ranks(load: &Load, column: &LoadColumn) -> bool {
+    load.rule.rank.columns().any(|name| name == column.name.sql())
+}
+
+/// Some values that are not the same compare as equal: 0.0 and -0.0, 30 days and 1 month, one instant at two offsets,
+/// two cases of a word under a collation.
+pub(crate) fn changes(sql: &dyn Sql, name: &Ident, data_type: &ColumnType, is_collated: bool) -> Vec<String> {
+    let values = [LIVE, INCOMING].map(|row| format!("{row}.{}", name.sql()));
+    let texts = values.clone().map(|value| sql.to_text(&value, data_type));
+    match data_type {
+        _ if is_collated => vec![distinct(&values.map(|value| sql.collate(&value, None)))],
+        ColumnType::Float { .. } => {
+            let is_zero = format!("({} IS NOT DISTINCT FROM 0)", values[0]);
+            vec![distinct(&values), all(&[is_zero, distinct(&texts)])]
+        }
+        ColumnType::Other(_) if sql.abilities().compares_any_type => vec![distinct(&values), distinct(&texts)],
+        ColumnType::Other(_) | ColumnType::Timestamp { zone: Zone::Offset, .. } => vec![distinct(&texts)],
+        _ => vec![distinct(&values)],
+    }
+}
+
+fn distinct([live, incoming]: &[String; 2]) -> String {
+    continued(&format!("({live}"), &format!("IS DISTINCT FROM {incoming})"))
+}
+
+fn revival(load: &Load) -> Option<Revival> {
+    let (flag, is_flagged) = (load.rule.flag.as_ref()?.sql(), load.rule.live_flag.as_ref()?.of(LIVE));
+    let live = load.facts.table.live_columns().iter().find(|live| quote(&live.name) == flag)?;
+    let goes_by_type = load.spec.deletes.as_ref().is_some_and(|deletes| deletes.values.is_empty());
+    let opposite = match load.spec.sql.parse_type(&live.data_type) {
+        ColumnType::Boolean => format!(" ELSE NOT {LIVE}.{flag}"),
+        number if goes_by_type && number.digits().is_some() => " ELSE 0".into(),
+        _ => String::new(),
+    };
+    let cleared = format!("CASE WHEN NOT {is_flagged} THEN {LIVE}.{flag}{opposite} END");
+    Some(Revival { flag, is_flagged, cleared })
+}

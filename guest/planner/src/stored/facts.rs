@@ -1,0 +1,452 @@
+//! What a survey found: names, types and sizes, never a cell value. Users save this, so it is a stored format.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use snowplan_model::Dialect;
+use snowplan_model::plan::Note;
+use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::text::{FieldStats, RowRules};
+
+use snowplan_model::rule::{Decision, Input};
+
+use super::change_state::Header;
+use crate::spec::Spec;
+use crate::spec::choices::FileType;
+use crate::spec::options::Options;
+use crate::spec::select::Segment;
+use crate::spec::tools::events::EventShape;
+use crate::sql::names::{Ident, ObjectName};
+use crate::values::classify::Profile;
+use crate::values::forms::Hindrance;
+use crate::values::notation::Notation;
+
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub(crate) format_version: u32,
+    /// The engine that spelled the types below.
+    pub(crate) dialect: Dialect,
+    pub(crate) table: TableFacts,
+    /// What the file names are relative to: empty, or ending in `/`.
+    pub(crate) folder: String,
+    /// In bytewise order of name.
+    pub(crate) files: Vec<File>,
+    pub(crate) layouts: Vec<Layout>,
+    /// The layouts, and that the values fit, are assumed from a sample, and the plan must verify them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) sampled: bool,
+    /// Known if the survey had to read every file.
+    pub(crate) rows: Option<u64>,
+    /// The values seen in each column whose type must be inferred.
+    pub(crate) profiles: BTreeMap<String, Profile>,
+    /// The characters, or digits before the point, that each outgrown column needs.
+    pub(crate) outgrown: BTreeMap<String, u32>,
+    /// What each live column lacks after the point, if it may be widened.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) finer: BTreeMap<String, Fineness>,
+    /// What keeps a column whose type is inferred from being a number or a date.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) hindrances: BTreeMap<String, Hindrance>,
+    /// The columns that may be text and are given JSON numbers, if the engine respells those.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) json_numbers: BTreeMap<String, JsonNumbers>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ledger: Option<Ledger>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rule: Option<RuleFacts>,
+    /// None if the table has no memory that still counts, or the request needs none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) memory: Option<Header>,
+    /// Known if the files are Debezium's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) events: Option<EventShape>,
+    pub(crate) notes: Vec<Note>,
+}
+
+impl Facts {
+    pub(crate) fn new(dialect: Dialect) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            dialect,
+            table: TableFacts::default(),
+            folder: String::new(),
+            files: Vec::new(),
+            layouts: Vec::new(),
+            sampled: false,
+            rows: None,
+            profiles: BTreeMap::new(),
+            outgrown: BTreeMap::new(),
+            finer: BTreeMap::new(),
+            hindrances: BTreeMap::new(),
+            json_numbers: BTreeMap::new(),
+            ledger: None,
+            rule: None,
+            memory: None,
+            events: None,
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn parse(json: &str) -> Result<Self, Refusal> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+        let damaged = |cause: String| Refusal::request(format!("the facts are damaged: {cause}"), "save them again");
+        let Versioned { format_version } = serde_json::from_str(json).map_err(|error| damaged(error.to_string()))?;
+        if format_version != FORMAT_VERSION {
+            return Err(Refusal::request(
+                format!("the facts have format version {format_version}, and this snowplan reads {FORMAT_VERSION}"),
+                "upgrade snowplan, or save the facts again",
+            ));
+        }
+        let facts: Self = serde_json::from_str(json).map_err(|error| damaged(error.to_string()))?;
+        if let Some(file) = facts.files.iter().find(|file| file.layout.is_some_and(|n| n >= facts.layouts.len())) {
+            return Err(damaged(format!("{} has no such layout", file.name)));
+        }
+        if facts
+            .layouts
+            .iter()
+            .any(|layout| layout.width.saturating_add(layout.row_rules.spare_fields) > crate::base::limits::MAX_COLUMNS)
+        {
+            return Err(damaged("a layout is too wide".into()));
+        }
+        Ok(facts)
+    }
+
+    /// Whether the batch is known to hold no rows.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rows == Some(0) || self.layouts.is_empty()
+    }
+
+    pub(crate) fn applies_truncates(&self) -> bool {
+        self.events.as_ref().is_some_and(|shape| shape.has_truncates)
+    }
+
+    /// Whether every file that was found has been loaded before.
+    pub(crate) fn has_nothing_new(&self) -> bool {
+        self.is_empty() && self.ledger.as_ref().is_some_and(|ledger| ledger.skipped > 0)
+    }
+
+    pub(crate) fn path(&self, file: &File) -> String {
+        format!("{}{}", self.folder, file.name.trim_start_matches('/'))
+    }
+
+    pub(crate) fn note(&mut self, note: Note) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TableFacts {
+    /// The table that was looked at, if any was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) surveyed: Option<String>,
+    /// None if there is no such table.
+    pub(crate) columns: Option<Vec<LiveColumn>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) schema_missing: bool,
+    /// The DuckDB database that the table's name must spell out, where the schema alone would be ambiguous.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) database: Option<String>,
+    /// Read only if the request could change them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tags: Vec<LiveTag>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) policies: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) enable_schema_evolution: Option<bool>,
+    /// DuckDB: no foreign key or trigger would tell a row that is deleted and inserted from one that is updated.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) swappable: bool,
+    /// The columns that hold only NULL. Known if they may be widened.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) vacant: Vec<String>,
+    /// The columns whose type the engine will not change. Known if one would change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) pinned: Vec<String>,
+    /// Known if a type changes, and that takes a new table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rebuild: Option<Rebuild>,
+    /// DuckDB: it holds the table's identity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) comment: Option<String>,
+}
+
+impl TableFacts {
+    /// Empty if there is no such table.
+    pub(crate) fn live_columns(&self) -> &[LiveColumn] {
+        self.columns.as_deref().unwrap_or_default()
+    }
+
+    /// The name by which statements reach the table.
+    pub(crate) fn name(&self, spec: &Spec) -> ObjectName {
+        if !spec.abilities().is_embedded {
+            return spec.table.clone();
+        }
+        let database = self.database.as_ref().and_then(|name| Ident::new(name).ok());
+        ObjectName::new(database, spec.table.schema().cloned(), spec.table.name.clone())
+    }
+}
+
+/// What `_snowplan_files` says of the table. There are no such facts if it does not exist, or was not needed.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Ledger {
+    pub(crate) has_entries: bool,
+    /// How many files were left out of the batch, as loaded before.
+    pub(crate) skipped: usize,
+    /// The entries that this batch's files take the place of.
+    pub(crate) superseded: Vec<String>,
+    /// The id that the entries still have from the table that this one was rebuilt from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) inherited: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Fineness {
+    /// The digits after the point that some value has, of a number or of a second.
+    pub(crate) scale: u32,
+    pub(crate) has_offset: bool,
+}
+
+/// What a table keeps when it is created anew, besides its rows, grants and tags.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Rebuild {
+    pub(crate) columns: BTreeMap<String, ColumnTraits>,
+    pub(crate) primary_key: Vec<String>,
+    pub(crate) is_transient: bool,
+    /// SQL, as the catalog prints it.
+    pub(crate) cluster_by: Option<String>,
+    pub(crate) retention_days: Option<u32>,
+    pub(crate) comment: Option<String>,
+    /// What the record of loaded files knows the table by, if it has entries for it.
+    pub(crate) ledger_id: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ColumnTraits {
+    pub(crate) is_required: bool,
+    /// SQL, as the catalog prints it.
+    pub(crate) default: Option<String>,
+    pub(crate) comment: Option<String>,
+}
+
+/// What a plugin was asked, and what it decided.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct RuleFacts {
+    pub(crate) plugin: String,
+    pub(crate) sha256: String,
+    pub(crate) input: Input,
+    pub(crate) decision: Decision,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct LiveColumn {
+    pub(crate) name: String,
+    #[serde(rename = "type")]
+    pub(crate) data_type: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) collation: Option<String>,
+    /// DuckDB computes it, so no statement may write it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) generated: bool,
+    /// The engine fills it in a row that is inserted without it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_default: bool,
+    /// SQL for that, as the catalog prints it. Known if the load may have to work it out itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) default: Option<String>,
+}
+
+/// A tag on the table or a column itself; inherited tags are not listed.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct LiveTag {
+    pub(crate) column: Option<String>,
+    /// Database, schema and name.
+    pub(crate) tag: [String; 3],
+    pub(crate) value: String,
+    /// Set by a statement, not by propagation or classification.
+    pub(crate) manual: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct File {
+    pub(crate) name: String,
+    pub(crate) size: u64,
+    /// Of a tracked workbook that has several: the one that is loaded, in lower case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sheet: Option<String>,
+    /// Changes when the content does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<String>,
+    /// Microseconds since 1970, if a column asks for it and the engine cannot tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) modified: Option<String>,
+    /// Known if the host has read the file whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rows: Option<u64>,
+    /// JSON: how many keys its records have between them. Only the survey needs that, and drops it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) members: Option<u64>,
+    /// None if the file holds nothing.
+    pub(crate) layout: Option<usize>,
+}
+
+impl File {
+    pub(crate) fn new(name: impl Into<String>, size: u64) -> Self {
+        Self {
+            name: name.into(),
+            size,
+            sheet: None,
+            version: None,
+            modified: None,
+            rows: None,
+            members: None,
+            layout: None,
+        }
+    }
+}
+
+/// How to read a file. Files that are read alike share one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub(crate) format: FileType,
+    pub(crate) options: Options,
+    pub(crate) fields: Vec<Field>,
+    /// CSV: the file is a workbook, and the host writes this sheet of it as text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sheet: Option<String>,
+    /// CSV: the fields in a record, named or not.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) width: usize,
+    /// CSV: the records before the data. `SKIP_HEADER` counts the same in lines.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) skip_records: usize,
+    #[serde(default, skip_serializing_if = "RowRules::is_plain")]
+    pub(crate) row_rules: RowRules,
+    /// CSV that the engine reads as it is: the numbers of the footer's first and last record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) footer: Option<(u64, u64)>,
+    /// Likewise, those of the ragged records.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) ragged: Vec<u64>,
+    /// JSON: some number would not survive a trip through a double.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) long_numbers: bool,
+    /// DuckDB cannot read the file as it is, so the host makes a clean copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) needs_copy: bool,
+    /// CSV: it is known that no row is only separators or spaces.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) gapless: bool,
+    /// JSON: every record is known to be an object.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) objects_only: bool,
+    /// JSON: the way from each value to the array that holds the records.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) records: Vec<Segment>,
+    /// JSON: the keys that hold arrays of objects, in a file of only one record.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) arrays: BTreeSet<String>,
+    /// The columns whose numbers or dates are not written as programs write them.
+    #[serde(rename = "styles", default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) notations: BTreeMap<String, Notation>,
+}
+
+impl Layout {
+    /// Where the field of this name is.
+    pub(crate) fn position(&self, spec: &Spec, name: &str) -> Option<usize> {
+        let key = spec.fold(name);
+        self.fields.iter().position(|field| spec.fold(field.column.as_ref().unwrap_or(&field.name)) == key)
+    }
+
+    pub(crate) fn has(&self, spec: &Spec, name: &str) -> bool {
+        self.position(spec, name).is_some()
+    }
+
+    pub(crate) fn new(format: FileType, options: Options, fields: Vec<Field>) -> Self {
+        Self {
+            format,
+            options,
+            fields,
+            sheet: None,
+            width: 0,
+            skip_records: 0,
+            row_rules: RowRules::default(),
+            footer: None,
+            ragged: Vec::new(),
+            long_numbers: false,
+            needs_copy: false,
+            gapless: false,
+            objects_only: false,
+            records: Vec::new(),
+            arrays: BTreeSet::new(),
+            notations: BTreeMap::new(),
+        }
+    }
+}
+
+fn is_zero(n: &usize) -> bool {
+    *n == 0
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Field {
+    /// As the file spells it; empty under a blank header.
+    pub(crate) name: String,
+    /// The column that it fills, if matched by position.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) column: Option<String>,
+    /// In a format that stores types, or `DOUBLE` for JSON numbers that are bound for such a column.
+    #[serde(rename = "type", default, skip_serializing_if = "Option::is_none")]
+    pub(crate) data_type: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) storage: Option<Storage>,
+    /// Only some files of the layout have it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) partial: bool,
+    /// What its values look like, if the host has read them all.
+    #[serde(rename = "tally", default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stats: Option<FieldStats>,
+}
+
+/// How a Parquet field, or something in it, is stored, where the type that the engine reads does not hold all of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Storage {
+    /// Of more digits than any exact type has.
+    WideDecimal,
+    Int96 {
+        is_nested: bool,
+        has_nanos: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum JsonNumbers {
+    Whole,
+    Fractions,
+    /// Some are read as doubles, and their text has not been looked at.
+    Doubles,
+    /// None of those is written with more digits than a double keeps.
+    ShortDoubles,
+    LongDoubles,
+}
+
+impl Field {
+    pub(crate) fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), column: None, data_type: None, storage: None, partial: false, stats: None }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,6 @@
+//! The formats of what users keep. The survey reads them, and the plan writes them.
+
+pub(crate) mod change_state;
+pub(crate) mod facts;
+pub(crate) mod ledger;
+pub(crate) mod runs;

@@ -1,0 +1,65 @@
+//! Completes the layouts of text files from what the host found by reading them whole.
+
+use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::text::FileReport;
+
+use super::flaws;
+use super::json_keys::not_objects;
+use crate::decide::fields::incoming;
+use crate::spec::Spec;
+use crate::spec::choices::FileType;
+use crate::stored::facts::{Field, Layout};
+
+/// Refuses more ragged rows than may be set aside.
+pub(crate) fn check_ragged(spec: &Spec, files: &[(String, &Layout)], reports: &[FileReport]) -> Result<(), Refusal> {
+    let total: u64 = reports.iter().filter_map(|report| report.ragged).map(|ragged| ragged.count).sum();
+    if total <= spec.max_rejects {
+        return Ok(());
+    }
+    for ((path, layout), report) in files.iter().zip(reports) {
+        let Some(ragged) = report.ragged else { continue };
+        let mut message = format!("{path}, line {}: {}", ragged.line, flaws::ragged_row(layout, ragged.fields));
+        if total > 1 {
+            message.push_str(&format!(", and {total} rows in all are ragged"));
+        }
+        let footer = if ragged.are_last && ragged.count < report.rows { Some(ragged.count) } else { None };
+        return Err(flaws::ragged(spec, message, total, footer));
+    }
+    Ok(())
+}
+
+/// None for JSON with no records.
+pub(crate) fn apply(
+    spec: &Spec,
+    path: &str,
+    mut layout: Layout,
+    report: FileReport,
+) -> Result<Option<Layout>, Refusal> {
+    if let Some((flaw, line)) = report.flaw {
+        return Err(flaws::refusal(&format!("{path}, line {line}"), flaw, &layout));
+    }
+    if let Some(line) = report.not_object.filter(|_| spec.source.matches_names()) {
+        return Err(not_objects(&format!("{path}, from line {line},")));
+    }
+    layout.needs_copy =
+        layout.sheet.is_some() || report.irregular || layout.options.text("ENCODING") != Some(super::encoding::UTF8);
+    layout.gapless = !report.blank_rows;
+    layout.row_rules.marks_ragged = report.ragged.is_some();
+    if layout.format == FileType::Json {
+        layout.fields = report.keys.into_iter().map(Field::named).collect();
+        layout.long_numbers = report.not_object.is_some() || report.field_stats.iter().any(|stats| stats.long_numbers);
+        layout.objects_only = report.not_object.is_none();
+        layout.arrays = report.arrays.into_iter().collect();
+    }
+    // The host knows nothing of the options that change what a value means.
+    let has_stand_ins =
+        !spec.source.null_values.is_empty() || spec.feed.partial.as_ref().is_some_and(|own| !own.values.is_empty());
+    let formats = incoming::date_formats(spec, &layout);
+    let only_give_order =
+        layout.format == FileType::Csv && formats.iter().all(|own| own.is_usual() && own.order() == formats[0].order());
+    let has_formats = !formats.is_empty() && !only_give_order;
+    if layout.options.list("NULL_IF").is_empty() && !has_stand_ins && !has_formats && layout.sheet.is_none() {
+        layout.fields.iter_mut().zip(report.field_stats).for_each(|(field, stats)| field.stats = Some(stats));
+    }
+    Ok((layout.format == FileType::Csv || report.rows > 0).then_some(layout))
+}

@@ -1,0 +1,169 @@
+//! How each file is read, and which fields it has. Every file is judged on its own.
+
+pub(crate) mod alphabets;
+pub(crate) mod breadth;
+pub(crate) mod csv;
+pub(crate) mod csv_layout;
+pub(crate) mod dms;
+pub(crate) mod encoding;
+pub(crate) mod file_report;
+pub(crate) mod flaws;
+pub(crate) mod headers;
+pub(crate) mod json_keys;
+pub(crate) mod odd_rows;
+pub(crate) mod positions;
+pub(crate) mod shared_layouts;
+
+use snowplan_model::protocol::Refusal;
+use snowplan_model::request::FormatOption;
+
+use self::breadth::NewColumns;
+use self::csv_layout::{csv_layouts, decode};
+use self::json_keys::json_layouts;
+use self::positions::match_fields;
+use self::shared_layouts::{intern, share_encoding};
+use super::files::workbooks;
+use crate::ask::questions::{Asked, Questions};
+use crate::base::advice;
+use crate::base::limits::FILES_PER_STATEMENT;
+use crate::sources::BatchSource;
+use crate::sources::file_set::FileSet;
+use crate::spec::Spec;
+use crate::spec::choices::FileType;
+use crate::spec::options::Options;
+use crate::stored::facts::{Facts, Layout};
+
+/// Heads are large, so fewer are held at a time.
+const HEADS_PER_ROUND: usize = 200;
+
+pub(super) struct Pending<'a> {
+    pub(super) start: usize,
+    pub(super) formats: &'a [FileType],
+    pub(super) options: &'a Options,
+}
+
+/// Surveys the next run of files of one format, and gives the index after it.
+pub(super) fn survey(
+    spec: &Spec,
+    source: &BatchSource,
+    questions: &mut Questions,
+    facts: &mut Facts,
+    pending: &Pending,
+) -> Asked<usize> {
+    let format = pending.formats[pending.start];
+    let is_text = format.is_text();
+    let most = if is_text { HEADS_PER_ROUND } else { FILES_PER_STATEMENT };
+    // A workbook is opened by itself, so that the host holds the text of one sheet at a time.
+    let is_workbook = |at: usize| workbooks::is_workbook(spec, &facts.files[at].name);
+    let joins = |at: &usize| pending.formats[*at] == format && !is_workbook(*at) && !is_workbook(pending.start);
+    let run = 1 + (pending.start + 1..pending.formats.len()).take(most - 1).take_while(joins).count();
+    let end = pending.start + run;
+    let indexes: Vec<usize> = (pending.start..end).filter(|at| facts.files[*at].size > 0 || !is_text).collect();
+    if indexes.is_empty() {
+        return Ok(end);
+    }
+    if spec.source.skip_footer > 0 && format != FileType::Csv {
+        let message = format!("{} is {format}, which has no footer", facts.path(&facts.files[pending.start]));
+        return Err(Refusal::data(message, advice::set(&["source"], "skip_footer", 0))
+            .at(&["source", "skip_footer"])
+            .into());
+    }
+    let mut template = Layout::new(format, defaults(format).with(pending.options), Vec::new());
+    template.records.clone_from(&spec.source.records);
+    let file_set = FileSet { facts, layout: &template, files: indexes.iter().map(|at| &facts.files[*at]).collect() };
+
+    let (mut notes, mut rows) = (Vec::new(), Vec::new());
+    let layouts: Vec<Option<Layout>> = if is_workbook(pending.start) {
+        let (sheet, head) = workbooks::open(spec, questions, &facts.path(&facts.files[pending.start]))?;
+        let options = workbooks::options(pending.options);
+        let mut drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &[head], &options, &mut notes)?;
+        drafts.iter_mut().flatten().for_each(|draft| draft.sheet = Some(sheet.clone()));
+        complete(spec, source, questions, &file_set, drafts, &mut rows)?
+    } else if is_text {
+        let heads = source.files.heads(questions, &file_set)?;
+        let drafts: Vec<Option<Layout>> = if format == FileType::Csv {
+            let mut drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?;
+            if source.files.can_be_mended() {
+                share_encoding(&mut drafts, &heads);
+            }
+            drafts
+        } else {
+            let mut drafts = Vec::new();
+            for (at, file) in file_set.files.iter().enumerate() {
+                let mut layout = template.clone();
+                if let Some(head) = heads.get(at) {
+                    layout.options.set_text("ENCODING", decode(&file_set.path(file), head, &mut notes)?.0);
+                }
+                drafts.push(Some(layout));
+            }
+            drafts
+        };
+        complete(spec, source, questions, &file_set, drafts, &mut rows)?
+    } else {
+        let layout = |fields| Some(Layout { fields, ..template.clone() });
+        source.reader.typed_fields(questions, &file_set)?.into_iter().map(layout).collect()
+    };
+    for (at, (rows, members)) in indexes.iter().zip(rows) {
+        facts.files[*at].rows = Some(rows);
+        facts.files[*at].members = (format == FileType::Json).then_some(members);
+    }
+    let mut added = NewColumns::so_far(spec, facts);
+    for (at, layout) in indexes.into_iter().zip(layouts) {
+        let Some(mut layout) = layout else { continue };
+        match_fields(spec, facts, &facts.files[at], &mut layout)?;
+        added.admit(&facts.path(&facts.files[at]), &layout)?;
+        facts.files[at].layout = Some(intern(spec, &facts.table, &mut facts.layouts, layout));
+    }
+    notes.into_iter().for_each(|note| facts.note(note));
+    Ok(end)
+}
+
+/// Adds what only the whole of each text file can tell. `rows` gets each file's counts of rows and of JSON
+/// members, if the host has read them.
+fn complete(
+    spec: &Spec,
+    source: &BatchSource,
+    questions: &mut Questions,
+    file_set: &FileSet,
+    drafts: Vec<Option<Layout>>,
+    rows: &mut Vec<(u64, u64)>,
+) -> Asked<Vec<Option<Layout>>> {
+    let paths = || file_set.files.iter().map(|file| file_set.path(file));
+    let files: Vec<(String, &Layout)> =
+        paths().zip(&drafts).filter_map(|(path, draft)| Some((path, draft.as_ref()?))).collect();
+    let Some(reports) = source.files.reports(questions, &files)? else {
+        return if file_set.layout.format == FileType::Json {
+            json_layouts(spec, source, questions, file_set)
+        } else {
+            Ok(drafts)
+        };
+    };
+    file_report::check_ragged(spec, &files, &reports)?;
+    let (mut reports, mut layouts) = (reports.into_iter(), Vec::new());
+    for (path, draft) in paths().zip(drafts) {
+        let counted = draft.and_then(|draft| Some((draft, reports.next()?)));
+        rows.push(counted.as_ref().map_or((0, 0), |(_, report)| (report.rows, report.members)));
+        layouts
+            .push(counted.map(|(draft, report)| file_report::apply(spec, &path, draft, report)).transpose()?.flatten());
+    }
+    Ok(layouts)
+}
+
+/// Snowflake's own defaults misread ordinary files: no quotes, a backslash as an escape, `\N` as NULL.
+pub(super) fn defaults(format: FileType) -> Options {
+    let mut options = Options::default();
+    options.set("NULL_IF", FormatOption::List(Vec::new()));
+    let flags: &[(&str, bool)] = match format {
+        FileType::Csv => {
+            options.set_text("FIELD_DELIMITER", ",");
+            options.set_text("FIELD_OPTIONALLY_ENCLOSED_BY", "\"");
+            options.set_text("ESCAPE_UNENCLOSED_FIELD", "NONE");
+            &[("SKIP_BLANK_LINES", true), ("EMPTY_FIELD_AS_NULL", true)]
+        }
+        FileType::Json => &[("STRIP_OUTER_ARRAY", true)],
+        FileType::Parquet => &[("USE_VECTORIZED_SCANNER", true), ("USE_LOGICAL_TYPE", true), ("BINARY_AS_TEXT", false)],
+        FileType::Avro | FileType::Orc => &[],
+    };
+    flags.iter().for_each(|(name, flag)| options.set(name, FormatOption::Flag(*flag)));
+    options
+}

@@ -1,0 +1,5 @@
+//! What the records hold, where the request reshapes them.
+
+pub(crate) mod events;
+pub(crate) mod partitions;
+pub(crate) mod selects;

@@ -1,0 +1,94 @@
+//! What DuckDB's catalog says of the table.
+
+use snowplan_model::plan::Note;
+use snowplan_model::protocol::Refusal;
+
+use super::definition;
+use crate::ask::questions::{Asked, Questions, ReplyRow, probe, query};
+use crate::spec::{Spec, Tracking};
+use crate::sql::names::Ident;
+use crate::sql::{DuckDb, Sql};
+use crate::stored::facts::{Facts, LiveColumn, TableFacts};
+
+pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
+    let (mut table, database) = locate(spec, questions)?;
+    if !table.schema_missing {
+        describe(spec, questions, &database, &mut table)?;
+    }
+    if let Some(named) = spec.table.database().filter(|named| !named.as_str().eq_ignore_ascii_case(&database)) {
+        facts.note(Note::skipped(format!("the database name {}: the table goes into the DuckDB file", named.as_str())));
+    }
+    facts.table = table;
+    Ok(())
+}
+
+/// Also gives the database that the table is in.
+pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<(TableFacts, String)> {
+    let sql = "SELECT database_name, schema_name, current_database() AS current FROM duckdb_schemas()";
+    let schemas = questions.ask(query("schemas", "list the schemas", sql.to_owned()))?;
+    let current = schemas.rows().next().map_or("", |row| row.text("current"));
+    let attached = |name: &Ident| {
+        schemas.rows().map(|row| row.text("database_name")).find(|known| known.eq_ignore_ascii_case(name.as_str()))
+    };
+    let database = spec.table.database().and_then(attached).unwrap_or(current);
+    let schema = spec.table.schema();
+
+    let exists = |schema: &Ident| {
+        (schemas.rows()).any(|row| {
+            row.text("database_name") == database && row.text("schema_name").eq_ignore_ascii_case(schema.as_str())
+        })
+    };
+    let table = TableFacts {
+        schema_missing: schema.is_some_and(|schema| !exists(schema)),
+        database: (database != current || schema.and_then(attached).is_some()).then(|| database.into()),
+        ..TableFacts::default()
+    };
+    Ok((table, database.into()))
+}
+
+fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut TableFacts) -> Asked<()> {
+    // `duckdb_columns()` would first bind every view of the system, which takes longer than a small load.
+    let sql =
+        format!("SELECT name, type, dflt_value FROM pragma_table_info({})", DuckDb.literal(&table.name(spec).sql()));
+    let question = probe(spec.sql, "table", "read the table's columns", sql);
+    let columns = questions.ask(question)?;
+    if columns.failed() {
+        return Ok(());
+    }
+
+    let same = |column: &str, value: &str| format!("lower({column}) = lower({value})");
+    let (name, schema) = (DuckDb.literal(spec.table.name.as_str()), spec.table.schema());
+    let in_schema = format!(
+        "{} AND {}",
+        same("database_name", &DuckDb.literal(database)),
+        same("schema_name", &schema.map_or("current_schema()".into(), |schema| DuckDb.literal(schema.as_str()))),
+    );
+    let ours = format!("{in_schema} AND {}", same("table_name", &name));
+    let sql = format!(
+        "SELECT table_name, comment, sql,\n  EXISTS (FROM duckdb_triggers() WHERE {ours})\n  \
+         OR EXISTS (FROM duckdb_constraints() WHERE {in_schema} AND {}) AS is_watched\nFROM duckdb_tables()\nWHERE {ours}",
+        same("referenced_table", &name),
+    );
+    let reply = questions.ask(query("definition", "read the table's definition", sql))?;
+    // DuckDB ignores the case of ASCII letters only, and lower() goes further.
+    let found = reply.rows().find(|row| row.text("table_name").eq_ignore_ascii_case(spec.table.name.as_str()));
+    let found =
+        found.ok_or_else(|| Refusal::data(format!("{} is a view", spec.table), "name a table that is stored"))?;
+    let column = |(row, own): (ReplyRow, definition::ColumnClauses)| LiveColumn {
+        name: row.text("name").into(),
+        data_type: row.text("type").into(),
+        collation: own.collation,
+        generated: own.generated,
+        has_default: row.get("dflt_value").is_some_and(|default| default != "NULL"),
+        default: row
+            .get("dflt_value")
+            .filter(|default| *default != "NULL" && spec.feed.needs_timeline())
+            .map(String::from),
+    };
+    let defined = definition::columns(found.text("sql")).into_iter().chain(std::iter::repeat_with(Default::default));
+    table.columns = Some(columns.rows().zip(defined).map(column).collect());
+    table.swappable = found.text("is_watched") == "false";
+    table.comment =
+        found.get("comment").filter(|_| spec.tracking != Tracking::Off || spec.has_memory()).map(String::from);
+    Ok(())
+}
