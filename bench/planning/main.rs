@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use snowplan::{Dialect, Facts, Loader, PlanOptions};
-use snowplan_model::protocol::Context;
+use snowplan_model::protocol::{Context, SurveyedLoad};
 
 const ROUNDS: usize = 1001;
 const TYPES: [&str; 5] = ["NUMBER(38,0)", "TIMESTAMP_NTZ(9)", "VARCHAR", "NUMBER(38,9)", "BOOLEAN"];
@@ -25,7 +25,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let (request, facts) = (request.to_string(), facts.to_string());
     let (loader, typed) = (Loader::builder().build(), snowplan::request::parse(&request)?);
     let options = PlanOptions::default().facts(Facts::from_json(&facts)?).run_id("a");
-    let context = Context { request, dialect: Dialect::Snowflake, run_id: "a".into(), borrowed: false, dry_run: false };
+    let (context, loads) = (Context::new(Dialect::Snowflake, "a"), [SurveyedLoad { request, facts }]);
 
     let (mut hosted, mut native) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
@@ -33,7 +33,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         let sandboxed = loader.plan(&typed, options.clone()).await?;
         hosted.push(started.elapsed());
         let started = Instant::now();
-        let direct = snowplan_planner::compile(&context, &facts).map_err(|refusal| refusal.message)?;
+        let direct = snowplan_planner::compile(&context, &loads).map_err(|refusal| refusal.message)?;
         native.push(started.elapsed());
         if !sandboxed.steps().map(|step| step.sql()).eq(direct.steps.iter().map(|step| &step.statement.sql)) {
             return Err("the two plans differ".into());

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from wasmtime import Engine, Store
-from wasmtime.component import Component, Linker, Record
+from wasmtime.component import Component, Linker, Record, Variant
 
-INTERFACE = "snowplan:planner/planner@1.0.0"
+INTERFACE = "snowplan:planner/planner@2.0.0"
 # snowplan's JSON leaves these out where they are empty.
-OPTIONAL = {"advice", "arguments", "confidential", "counters", "expectations", "explanation", "parameters", "stale_on"}
+OPTIONAL = {
+    *("advice", "columns", "condition", "confidential", "counters", "differences", "expectations", "explanation"),
+    *("line_break", "load", "parameters", "records", "rules", "sheet", "stale_on", "suggestions", "warnings"),
+}
 
 
 class Planner:
@@ -29,28 +32,74 @@ class Planner:
         if function is None:
             sys.exit(f"the component has no {name} in {INTERFACE}; use snowplan's host/planner.wasm")
         result = function(store, *arguments)
-        if result.tag == "err":
+        # A result is tagged only if its two cases have the same type in Python.
+        if not isinstance(result, Variant):
+            return result
+        if result.tag != "ok":
             sys.exit(f"{result.payload.kind}: {result.payload.message}\n  help: {result.payload.advice}")
         return result.payload
 
 
-def plain(value: object) -> Any:
-    """Gives WIT values the shape of snowplan's JSON, where a step holds its statement's fields itself."""
+def record(**fields: object) -> Record:
+    value = Record()
+    vars(value).update({name.replace("_", "-"): field for name, field in fields.items()})
+    return value
+
+
+def saved(value: object) -> Any:
+    """Gives WIT values the shape of a saved plan, where a step holds its statement's fields itself."""
     if isinstance(value, list):
-        return [plain(item) for item in value]
+        return [saved(item) for item in value]
     if not isinstance(value, Record):
         return value
     fields: dict[str, Any] = {}
     for name, field in vars(value).items():
         key = name.replace("-", "_")
-        if key == "statement":
-            fields |= plain(field)
-        elif key == "summary":
-            fields[key] = field
-            fields |= {name: json.loads(text) for name, text in vars(value)["extras"] if name == "outline"}
-        elif key != "extras" and not (key in OPTIONAL and field in (None, False, [])):
-            fields[key] = plain(field)
-    return fields
+        match key:
+            case "statement":
+                fields |= saved(field)
+            case "parameters":
+                fields[key] = [parameter(own) for own in field]
+                for copies in vars(value)["uploads"]:
+                    fields[key] += [{"kind": "copying", "arguments": [copies.sql]}, *map(parameter, copies.files)]
+            case "stale_on":
+                fields[key] = [own.payload or own.tag.replace("sample-failed", "hope") for own in field]
+            case "counters":
+                fields[key] = [saved(own) | {"name": own.name.replace("-", "_")} for own in field]
+            case "data_type":
+                fields["type"] = field
+            case "uploads":
+                pass
+            case _:
+                fields[key] = saved(field)
+    return {key: field for key, field in fields.items() if key not in OPTIONAL or not is_empty(field)}
+
+
+def is_empty(field: object) -> bool:
+    return not any(field.values()) if isinstance(field, dict) else field is None or field is False or field == []
+
+
+def parameter(value: Variant) -> dict[str, Any]:
+    """A saved plan has a kind and texts for each."""
+    kind, payload = value.tag, value.payload
+    match kind:
+        case "folder":
+            return {"kind": kind}
+        case "rows":
+            arguments = [str(payload.start), str(payload.end)]
+        case "clean-copy":
+            arguments = [payload.path, compact(payload.format)]
+        case "joined-copy":
+            arguments = [compact(payload.format), *payload.paths]
+        case "count" | "elapsed-ms":
+            kind, arguments = "outcome", [(payload or kind).replace("-", "_")]
+        case _:
+            arguments = [payload]
+    return {"kind": kind, "arguments": arguments}
+
+
+def compact(value: Record) -> str:
+    return json.dumps(saved(value), separators=(",", ":"), ensure_ascii=False)
 
 
 def main() -> None:
@@ -63,12 +112,14 @@ def main() -> None:
     options = parser.parse_args()
 
     request = json.dumps(tomllib.loads(options.request.read_text("utf-8")))
-    context = Record()
-    vars(context).update({"request": request, "dialect": options.dialect, "run-id": options.run_id, "extras": []})
+    context = record(dialect=options.dialect, run_id=options.run_id, borrowed=False, dry_run=False)
     planner = Planner(options.component)
-    # A survey that can reach nothing asks nothing, and gives its facts at once.
-    facts = options.facts.read_text("utf-8") if options.facts else planner.call("survey", context, "nothing", None, [])
-    plan = plain(planner.call("compile", context, facts))
+    if options.facts:
+        facts = options.facts.read_text("utf-8")
+    else:
+        # A survey that may look at nothing asks nothing, and gives its facts at once.
+        facts = planner.call("survey", context, request, "nothing", None)
+    plan = saved(planner.call("compile", context, [record(request=request, facts=facts)]))
     sys.stdout.buffer.write(json.dumps(plan, indent=2, ensure_ascii=False).encode() + b"\n")
 
 

@@ -171,15 +171,6 @@ impl Error {
     }
 
     /// Of the planner's refusal of several loads, whose key starts with the one that is at fault.
-    pub(crate) fn in_its_load(mut self) -> Self {
-        if let [loads, at, key @ ..] = &self.0.key[..]
-            && loads == "loads"
-        {
-            (self.0.load, self.0.key) = (at.parse().ok(), key.to_vec());
-        }
-        self
-    }
-
     pub(crate) fn load(&self) -> Option<usize> {
         self.0.load
     }
@@ -266,7 +257,7 @@ impl From<Refusal> for Error {
             RefusalKind::PluginFault => ErrorKind::PluginFault,
         };
         let mut error = Self::new(kind, refusal.message).at_key(refusal.key);
-        error.0.advice = refusal.advice;
+        (error.0.advice, error.0.load) = (refusal.advice, refusal.load);
         error.0.suggestions = refusal.suggestions;
         error
     }

@@ -42,6 +42,7 @@ mod util;
 pub use async_trait::async_trait;
 pub use snowplan_model::Dialect;
 pub use snowplan_model::plan::{Hazard, Phase};
+pub use snowplan_model::protocol::runs::Run;
 
 #[cfg(feature = "duckdb")]
 pub use self::engines::duckdb::DuckDb;
@@ -51,7 +52,7 @@ pub use self::error::{Error, ErrorKind};
 pub use self::files::Input;
 pub use self::loader::{Checkup, Loader, LoaderBuilder};
 pub use self::options::{CancelToken, Event, LoadOptions, PlanOptions};
-pub use self::plan::{Facts, PipelineInput, PipelinePlan, Plan, PlanInput, Report, Run, Step};
+pub use self::plan::{Facts, PipelinePlan, Plan, PlanInput, Report, Step};
 pub use self::policy::Policy;
 pub use self::request::{Pipeline, PipelineOptions, Request};
 pub use self::session::{Engine, Rows, Session, SessionError, SessionErrorKind, SessionOptions, Upload};

@@ -46,10 +46,6 @@ pub(crate) fn address_space() -> Option<u64> {
     None
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// Names and values come from files, and must not be able to end a comment, steer a terminal or reorder a line.
 pub(crate) fn one_line(text: &str) -> String {
     let mut line = String::new();

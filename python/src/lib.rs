@@ -1,11 +1,32 @@
-//! `snowplan._native`, under the Python package in `../snowplan`.
+//! `snowplan._native`, under the Python package in `../snowplan`. It holds the command too, so the wheel has one binary.
 //!
-//! The program's source is part of this crate, so one binary in the wheel is both the module and the command, and both
-//! read the environment alike.
+//! Arguments, events and outcomes cross as JSON, and `snowplan/_native.pyi` has the signatures.
 
-include!("../../host/src/bin/snowplan/main.rs");
+mod call;
+mod failure;
+mod frames;
+mod lent;
+mod process;
+mod spool;
+mod storable;
+mod work;
 
-/// Here the command starts at `run`.
-const _: fn() -> ExitCode = main;
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    use std::ffi::OsString;
 
-mod binding;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::call::Call;
+    #[pymodule_export]
+    use crate::failure::Failed;
+    #[pymodule_export]
+    use crate::lent::Refused;
+
+    /// Runs the program, and gives its exit status.
+    #[pyfunction]
+    fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| snowplan_cli::run(arguments))
+    }
+}

@@ -1,29 +1,23 @@
 //! End-to-end tests, in one binary because each one takes long to link.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod atomicity;
 mod awkward_text;
 mod bad_input;
-mod cancellation;
 mod cases;
 mod changes;
-mod concurrency;
 mod cost;
 mod doctor;
 mod duckdb_tables;
 mod embedding;
 mod evidence;
-mod faults;
 mod feeds;
 mod file_formats;
 mod governance;
 mod growth;
 mod inspection;
-mod kill;
 mod layout;
 mod markers;
 mod model;
-mod one_session;
 mod pipelines;
 mod reading;
 mod rejects;
@@ -35,4 +29,5 @@ mod stages;
 mod stored;
 mod support;
 mod tracking;
+mod transactions;
 mod upload;

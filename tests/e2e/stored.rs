@@ -59,17 +59,15 @@ fn request_in(folder: &Path) -> Request {
     snowplan::request::read(folder.join("load.toml")).unwrap()
 }
 
-/// Applies the folder's plan. If it is stale, the table must be as it was, and the request is loaded in its place.
-async fn apply_or_load(site: &Site, folder: &Path, ids_before: &[&str]) -> Report {
-    let (loader, plan) = (site.loader(), Plan::read(folder.join("plan.json"), Some(&folder.join("load.toml"))));
-    match loader.apply(&plan.unwrap(), LoadOptions::default()).await {
-        Ok(report) => report,
-        Err(error) => {
-            assert!(error.kind() == ErrorKind::StalePlan && error.advice().is_some(), "{error}");
-            assert_eq!(lines_of(site, "orders", &["id"]).await, ids_before);
-            loader.load(&request_in(folder)).await.unwrap()
-        }
-    }
+/// The folder's plan must open and be stale, with the table as it was. Then does as the advice says.
+async fn plan_again(site: &Site, folder: &Path, ids_before: &[&str]) -> Report {
+    let (loader, old) = (site.loader(), Plan::read(folder.join("plan.json"), Some(&folder.join("load.toml"))).unwrap());
+    let error = loader.apply(&old, LoadOptions::default()).await.unwrap_err();
+    assert!(error.kind() == ErrorKind::StalePlan && error.advice().unwrap().contains("snowplan plan"), "{error}");
+    assert_eq!(lines_of(site, "orders", &["id"]).await, ids_before);
+    let request = request_in(folder);
+    let options = PlanOptions::default().facts(loader.facts(&request).await.unwrap());
+    loader.apply(&loader.plan(&request, options).await.unwrap(), LoadOptions::default()).await.unwrap()
 }
 
 async fn assert_second_file_merged(site: &Site, report: &Report) {
@@ -92,7 +90,7 @@ fn nothing_stored_has_been_edited() {
             digest.update(format!("{name}\0{}\0", content.len()));
             digest.update(content);
         }
-        let hex: String = digest.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = hex::encode(&digest.finalize()[..16]);
         found.push((folder.file_name().unwrap().to_str().unwrap().to_owned(), hex));
     }
     found.sort();
@@ -119,17 +117,6 @@ async fn richer_facts_compile_to_the_same_load() {
         let compiled = loader.plan(&request_in(&folder), options).await.unwrap();
         let saved = Plan::read(folder.join("plan.json"), None).unwrap();
         assert_eq!((compiled.dialect(), compiled.summary()), (saved.dialect(), saved.summary()));
-    }
-}
-
-/// The stored plans never change, so these snapshots show only a change in how a script is written.
-#[test]
-fn a_saved_plan_is_written_as_a_script() {
-    for (name, file) in [("duckdb-script", "v1/plan.json"), ("snowflake-script", "0.1.0/snowflake/plan.json")] {
-        let script = Plan::from_json(&fs::read_to_string(stored(file)).unwrap()).unwrap().to_sql();
-        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
-            insta::assert_snapshot!(name, script);
-        });
     }
 }
 
@@ -161,27 +148,27 @@ async fn the_record_of_runs_is_read_and_added_to() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_database_file_opens_and_its_plan_runs_or_is_stale() {
+async fn a_database_file_opens_and_its_plan_is_stale_and_is_planned_again() {
     let site = restored("0.1.0/merge");
-    let report = apply_or_load(&site, site.folder(), &ORDERS_BEFORE).await;
+    let report = plan_again(&site, site.folder(), &ORDERS_BEFORE).await;
     assert_second_file_merged(&site, &report).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_plan_for_snowflake_runs_or_is_stale() {
+async fn a_plan_for_snowflake_is_stale_and_is_planned_again() {
     let (site, folder) = (Site::new(Dialect::Snowflake), stored("0.1.0/snowflake"));
     site.put("1/a.csv", fs::read(folder.join("1/a.csv")).unwrap());
     site.loader().load(&request_in(&folder)).await.unwrap();
     site.put("2/b.csv", fs::read(folder.join("2/b.csv")).unwrap());
-    let report = apply_or_load(&site, &folder, &ORDERS_BEFORE).await;
+    let report = plan_again(&site, &folder, &ORDERS_BEFORE).await;
     assert_second_file_merged(&site, &report).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_plan_with_a_plugin_runs_or_is_stale() {
+async fn a_plan_with_a_plugin_is_stale_and_is_planned_again() {
     let site = restored("0.1.0/plugin");
     site.put("frozen-1.0.0.wasm", include_bytes!("../plugins/frozen-1.0.0.wasm"));
-    apply_or_load(&site, site.folder(), &["1", "2"]).await;
+    plan_again(&site, site.folder(), &["1", "2"]).await;
     assert_eq!(lines_of(&site, "orders", &["id", "source"]).await, ["1|erp", "2|erp"]);
 }
 

@@ -8,6 +8,7 @@ use std::{env, fs, io};
 use sha2::{Digest, Sha256};
 
 const SECTION_NAME: &str = "snowplan:sources";
+const PLANNER: &str = "host/planner.wasm";
 
 struct Artifact {
     /// The name of the core module that cargo builds.
@@ -21,7 +22,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     for artifact in artifacts()? {
         let module = fs::read(built.join(&artifact.module))?;
         let mut component = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
-        component.extend(stamp(&artifact)?);
+        // One that was built in haste has no stamp, so that the tests keep it from being committed.
+        if built.ends_with("guest") {
+            component.extend(stamp(&artifact)?);
+        } else if artifact.component != PLANNER {
+            continue;
+        }
         let path = root().join(&artifact.component);
         // Touching the planner would make cargo build the host again.
         if fs::read(&path).ok().as_ref() != Some(&component) {
@@ -38,7 +44,7 @@ fn root() -> PathBuf {
 fn artifacts() -> io::Result<Vec<Artifact>> {
     let planner = Artifact {
         module: "snowplan_component.wasm".into(),
-        component: "host/planner.wasm".into(),
+        component: PLANNER.into(),
         sources: ["guest/component", "guest/model", "guest/planner/Cargo.toml", "guest/planner/src", "wit/planner"]
             .map(String::from)
             .into(),

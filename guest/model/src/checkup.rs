@@ -1,12 +1,9 @@
-//! What `snowplan doctor` found. The planner gives a list of [`Checked`] as JSON, where a survey gives facts.
+//! What `snowplan doctor` found.
 
 use serde::{Deserialize, Serialize};
 
 /// Changes when a reader of the earlier format would misread a checkup.
 pub const FORMAT_VERSION: u32 = 1;
-
-/// A context's request, for a checkup of the account alone.
-pub const NO_REQUEST: &str = "null";
 
 vocabulary! {
     /// How a check ended.

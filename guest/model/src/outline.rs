@@ -27,7 +27,7 @@ pub struct Outline {
     /// The settings that the files call for, and the request lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suggestions: Vec<Suggestion>,
-    /// Where the batch's columns and the table's differ. The first releases saved none.
+    /// Where the batch's columns and the table's differ.
     #[serde(default, skip_serializing_if = "ColumnDifferences::is_empty")]
     pub differences: ColumnDifferences,
 }

@@ -33,7 +33,13 @@ pub enum Node {
     Text(String),
     Number(String),
     Boolean(bool),
-    Call { function: String, arguments: Vec<u32> },
+    Call(FunctionCall),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FunctionCall {
+    pub function: String,
+    pub arguments: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,12 +1,12 @@
-//! The snowplan planner: pure functions from a load request to the statements that carry it out.
+//! The snowplan planner: pure functions from load requests to the statements that carry them out.
 //!
 //! It has no clock, randomness or I/O. The product runs it as a WebAssembly component; it builds natively for tests.
+//! `wit/planner/planner.wit` documents each function.
 
 mod ask;
 mod base;
 mod commands;
 mod decide;
-mod modes;
 mod plan;
 mod side_tables;
 mod sources;
@@ -17,67 +17,55 @@ mod stored;
 mod survey;
 mod values;
 
-use snowplan_model::plan::Plan;
-use snowplan_model::protocol::{Answer, Context, Finding, JointLoad, Reach, Refusal, SessionNeeds};
-use snowplan_model::request::Request;
+use std::collections::BTreeSet;
 
-use crate::commands::{doctor, run_log};
-use crate::decide::Load;
-use crate::modes::LoadMode;
-use crate::plan::{assemble, group};
+use snowplan_model::plan::Plan;
+use snowplan_model::protocol::questions::{Pause, Resume};
+use snowplan_model::protocol::{Context, Refusal, SessionNeeds, SurveyMode, SurveyedLoad};
+
+pub use crate::commands::doctor::doctor;
+pub use crate::commands::run_log::{list_runs, record_failure, was_published};
+use crate::plan::group::{self, blame};
 use crate::spec::Spec;
 use crate::stored::facts::Facts;
 
-/// Validates a request that is about to be loaded, and says what its session needs.
-pub fn prepare(context: &Context) -> Result<SessionNeeds, Refusal> {
-    let (spec, _) = match validate_together(context)?.and_then(|loads| loads.into_iter().next()) {
-        Some(first) => first,
-        None => validate(&doctor::completed(context))?,
-    };
-    sources::check_reachable(&spec)?;
-    let table = spec.table.to_string();
-    Ok(SessionNeeds {
+pub fn prepare(context: &Context, requests: &[String]) -> Result<SessionNeeds, Refusal> {
+    let specs = group::specs(context, &requests.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let mut locks = BTreeSet::new();
+    for (at, spec) in specs.iter().enumerate() {
+        sources::check_reachable(spec).map_err(blame(at))?;
         // Without the schema, since two spellings of it may name the same one.
-        lock: spec.table.name.as_str().to_lowercase(),
-        query_tag: serde_json::json!({ "app": "snowplan", "table": table, "run_id": context.run_id }).to_string(),
-        table,
-        role: spec.role,
-        warehouse: spec.warehouse,
-    })
+        locks.insert(spec.table.name.as_str().to_lowercase());
+    }
+    let first = specs.into_iter().next().map_or_else(|| Spec::of_table(context, None), Ok)?;
+    let tag = serde_json::json!({ "app": "snowplan", "table": first.table.to_string(), "run_id": context.run_id });
+    let locks = locks.into_iter().collect();
+    Ok(SessionNeeds { locks, role: first.role, warehouse: first.warehouse, query_tag: tag.to_string() })
 }
 
-/// Takes the survey one round further, given the `notes` of the last round and the answers to its questions.
-pub fn survey(context: &Context, reach: Reach, notes: Option<&str>, answers: Vec<Answer>) -> Result<Finding, Refusal> {
-    let (spec, _) = validate(&doctor::completed(context))?;
-    match reach {
-        Reach::Checkup => doctor::advance(context, &spec, notes, answers),
-        Reach::Runs => run_log::advance(&spec, notes, answers),
-        Reach::Session | Reach::Hopeful => {
+pub fn survey(context: &Context, request: &str, mode: SurveyMode, resume: Option<Resume>) -> Result<String, Pause> {
+    let spec = Spec::parse(context, request)?;
+    match mode {
+        SurveyMode::Thorough | SurveyMode::Sampled => {
             sources::check_reachable(&spec)?;
-            survey::advance(spec, reach, notes, answers)
+            survey::advance(spec, mode, resume)
         }
-        Reach::LocalFiles if spec.source.is_local() => survey::advance(spec, reach, notes, answers),
-        Reach::LocalFiles if spec.source.is_inline() => {
-            let (embedded, _) = validate(&Context { dialect: sql::EMBEDDED, ..context.clone() })?;
-            survey::advance(embedded, reach, notes, answers)
+        SurveyMode::LocalFiles if spec.source.is_local() => survey::advance(spec, mode, resume),
+        SurveyMode::LocalFiles if spec.source.is_inline() => {
+            let embedded = Spec::parse(&Context { dialect: sql::EMBEDDED, ..context.clone() }, request)?;
+            survey::advance(embedded, mode, resume)
         }
-        Reach::LocalFiles | Reach::Nothing => survey::advance(spec, Reach::Nothing, notes, answers),
+        SurveyMode::LocalFiles | SurveyMode::Nothing => survey::advance(spec, SurveyMode::Nothing, resume),
     }
 }
 
-/// Compiles a request into a plan. The same context and facts always give the same plan.
-pub fn compile(context: &Context, facts: &str) -> Result<Plan, Refusal> {
-    if let Some(mut loads) = validate_together(context)? {
-        let each = serde_json::from_str::<Vec<String>>(facts).ok().filter(|each| each.len() == loads.len());
-        let each = each.ok_or_else(|| Refusal::request("the facts do not match the loads", "give one for each"))?;
-        let read = loads.iter_mut().zip(&each).enumerate();
-        let facts = read.map(|(at, ((spec, _), json))| read_facts(spec, json).map_err(group::blame(at)));
-        let facts = facts.collect::<Result<Vec<_>, _>>()?;
-        return group::plan(loads, &facts, &context.run_id);
+pub fn compile(context: &Context, loads: &[SurveyedLoad]) -> Result<Plan, Refusal> {
+    let mut specs = group::specs(context, &loads.iter().map(|load| load.request.as_str()).collect::<Vec<_>>())?;
+    let mut facts = Vec::new();
+    for (at, (spec, load)) in specs.iter_mut().zip(loads).enumerate() {
+        facts.push(read_facts(spec, &load.facts).map_err(blame(at))?);
     }
-    let (mut spec, mode) = validate(context)?;
-    let facts = read_facts(&mut spec, facts)?;
-    Ok(assemble::plan(&Load::decide(&spec, &facts)?, mode))
+    group::plan(specs, &facts, &context.run_id)
 }
 
 /// The columns of a feed of events are known only once it has been surveyed, so its facts complete the request.
@@ -89,25 +77,4 @@ fn read_facts(spec: &mut Spec, json: &str) -> Result<Facts, Refusal> {
         _ => return Err(Refusal::request("the facts were saved with another source.changes", "save them again")),
     }
     Ok(facts)
-}
-
-/// None if the context has one request.
-fn validate_together(context: &Context) -> Result<Option<Vec<group::Validated>>, Refusal> {
-    let Ok(each) = serde_json::from_str::<Vec<JointLoad>>(&context.request) else { return Ok(None) };
-    let shared = Context { request: String::new(), ..context.clone() };
-    let mut loads = Vec::new();
-    for (at, JointLoad { request, run_id }) in each.into_iter().enumerate() {
-        loads.push(validate(&Context { request, run_id, ..shared.clone() }).map_err(group::blame(at))?);
-    }
-    group::check(&loads).map(|()| Some(loads))
-}
-
-fn validate(context: &Context) -> Result<(Spec, &'static dyn LoadMode), Refusal> {
-    let mut request: Request = serde_json::from_str(&context.request).map_err(|error| {
-        Refusal::request(format!("the request is malformed: {error}"), "docs/request.md lists the keys")
-    })?;
-    spec::variables::bind(&mut request, sql::of(context.dialect)?)?;
-    let mode = modes::of(&request)?;
-    spec::tools::expand(&mut request, mode.rules())?;
-    Ok((Spec::new(context, &request, mode.rules())?, mode))
 }

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 use snowplan_model::Dialect;
 use snowplan_model::plan::Plan;
-use snowplan_model::protocol::{Context, Finding, Reach};
+use snowplan_model::protocol::{Context, SurveyMode, SurveyedLoad};
 
 const TYPES: [&str; 10] = [
     "text",
@@ -37,12 +37,9 @@ fn request(source: Value, more: Value) -> Value {
 }
 
 fn plan(request: &Value, dialect: Dialect) -> Plan {
-    let context =
-        Context { request: request.to_string(), dialect, run_id: "0".repeat(32), borrowed: false, dry_run: false };
-    let Ok(Finding::Facts(facts)) = snowplan_planner::survey(&context, Reach::Nothing, None, Vec::new()) else {
-        panic!("an offline survey asks nothing")
-    };
-    snowplan_planner::compile(&context, &facts).unwrap()
+    let (context, request) = (Context::new(dialect, "0".repeat(32)), request.to_string());
+    let facts = snowplan_planner::survey(&context, &request, SurveyMode::Nothing, None).unwrap();
+    snowplan_planner::compile(&context, &[SurveyedLoad { request, facts }]).unwrap()
 }
 
 fn staged(format: &str) -> Value {

@@ -9,7 +9,7 @@ pub(crate) mod parameters;
 pub(crate) mod snowflake;
 
 use snowplan_model::Dialect;
-use snowplan_model::protocol::Reach;
+use snowplan_model::protocol::SurveyMode;
 use snowplan_model::request::Source;
 
 use crate::error::Error;
@@ -19,7 +19,8 @@ use crate::session::Engine;
 const EMBEDDED_DIALECT: Dialect = Dialect::DuckDb;
 
 /// What a survey can reach with no connection.
-pub(crate) const OFFLINE_REACH: Reach = if cfg!(feature = "duckdb") { Reach::LocalFiles } else { Reach::Nothing };
+pub(crate) const OFFLINE_SURVEY: SurveyMode =
+    if cfg!(feature = "duckdb") { SurveyMode::LocalFiles } else { SurveyMode::Nothing };
 
 /// An empty database inside this process, if this build has one.
 fn embedded() -> Option<Box<dyn Engine>> {

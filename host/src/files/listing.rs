@@ -9,10 +9,10 @@ use std::time::UNIX_EPOCH;
 use sha2::{Digest, Sha256};
 
 use super::stamps::{Stamp, Stamps};
-use super::{table, unreadable, utf8};
+use super::{unreadable, utf8};
 use crate::error::Error;
 use crate::policy::{AllowedPaths, Policy};
-use crate::session::Rows;
+use snowplan_model::protocol::questions::{FileListing, FileVersion};
 
 /// Deeper than any real layout, and so the sign of a link that loops.
 const MAX_DEPTH: usize = 32;
@@ -24,7 +24,7 @@ pub(super) fn list(
     path_parts: &[String],
     pattern: Option<&String>,
     policy: &Policy,
-) -> Result<(Rows, Stamps), Error> {
+) -> Result<(FileListing, Stamps), Error> {
     let pattern = pattern.map(|pattern| {
         regex_lite::Regex::new(&format!("^(?:{pattern})$")).map_err(|error| {
             Error::bad_request(
@@ -37,24 +37,25 @@ pub(super) fn list(
     let (tree, mut files) = (Tree { folder, allowed: policy.data_paths(folder)? }, Vec::new());
     tree.allowed.check(path)?;
     // A name that exists is taken as it is, brackets and all.
-    let found_by = match fs::metadata(folder.join(path)) {
+    let is_folder = match fs::metadata(folder.join(path)) {
         Ok(found) => {
             tree.walk(path.trim_end_matches('/'), 0, &mut files)?;
-            if found.is_dir() { "folder" } else { "file" }
+            Some(found.is_dir())
         }
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(unreadable(path, &error)),
         Err(_) => {
             tree.expand(path, &glob_of(path, path_parts))?
                 .iter()
                 .try_for_each(|name| tree.walk(name, 0, &mut files))?;
-            "glob"
+            None
         }
     };
-    if let Some(pattern) = pattern.transpose()?.filter(|_| found_by != "file") {
+    if let Some(pattern) = pattern.transpose()?.filter(|_| is_folder != Some(false)) {
         files.retain(|(name, _)| pattern.is_match(name));
     }
     let stamps = Stamps::listed(&files);
-    Ok((rows(files.into_iter().map(|(name, stamp)| (name, stamp.size())), found_by), stamps))
+    let files = files.into_iter().map(|(name, stamp)| (name, stamp.size())).collect();
+    Ok((FileListing { files, is_folder: is_folder == Some(true) }, stamps))
 }
 
 /// Every second part is a variable's value, which matches only itself. Parts of a path that was since replaced are void.
@@ -66,27 +67,20 @@ fn glob_of(path: &str, parts: &[String]) -> String {
     parts.iter().enumerate().map(spelled).collect()
 }
 
-pub(super) fn rows(files: impl IntoIterator<Item = (String, u64)>, found_by: &str) -> Rows {
-    table(["name", "size", "found_by"], files.into_iter().map(|(name, size)| [name, size.to_string(), found_by.into()]))
-}
-
 /// A link's own name counts, so only the folder is resolved. One that is gone stays as it is spelled.
 pub(super) fn real_path(path: &Path) -> PathBuf {
     let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
     folder.zip(path.file_name()).map_or_else(|| path.into(), |(folder, name)| folder.join(name))
 }
 
-pub(super) fn versions(folder: &Path, paths: &[String]) -> Result<Rows, Error> {
-    let version = |path: &String| -> io::Result<[String; 2]> {
-        let (mut file, mut digest, mut buffer) = (fs::File::open(folder.join(path))?, Sha256::new(), vec![0; 1 << 18]);
-        while let length @ 1.. = file.read(&mut buffer)? {
-            digest.update(&buffer[..length]);
-        }
-        let modified = file.metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-        Ok([crate::util::hex(&digest.finalize()), modified.as_micros().to_string()])
-    };
-    let rows = paths.iter().map(|path| version(path).map_err(|error| unreadable(path, &error)));
-    Ok(table(["sha256", "modified"], rows.collect::<Result<Vec<_>, _>>()?))
+pub(super) fn version(path: &Path) -> io::Result<FileVersion> {
+    let (mut file, mut digest, mut buffer) = (fs::File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
+    while let length @ 1.. = file.read(&mut buffer)? {
+        digest.update(&buffer[..length]);
+    }
+    let modified = file.metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let modified_micros = modified.as_micros().try_into().unwrap_or(u64::MAX);
+    Ok(FileVersion { sha256: hex::encode(digest.finalize()), modified_micros })
 }
 
 /// The files as a request sees them. Every name is checked against the policy before anything is asked about it.

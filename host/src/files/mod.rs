@@ -1,18 +1,12 @@
 //! The data that only the host can reach: local files and inline rows.
 
-mod copies;
-mod csv;
-mod file_report;
+mod copy;
 mod input;
-mod json;
 mod listing;
-mod plain_kinds;
-mod recode;
 pub(crate) mod rows;
+mod scan;
 mod stamps;
-mod stand_ins;
-mod text;
-mod text_buffer;
+mod temp_sources;
 mod unnamed;
 mod workbook;
 
@@ -20,23 +14,28 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use snowplan_model::protocol::handed::is_piped;
+use snowplan_model::protocol::questions::{
+    FileHead, FileListing, FileSearch, FileVersion, HeadsWanted, Sheet, SheetName,
+};
+use snowplan_model::protocol::stdin::is_piped;
+use snowplan_model::protocol::text::{FileReport, TextFile, TextFiles};
 
-pub(crate) use self::copies::UploadCopy;
+use self::copy::clean;
+pub(crate) use self::copy::clean::JOINED;
+pub(crate) use self::copy::upload::UploadCopy;
 pub use self::input::Input;
-pub(crate) use self::recode::JOINED;
+use self::scan::{file_report, text};
 use self::stamps::Stamps;
-use self::stand_ins::{StandIns, sheet_of};
+use self::temp_sources::TempSources;
 use crate::error::Error;
 use crate::policy::Policy;
-use crate::session::Rows;
 
 /// The files that a request can reach from its folder. Every method blocks.
 #[derive(Clone)]
 pub(crate) struct LocalFiles {
     folder: PathBuf,
     policy: Policy,
-    stand_ins: Arc<StandIns>,
+    temp_sources: Arc<TempSources>,
     stamps: Arc<Mutex<Stamps>>,
     /// The request's path as its own text and a variable's value in turn.
     path_parts: Vec<String>,
@@ -47,8 +46,8 @@ impl LocalFiles {
         let folder = std::path::absolute(folder.join(".")).map_err(|error| {
             Error::bad_request(format!("cannot resolve the request's folder: {error}"), "run from a folder that exists")
         })?;
-        let stand_ins = Arc::new(StandIns::new(folder.clone(), input));
-        Ok(Self { folder, policy, stand_ins, stamps: Arc::default(), path_parts: Vec::new() })
+        let temp_sources = Arc::new(TempSources::new(folder.clone(), input));
+        Ok(Self { folder, policy, temp_sources, stamps: Arc::default(), path_parts: Vec::new() })
     }
 
     pub(crate) fn with_path_parts(self, path_parts: Vec<String>) -> Self {
@@ -69,82 +68,102 @@ impl LocalFiles {
         Ok(as_glob(utf8(&self.folder.join(path))?))
     }
 
-    pub(crate) fn list(&self, path: &str, pattern: Option<&String>) -> Result<Rows, Error> {
+    pub(crate) fn list(&self, FileSearch { path, pattern }: &FileSearch) -> Result<FileListing, Error> {
         if is_piped(path) {
             let size = self.open(path)?.0.metadata().map_err(|error| unreadable(path, &error))?.len();
-            return Ok(listing::rows([(path.into(), size)], "file"));
+            return Ok(FileListing { files: vec![(path.into(), size)], is_folder: false });
         }
-        let (rows, stamps) = listing::list(&self.folder, path, &self.path_parts, pattern, &self.policy)?;
+        let (listed, stamps) = listing::list(&self.folder, path, &self.path_parts, pattern.as_ref(), &self.policy)?;
         *self.stamps() = stamps;
-        self.stand_ins.forget_sheet();
-        Ok(rows)
+        self.temp_sources.forget_sheet();
+        Ok(listed)
     }
 
-    pub(crate) fn watch(&self, paths: &[String]) -> Rows {
+    pub(crate) fn watch(&self, paths: &[String]) {
         self.stamps().watch(paths);
-        Rows::default()
     }
 
     pub(crate) fn confirm(&self) -> Result<(), Error> {
         self.stamps().confirm(&self.folder)
     }
 
-    pub(crate) fn real_paths(&self, paths: &[String]) -> Rows {
-        table(["path"], paths.iter().map(|path| [listing::real_path(&self.folder.join(path)).to_string_lossy().into()]))
+    pub(crate) fn real_paths(&self, paths: &[String]) -> Vec<String> {
+        paths.iter().map(|path| listing::real_path(&self.folder.join(path)).to_string_lossy().into()).collect()
     }
 
-    pub(crate) fn heads(&self, encoding: &str, paths: &[String]) -> Result<Rows, Error> {
-        self.stand_ins.read_all(paths, None, |paths| text::heads(&self.folder, encoding, paths))
+    pub(crate) fn heads(&self, HeadsWanted { paths, encoding }: &HeadsWanted) -> Result<Vec<FileHead>, Error> {
+        let encoding = encoding.as_deref().map(text::encoding).transpose()?;
+        paths.iter().map(|path| self.read(path, None, |file| text::head(file, encoding))).collect()
     }
 
-    pub(crate) fn sheets(&self, path: &str) -> Result<Rows, Error> {
-        let sheets = self.stand_ins.read(path, None, |file| workbook::sheets(&self.folder.join(file), path))?;
-        Ok(table(["name", "visible"], sheets.into_iter().map(|(name, visible)| [name, visible.to_string()])))
+    pub(crate) fn sheets(&self, path: &str) -> Result<Vec<Sheet>, Error> {
+        let sheets = self.temp_sources.read(path, None, |file| workbook::sheets(&self.folder.join(file), path))?;
+        Ok(sheets.into_iter().map(|(name, visible)| Sheet { name, visible }).collect())
     }
 
-    pub(crate) fn sheet_head(&self, path: &str, sheet: &str) -> Result<Rows, Error> {
-        let read = |text: &str| workbook::head(Path::new(text)).map_err(|error| unreadable(path, &error));
-        let (head, complete) = self.stand_ins.read(path, Some(sheet), read)?;
-        Ok(table(["head", "complete"], [[head, complete.to_string()]]))
+    pub(crate) fn sheet_head(&self, SheetName { path, sheet }: &SheetName) -> Result<FileHead, Error> {
+        let (text, complete) = self.read(path, Some(sheet), workbook::head)?;
+        Ok(FileHead { text, complete, sample: String::new() })
     }
 
-    /// Takes a path and a reading for each file.
-    pub(crate) fn reports(&self, files: &[String]) -> Result<Rows, Error> {
-        let sheet = files.get(1).and_then(|reading| sheet_of(reading));
-        self.stand_ins.read_all(files, sheet.as_deref(), |files| file_report::take_all(&self.folder, files))
+    /// Files after a flawed one are not read.
+    pub(crate) fn reports(&self, files: &[TextFile]) -> Result<Vec<FileReport>, Error> {
+        let mut reports: Vec<FileReport> = Vec::new();
+        for TextFile { path, format } in files {
+            let report = |file: &str| file_report::of_file(&self.folder, file, format);
+            reports.push(self.temp_sources.read(path, format.sheet.as_deref(), report)?);
+            if reports.last().is_some_and(|last| last.flaw.is_some()) {
+                break;
+            }
+        }
+        Ok(reports)
     }
 
-    pub(crate) fn versions(&self, paths: &[String]) -> Result<Rows, Error> {
-        self.stand_ins.read_all(paths, None, |paths| listing::versions(&self.folder, paths))
+    pub(crate) fn versions(&self, paths: &[String]) -> Result<Vec<FileVersion>, Error> {
+        paths.iter().map(|path| self.read(path, None, listing::version)).collect()
     }
 
     /// A UTF-8 copy, and a path that leads to it for as long as it is open.
-    pub(crate) fn clean_copy(&self, path: &str, reading: &str) -> Result<(File, String), Error> {
-        self.stand_ins.read(path, sheet_of(reading).as_deref(), |file| recode::clean_copy(&self.folder, file, reading))
+    pub(crate) fn clean_copy(&self, TextFile { path, format }: &TextFile) -> Result<(File, String), Error> {
+        self.temp_sources.read(path, format.sheet.as_deref(), |file| clean::clean_copy(&self.folder, file, format))
     }
 
     /// One such copy of several files.
-    pub(crate) fn joined_copy(&self, paths: &[String], reading: &str) -> Result<(File, String), Error> {
-        recode::joined_copy(&self.folder, paths, reading)
+    pub(crate) fn joined_copy(&self, TextFiles { paths, format }: &TextFiles) -> Result<(File, String), Error> {
+        clean::joined_copy(&self.folder, paths, format)
     }
 
     /// The file itself, and such a path.
     pub(crate) fn open(&self, path: &str) -> Result<(File, String), Error> {
-        let open = |file: &str| File::open(self.folder.join(file)).map_err(|error| unreadable(path, &error));
-        let file = self.stand_ins.read(path, None, open)?;
+        let file = self.read(path, None, |file| File::open(file))?;
         let way = unnamed::path_to(&file, path)?;
         Ok((file, way))
     }
 
     /// Where a file's record starts, as in "line 3", if the file can still be read.
-    pub(crate) fn place_of(&self, path: &str, reading: &str, record: u64) -> Option<String> {
-        let sheet = sheet_of(reading);
+    pub(crate) fn place_of(&self, TextFile { path, format }: &TextFile, record: u64) -> Option<String> {
         let find = |file: &str| {
-            let (mut buffer, reading, _) = file_report::open(&self.folder, file, reading)?;
-            Ok(file_report::line_of(&mut buffer, reading.csv.as_ref(), &reading.records, record))
+            let (mut buffer, _) = file_report::open(&self.folder, file, format)?;
+            Ok(file_report::line_of(&mut buffer, format.csv.as_ref(), &format.records, record))
         };
-        let line = self.stand_ins.read(path, sheet.as_deref(), find).ok()??;
-        Some(sheet.map_or_else(|| format!("line {line}"), |sheet| format!("sheet {sheet:?}, row {line}")))
+        let line = self.temp_sources.read(path, format.sheet.as_deref(), find).ok()??;
+        Some(
+            format
+                .sheet
+                .as_ref()
+                .map_or_else(|| format!("line {line}"), |sheet| format!("sheet {sheet:?}, row {line}")),
+        )
+    }
+
+    /// Gives `work` the file at which `path`, or this sheet of it, can be read.
+    fn read<T>(
+        &self,
+        path: &str,
+        sheet: Option<&str>,
+        work: impl FnOnce(&Path) -> std::io::Result<T>,
+    ) -> Result<T, Error> {
+        self.temp_sources
+            .read(path, sheet, |file| work(&self.folder.join(file)).map_err(|error| unreadable(path, &error)))
     }
 
     fn stamps(&self) -> MutexGuard<'_, Stamps> {
@@ -173,8 +192,4 @@ fn unreadable(path: &str, error: &std::io::Error) -> Error {
         format!("cannot read {path}: {error}"),
         "check that it is there, is whole, and that this user may read it",
     )
-}
-
-fn table<const N: usize>(columns: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Rows {
-    Rows { columns: columns.map(String::from).into(), rows: rows.into_iter().map(|row| row.map(Some).into()).collect() }
 }

@@ -6,8 +6,11 @@ use snowplan_model::Dialect;
 use snowplan_model::plan::{self as model, Phase};
 use snowplan_model::protocol::Context;
 
-use super::Loader;
+use super::group::Group;
 use super::job::Job;
+use super::pipeline::{requests_of, spread};
+use super::sessions::SessionSource;
+use super::{Loader, only};
 use crate::error::{Error, ErrorKind};
 use crate::options::{LoadOptions, PlanOptions};
 use crate::plan::{Basis, Facts, Plan, Report, drift, hazards};
@@ -21,14 +24,36 @@ impl Loader {
     /// alters what the plan does, or if it was edited, this fails with [`ErrorKind::StalePlan`] and names the
     /// difference. Otherwise the plan runs under a fresh run id.
     pub async fn apply(&self, plan: &Plan, options: LoadOptions) -> Result<Report, Error> {
-        let control = Control::start(options);
-        let job = self.job_held_to(plan, &control).await?;
-        let mut report = self.run(job, control).await?;
-        report.warnings.extend_from_slice(plan.warnings());
-        Ok(report)
+        only(self.apply_group(std::slice::from_ref(plan), None, options).await)
     }
 
-    pub(super) async fn job_held_to(&self, plan: &Plan, control: &Control) -> Result<Job, Error> {
+    /// `joint` has the saved steps of all, if there are several.
+    pub(super) async fn apply_group(
+        &self,
+        plans: &[Plan],
+        joint: Option<&model::Plan>,
+        options: LoadOptions,
+    ) -> Vec<Result<Report, Error>> {
+        let control = Control::start(options);
+        let apply = async {
+            let mut jobs = Vec::new();
+            for (at, plan) in plans.iter().enumerate() {
+                jobs.push(self.job_held_to(plan, &control).await.map_err(|error| error.in_load(at))?);
+            }
+            let group = Group::new(jobs)?;
+            if let Some(saved) = joint {
+                check_joint(saved, &group.compile(&Context::new(saved.dialect, &saved.run_id), plans).await?)?;
+            }
+            let mut reports = self.run(SessionSource::Engine, group, control).await?;
+            for (report, plan) in reports.iter_mut().zip(plans) {
+                report.warnings.extend_from_slice(plan.warnings());
+            }
+            Ok(reports)
+        };
+        spread(&requests_of(plans), apply.await).await
+    }
+
+    async fn job_held_to(&self, plan: &Plan, control: &Control) -> Result<Job, Error> {
         check_dialect(plan, self.engine()?.dialect())?;
         let saved = plan.clone();
         let request = blocking(move || saved.1.whole_request()).await??;
@@ -58,6 +83,13 @@ impl Loader {
         let again = self.job(&saved.1.request).await?.compile_again(saved).await?;
         hazards::check_plan(&again.0, &denied)?;
         Ok(again)
+    }
+}
+
+pub(super) fn check_joint(saved: &model::Plan, now: &model::Plan) -> Result<(), Error> {
+    match drift::in_effect(saved, now) {
+        Some(difference) => Err(drift::stale("its steps are not those of its loads", vec![difference])),
+        None => Ok(()),
     }
 }
 
@@ -94,11 +126,12 @@ impl Job {
         Ok(Plan(Arc::new(again), Arc::new(basis)))
     }
 
-    /// Gives the facts to run by, if they still compile to the saved plan.
+    /// Gives the facts to run by, if they still compile to any saved plan.
     ///
     /// They were surveyed under the fresh run id, which the survey's temporary objects must carry and which facts do
     /// not depend on. Only the comparison takes the saved one.
-    pub(super) async fn confirm(&self, saved: &Plan, found: Facts) -> Result<Facts, Error> {
+    pub(super) async fn confirm(&self, found: Facts) -> Result<Facts, Error> {
+        let Some(saved) = &self.saved else { return Ok(found) };
         let basis = saved.1.clone();
         let (surveys, facts) = blocking(move || {
             let surveys = drift::Surveys::new(&basis.facts, found.as_json())?;
@@ -114,8 +147,8 @@ impl Job {
     async fn compile_like(&self, saved: &Plan, facts: &str) -> Result<model::Plan, Error> {
         // Only a plan that was made on a borrowed session cleans up.
         let borrowed = saved.steps().any(|step| step.phase() == Phase::CleanUp);
-        let context = Context { borrowed, ..self.context(saved.dialect(), saved.run_id().into()) };
-        self.planner.compile(&context, facts).await
+        let context = Context { borrowed, ..Context::new(saved.dialect(), saved.run_id()) };
+        self.planner.compile(&context, vec![self.surveyed(facts)]).await
     }
 
     fn made(&self, saved: &Plan) -> bool {

@@ -4,41 +4,38 @@ mod apply;
 mod check_rule;
 mod doctor;
 mod draft;
-mod facts_on;
+mod group;
 mod job;
 mod pipeline;
 mod runs;
-mod together;
+mod sessions;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use snowplan_model::Dialect;
-use snowplan_model::protocol::{Context, Reach, SessionNeeds};
+use snowplan_model::protocol::{Context, SurveyMode};
 use snowplan_model::request::Request;
 use tokio::sync::OnceCell;
-use tracing::Instrument;
 
 pub use self::doctor::Checkup;
 use self::job::Job;
+use self::sessions::{SessionSource, session_options};
 use crate::engines::offline::Offline;
-use crate::engines::{self, OFFLINE_REACH};
+use crate::engines::{self, OFFLINE_SURVEY};
 use crate::error::Error;
 use crate::files::Input;
 use crate::locks::TableLocks;
-use crate::options::{Event, LoadOptions, PlanOptions};
+use crate::options::{LoadOptions, PlanOptions};
 use crate::plan::{Facts, Plan, Report, hazards};
 use crate::planner::Planner;
 use crate::policy::Policy;
 use crate::request::placed;
 use crate::rule::Rules;
-use crate::run::{Control, Runner};
+use crate::run::{Control, HeldSession, Runner};
 use crate::sandbox::Sandbox;
-use crate::session::{Engine, Session, SessionOptions};
+use crate::session::{Engine, Session};
 use crate::util::blocking;
 
-/// How often a load starts, if its session is lost or another load changes the table under it.
-const ATTEMPTS: usize = 3;
 const PLACEHOLDER_RUN_ID: &str = "00000000000000000000000000000000";
 
 /// Plans and runs loads. Build one and clone it: clones share the compiled planner, and their loads into one table
@@ -129,12 +126,7 @@ impl Loader {
 
     /// [`Loader::load`], with progress events, cancellation or a timeout.
     pub async fn load_with(&self, request: &Request, options: LoadOptions) -> Result<Report, Error> {
-        let control = Control::start(options);
-        placed(request, async {
-            hazards::check_request(request, control.denied())?;
-            self.run(self.job(request).await?, control).await
-        })
-        .await
+        only(self.load_group(SessionSource::Engine, std::slice::from_ref(request), options).await)
     }
 
     /// Loads a request on the caller's session, and leaves that as it was: open, and with no temporary object added.
@@ -149,27 +141,12 @@ impl Loader {
         request: &Request,
         options: LoadOptions,
     ) -> Result<Report, Error> {
-        let control = Control::start(options);
-        placed(request, async {
-            hazards::check_request(request, control.denied())?;
-            self.run_on(session, &self.job(request).await?, &control).await
-        })
-        .await
+        only(self.load_group(SessionSource::Lent(session), std::slice::from_ref(request), options).await)
     }
 
     /// Surveys the table and the files on the engine, and changes nothing.
     pub async fn facts(&self, request: &Request) -> Result<Facts, Error> {
-        placed(request, async {
-            let (engine, job, control) =
-                (self.engine()?, self.job(request).await?, Control::start(LoadOptions::default()));
-            let context = job.context(engine.dialect(), new_run_id());
-            let mut session = engine.connect(&session_options(job.planner.prepare(&context).await?)).await?;
-            let mut runner = Runner::new(session.as_mut(), &job.lookups, &control);
-            let facts = runner.survey(&job.planner, &context, Reach::Session).await;
-            close(session).await;
-            facts
-        })
-        .await
+        self.survey(SessionSource::Engine, request, &Control::start(LoadOptions::default())).await
     }
 
     /// Compiles a request with no connection and no credentials.
@@ -199,8 +176,8 @@ impl Loader {
     /// caller that wants them in a certain order starts each when the one before has ended.
     pub async fn lock_name(&self, request: &Request) -> Result<String, Error> {
         placed(request, async {
-            let (dialect, job) = (self.engine()?.dialect(), self.job(request).await?);
-            Ok(job.planner.prepare(&job.context(dialect, PLACEHOLDER_RUN_ID.into())).await?.lock)
+            let context = self.context(&SessionSource::Engine)?;
+            Ok(self.job(request).await?.prepare(&context).await?.locks.concat())
         })
         .await
     }
@@ -221,89 +198,35 @@ impl Loader {
                 })
                 .await?;
             }
-            let context = job.context(dialect, run_id.unwrap_or_else(|| PLACEHOLDER_RUN_ID.into()));
+            let context = Context::new(dialect, run_id.unwrap_or_else(|| PLACEHOLDER_RUN_ID.into()));
             let facts = match facts {
                 Some(facts) => facts,
                 None => {
                     hazards::check_request(request, &denied)?;
-                    let (mut session, control) = (Offline::default(), Control::start(LoadOptions::default()));
-                    Runner::new(&mut session, &job.lookups, &control)
-                        .survey(&job.planner, &context, OFFLINE_REACH)
-                        .await?
+                    let control = Control::start(LoadOptions::default());
+                    let mut runner = Runner::new(HeldSession::Own(Box::new(Offline::default())), &control);
+                    job.survey(&mut runner, &context, OFFLINE_SURVEY).await?
                 }
             };
-            let plan = job.compile(&context, facts).await?;
+            let plan = job.compile(&context, facts.as_json()).await?;
             hazards::check_plan(&plan.0, &denied).map(|()| plan)
         })
         .await
     }
 
-    /// On a task of its own, which outlives a dropped future for long enough to roll back and log out.
-    async fn run(&self, job: Job, control: Control) -> Result<Report, Error> {
-        let _cancel_on_drop = control.cancel.clone().drop_guard();
-        let (loader, span) = (self.clone(), job.span());
-        let load = async move { with_restarts(&control, |is_last| loader.attempt(&job, &control, is_last)).await };
-        tokio::spawn(load.instrument(span)).await.map_err(Error::internal)?
-    }
-
-    async fn run_on(&self, session: &mut dyn Session, job: &Job, control: &Control) -> Result<Report, Error> {
-        let context =
-            Context { borrowed: true, dry_run: control.is_dry_run(), ..job.context(session.dialect(), new_run_id()) };
-        let needs = job.planner.prepare(&context).await?;
-        refuse_own_role(context.dialect, &needs)?;
-        let _turn = control.unless_stopped(self.0.tables.lock(&needs.lock)).await?;
-        let _lock = control.unless_stopped(session.lock(&needs.lock)).await?;
-        let mut runner = Runner::new(session, &job.lookups, control);
-        let load = async {
-            runner.pin_parameters().await?;
-            match job.survey_and_run(&mut runner, &context, control).await {
-                Err(error) => Err(job.record_failure(&mut runner, &context, control, error).await),
-                loaded => loaded,
-            }
-        };
-        let outcome = load.instrument(job.span()).await;
-        let warnings = runner.undo_survey().await;
-        outcome.map(|mut report| {
-            report.warnings.extend(warnings);
-            report
-        })
-    }
-
-    async fn attempt(&self, job: &Job, control: &Control, is_last: bool) -> Result<Report, Error> {
-        let engine = self.engine()?;
-        let context = Context { dry_run: control.is_dry_run(), ..job.context(engine.dialect(), new_run_id()) };
-        let needs = job.planner.prepare(&context).await?;
-        let lock = needs.lock.clone();
-        let _turn = control.unless_stopped(self.0.tables.lock(&lock)).await?;
-        control.check()?;
-        let options = SessionOptions { saves_nothing: context.dry_run, ..session_options(needs) };
-        let mut session = control.unless_stopped(engine.connect(&options)).await??;
-        let (mut outcome, in_doubt) = match control.unless_stopped(session.lock(&lock)).await {
-            Ok(_lock) => {
-                let mut runner = Runner::new(session.as_mut(), &job.lookups, control);
-                let outcome = match job.survey_and_run(&mut runner, &context, control).await {
-                    Err(error) if is_last || !error.restarts() => {
-                        Err(job.record_failure(&mut runner, &context, control, error).await)
-                    }
-                    outcome => outcome,
-                };
-                (outcome, runner.in_doubt.pop().map(|report| report.on(runner.session(), &job.basis.request.table)))
-            }
-            Err(stop) => (Err(stop), None),
-        };
-        let warning = close(session).await;
-        if let (Err(doubt), Some(mut report), true) = (&outcome, in_doubt, job.records_runs(&context)) {
-            report.warnings.push(runs::SETTLED.into());
-            outcome = match self.was_published(job, &context, &options, control).await {
-                Some(true) => Ok(report),
-                Some(false) if warning.is_none() => Err(runs::unpublished()),
-                _ => Err(doubt.clone()),
+    async fn survey(&self, source: SessionSource<'_>, request: &Request, control: &Control) -> Result<Facts, Error> {
+        placed(request, async {
+            let (context, job) = (self.context(&source)?, self.job(request).await?);
+            let mut runner =
+                self.open(source, &session_options(&context, &job.prepare(&context).await?)?, control).await?;
+            let facts = match runner.pin_parameters().await {
+                Ok(()) => job.survey(&mut runner, &context, SurveyMode::Thorough).await,
+                Err(error) => Err(error),
             };
-        }
-        if let (Some(warning), Ok(report)) = (warning, &mut outcome) {
-            report.warnings.push(warning);
-        }
-        outcome
+            runner.finish().await.iter().for_each(|warning| tracing::warn!(warning));
+            facts
+        })
+        .await
     }
 
     fn engine(&self) -> Result<&dyn Engine, Error> {
@@ -338,47 +261,7 @@ impl std::fmt::Debug for Loader {
     }
 }
 
-/// Each attempt is told whether it is the last.
-async fn with_restarts<T, F>(control: &Control, start: impl Fn(bool) -> F) -> Result<T, Error>
-where
-    F: Future<Output = Result<T, Error>>,
-{
-    let mut attempt = 1;
-    loop {
-        match start(attempt == ATTEMPTS).await {
-            Err(error) if error.restarts() && attempt < ATTEMPTS => {
-                tracing::warn!(%error, attempt, "starting the load again");
-                control.emit(Event::Restarting { cause: error.message().into() });
-                attempt += 1;
-            }
-            outcome => return outcome,
-        }
-    }
-}
-
-fn refuse_own_role(dialect: Dialect, needs: &SessionNeeds) -> Result<(), Error> {
-    if engines::has_roles(dialect)? && (needs.role.is_some() || needs.warehouse.is_some()) {
-        let message = "the request names a role or warehouse, and a borrowed session keeps its own";
-        let key = if needs.role.is_some() { "role" } else { "warehouse" };
-        return Err(Error::bad_request(message, "remove them, or let the loader open the session").at_key([key]));
-    }
-    Ok(())
-}
-
-fn new_run_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
-}
-
-fn session_options(needs: SessionNeeds) -> SessionOptions {
-    SessionOptions {
-        role: needs.role,
-        warehouse: needs.warehouse,
-        query_tag: Some(needs.query_tag),
-        saves_nothing: false,
-    }
-}
-
-/// Gives a warning if the session could not be ended.
-async fn close(mut session: Box<dyn Session>) -> Option<String> {
-    session.close().await.err().map(|error| format!("the session could not be ended, and is left to expire: {error}"))
+/// The outcome of a group of one.
+fn only(mut outcomes: Vec<Result<Report, Error>>) -> Result<Report, Error> {
+    outcomes.pop().unwrap_or_else(|| Err(Error::internal("a load gave no outcome")))
 }

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use snowplan_model::plan as model;
+use snowplan_model::protocol::{Context, numbered};
 
-use super::together::{Group, numbered};
+use super::apply::check_joint;
+use super::group::Group;
+use super::sessions::SessionSource;
 use super::{Loader, PLACEHOLDER_RUN_ID};
 use crate::engines;
 use crate::error::{Error, ErrorKind};
 use crate::options::{LoadOptions, PlanOptions};
-use crate::plan::{Facts, PipelinePlan, Plan, Report, drift, hazards};
+use crate::plan::{Facts, PipelinePlan, Plan, Report, hazards};
 use crate::request::{Pipeline, Request, placed};
 use crate::run::Control;
 use crate::session::Session;
@@ -23,17 +26,7 @@ impl Loader {
     /// the rest. Under `together` they share a session, a transaction and a timeout, so all succeed or all fail:
     /// [`Error::is_secondary`] then tells the others from the one that is at fault.
     pub async fn load_pipeline(&self, pipeline: &Pipeline, options: LoadOptions) -> Vec<Result<Report, Error>> {
-        let requests = pipeline.requests();
-        if pipeline.is_together() && !requests.is_empty() {
-            let control = Control::start(options);
-            let load = async { self.run_together(self.group(requests, &control).await?, control).await };
-            return spread(requests, load.await).await;
-        }
-        let mut outcomes = Vec::new();
-        for request in requests {
-            outcomes.push(self.load_with(request, options.clone()).await);
-        }
-        with_caveats(outcomes)
+        self.load_groups(SessionSource::Engine, pipeline, options).await
     }
 
     /// [`Loader::load_pipeline`] on the caller's session, on the terms of [`Loader::load_on`]. No load starts once the
@@ -44,35 +37,12 @@ impl Loader {
         pipeline: &Pipeline,
         options: LoadOptions,
     ) -> Vec<Result<Report, Error>> {
-        let requests = pipeline.requests();
-        if pipeline.is_together() && !requests.is_empty() {
-            let control = Control::start(options);
-            let load = async { self.run_together_on(session, &self.group(requests, &control).await?, &control).await };
-            return spread(requests, load.await).await;
-        }
-        let mut outcomes = Vec::new();
-        for request in requests {
-            let outcome = self.load_on(session, request, options.clone()).await;
-            let kind = outcome.as_ref().err().map(Error::kind);
-            outcomes.push(outcome);
-            if matches!(kind, Some(ErrorKind::OutcomeUnknown | ErrorKind::Unavailable)) {
-                let message =
-                    format!("not started, as the session failed in the load into {}", one_line(&request.table));
-                let error = Error::new(ErrorKind::Unavailable, message).advising("run it on a new session");
-                outcomes.resize(requests.len(), Err(error.secondary()));
-                break;
-            }
-        }
-        with_caveats(outcomes)
+        self.load_groups(SessionSource::Lent(session), pipeline, options).await
     }
 
     /// [`Loader::facts`] of every load, as one document for [`Loader::plan_pipeline`].
     pub async fn pipeline_facts(&self, pipeline: &Pipeline) -> Result<Facts, Error> {
-        let mut each = Vec::new();
-        for request in pipeline.requests() {
-            each.push(self.facts(request).await.map_err(naming(request, pipeline.is_lone()))?);
-        }
-        Facts::joined(pipeline, self.engine()?.dialect(), each)
+        self.survey_all(SessionSource::Engine, pipeline, LoadOptions::default()).await
     }
 
     /// [`Loader::pipeline_facts`] on the caller's session, on the terms of [`Loader::load_on`].
@@ -82,11 +52,7 @@ impl Loader {
         pipeline: &Pipeline,
         options: LoadOptions,
     ) -> Result<Facts, Error> {
-        let (control, mut each) = (Control::start(options), Vec::new());
-        for request in pipeline.requests() {
-            each.push(self.facts_on(session, request, &control).await.map_err(naming(request, pipeline.is_lone()))?);
-        }
-        Facts::joined(pipeline, session.dialect(), each)
+        self.survey_all(SessionSource::Lent(session), pipeline, options).await
     }
 
     /// [`Loader::plan`] of every load, for one engine. Any facts are those of [`Loader::pipeline_facts`].
@@ -125,28 +91,59 @@ impl Loader {
     /// [`Loader::apply`] of every load, with outcomes as [`Loader::load_pipeline`] gives them. Under `together`, one
     /// load that is out of date stops all.
     pub async fn apply_pipeline(&self, plan: &PipelinePlan, options: LoadOptions) -> Vec<Result<Report, Error>> {
-        let Some(saved) = &plan.joint else {
-            let mut outcomes = Vec::new();
-            for plan in &plan.plans {
-                outcomes.push(self.apply(plan, options.clone()).await);
+        let mut outcomes = Vec::new();
+        for plans in plan.plans.chunks(if plan.joint.is_some() { plan.plans.len() } else { 1 }) {
+            outcomes.extend(self.apply_group(plans, plan.joint.as_deref(), options.clone()).await);
+        }
+        with_caveats(outcomes)
+    }
+
+    async fn load_groups(
+        &self,
+        mut source: SessionSource<'_>,
+        pipeline: &Pipeline,
+        options: LoadOptions,
+    ) -> Vec<Result<Report, Error>> {
+        let (requests, mut outcomes) = (pipeline.requests(), Vec::new());
+        for group in requests.chunks(if pipeline.is_together() { requests.len().max(1) } else { 1 }) {
+            outcomes.extend(self.load_group(source.again(), group, options.clone()).await);
+            let kind = outcomes.last().and_then(|last| Some(last.as_ref().err()?.kind()));
+            if source.is_lent() && matches!(kind, Some(ErrorKind::OutcomeUnknown | ErrorKind::Unavailable)) {
+                let message =
+                    format!("not started, as the session failed in the load into {}", one_line(&group[0].table));
+                let error = Error::new(ErrorKind::Unavailable, message).advising("run it on a new session");
+                outcomes.resize(requests.len(), Err(error.secondary()));
+                break;
             }
-            return with_caveats(outcomes);
-        };
+        }
+        with_caveats(outcomes)
+    }
+
+    /// Publishes the requests in one transaction, and gives an outcome for each.
+    pub(super) async fn load_group(
+        &self,
+        source: SessionSource<'_>,
+        requests: &[Request],
+        options: LoadOptions,
+    ) -> Vec<Result<Report, Error>> {
         let control = Control::start(options);
-        let apply = async {
-            let mut jobs = Vec::new();
-            for (at, plan) in plan.plans.iter().enumerate() {
-                jobs.push(self.job_held_to(plan, &control).await.map_err(|error| error.in_load(at))?);
-            }
-            let group = Group::new(self.planner().await?, jobs)?;
-            check_joint(saved, &group.compile_like(&plan.plans, saved.dialect, &saved.run_id).await?)?;
-            let mut reports = self.run_together(group, control).await?;
-            for (report, plan) in reports.iter_mut().zip(&plan.plans) {
-                report.warnings.extend_from_slice(plan.warnings());
-            }
-            Ok(reports)
-        };
-        spread(&requests_of(&plan.plans), apply.await).await
+        let load = async { self.run(source, self.group(requests, &control).await?, control).await };
+        spread(requests, load.await).await
+    }
+
+    async fn survey_all(
+        &self,
+        mut source: SessionSource<'_>,
+        pipeline: &Pipeline,
+        options: LoadOptions,
+    ) -> Result<Facts, Error> {
+        let (control, mut each) = (Control::start(options), Vec::new());
+        for request in pipeline.requests() {
+            each.push(
+                self.survey(source.again(), request, &control).await.map_err(naming(request, pipeline.is_lone()))?,
+            );
+        }
+        Facts::joined(pipeline, self.context(&source)?.dialect, each)
     }
 
     async fn group(&self, requests: &[Request], control: &Control) -> Result<Group, Error> {
@@ -155,14 +152,15 @@ impl Loader {
             hazards::check_request(request, control.denied()).map_err(|error| error.in_load(at))?;
             jobs.push(self.job(request).await.map_err(|error| error.in_load(at))?);
         }
-        Group::new(self.planner().await?, jobs)
+        Group::new(jobs)
     }
 
-    /// None if there is no load.
+    /// None unless there are several loads.
     async fn joint_plan(&self, plans: &[Plan], run_id: &str) -> Result<Option<Arc<model::Plan>>, Error> {
-        let Some(dialect) = plans.first().map(Plan::dialect) else { return Ok(None) };
+        let [first, _, ..] = plans else { return Ok(None) };
+        let context = Context::new(first.dialect(), run_id);
         let (requests, control) = (requests_of(plans), Control::start(LoadOptions::default()));
-        let compile = async { self.group(&requests, &control).await?.compile_like(plans, dialect, run_id).await };
+        let compile = async { self.group(&requests, &control).await?.compile(&context, plans).await };
         match compile.await {
             Ok(joint) => Ok(Some(Arc::new(joint))),
             Err(error) => match error.load().and_then(|at| requests.get(at)) {
@@ -184,15 +182,8 @@ fn with_caveats(mut outcomes: Vec<Result<Report, Error>>) -> Vec<Result<Report, 
     outcomes
 }
 
-fn requests_of(plans: &[Plan]) -> Vec<Request> {
+pub(super) fn requests_of(plans: &[Plan]) -> Vec<Request> {
     plans.iter().map(|plan| plan.1.request.clone()).collect()
-}
-
-fn check_joint(saved: &model::Plan, now: &model::Plan) -> Result<(), Error> {
-    match drift::in_effect(saved, now) {
-        Some(difference) => Err(drift::stale("its steps are not those of its loads", vec![difference])),
-        None => Ok(()),
-    }
 }
 
 /// Says which load an error is of, where it is the only outcome of several loads.
@@ -201,13 +192,16 @@ fn naming(request: &Request, is_lone: bool) -> impl Fn(Error) -> Error {
 }
 
 /// Gives each load its share of the outcome of all.
-async fn spread(requests: &[Request], outcome: Result<Vec<Report>, Error>) -> Vec<Result<Report, Error>> {
+pub(super) async fn spread(requests: &[Request], outcome: Result<Vec<Report>, Error>) -> Vec<Result<Report, Error>> {
     let error = match outcome {
         Ok(reports) => return reports.into_iter().map(Ok).collect(),
         Err(error) => error,
     };
     // What is unknown of one is unknown of all.
-    let culprit = error.load().filter(|at| *at < requests.len() && error.kind() != ErrorKind::OutcomeUnknown);
+    let culprit = error
+        .load()
+        .or((requests.len() == 1).then_some(0))
+        .filter(|at| *at < requests.len() && error.kind() != ErrorKind::OutcomeUnknown);
     let Some(at) = culprit else { return vec![Err(error); requests.len()] };
     let message = format!("not published, as the load into {} failed", one_line(&requests[at].table));
     let others = Error::new(error.kind(), message).advising("put that right, and run the pipeline again");

@@ -3,30 +3,55 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Plan;
 use super::saved::{self, Basis};
+use super::{PipelinePlan, Plan};
 use crate::error::Error;
-use crate::request::{self, Request};
+use crate::request::{self, Pipeline, PipelineOptions, Request};
 use crate::util::{one_line, read_saved};
 
-/// What a file that can be shown as a plan holds.
+/// What a file that can be shown as a plan holds: a lone load, or from [`PlanInput::read_pipeline`] any number.
 #[derive(Clone, Debug)]
-pub enum PlanInput {
-    /// For [`Loader::plan`](crate::Loader::plan).
-    Request(Box<Request>),
-    /// For [`Loader::review`](crate::Loader::review).
-    Saved(Plan),
+pub enum PlanInput<R = Box<Request>, S = Plan> {
+    /// For [`Loader::plan`](crate::Loader::plan) or [`Loader::plan_pipeline`](crate::Loader::plan_pipeline).
+    Request(R),
+    /// For [`Loader::review`](crate::Loader::review) or [`Loader::review_pipeline`](crate::Loader::review_pipeline).
+    Saved(S),
 }
 
 impl PlanInput {
     /// [`request::read`] or [`Plan::read`], by the file's content. It is read once, so it may be a pipe.
     pub fn read(path: impl AsRef<Path>, request: Option<&Path>) -> Result<Self, Error> {
         let path = path.as_ref();
+        Self::of(path, |text| request::from_text(text, path).map(Box::new), |json| from_text(json, path, request))
+    }
+}
+
+impl PlanInput<Pipeline, PipelinePlan> {
+    /// Likewise [`Pipeline::read`] or [`PipelinePlan::read`].
+    pub fn read_pipeline(
+        path: impl AsRef<Path>,
+        request: Option<&Path>,
+        options: &PipelineOptions,
+    ) -> Result<Self, Error> {
+        let path = path.as_ref();
+        Self::of(
+            path,
+            |text| Pipeline::from_text(text, path, options),
+            |json| PipelinePlan::from_text(json, path, request),
+        )
+    }
+}
+
+impl<R, S> PlanInput<R, S> {
+    fn of(
+        path: &Path,
+        request: impl FnOnce(&str) -> Result<R, Error>,
+        saved: impl FnOnce(&str) -> Result<S, Error>,
+    ) -> Result<Self, Error> {
         let text = request::read_file(path)?;
-        if saved::is_plan(&text) {
-            return Ok(Self::Saved(from_text(&text, path, request)?));
-        }
-        Ok(Self::Request(Box::new(request::from_text(&text, path)?)))
+        // A request has no format_version.
+        let is_saved = saved::has_versioned(&text, "steps") || saved::has_versioned(&text, "loads");
+        if is_saved { saved(&text).map(Self::Saved) } else { request(&text).map(Self::Request) }
     }
 }
 

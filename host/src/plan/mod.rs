@@ -7,7 +7,6 @@ pub(crate) mod hazards;
 mod markdown;
 mod pipeline;
 mod report;
-mod run;
 mod saved;
 mod script;
 mod text;
@@ -17,13 +16,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use snowplan_model::Dialect;
-use snowplan_model::plan::{self as model, Hazard, Phase};
+use snowplan_model::plan::{self as model, Hazard, Parameter, Phase};
 
 pub use self::facts::Facts;
 pub use self::file::PlanInput;
-pub use self::pipeline::{PipelineInput, PipelinePlan};
+pub use self::pipeline::PipelinePlan;
 pub use self::report::Report;
-pub use self::run::Run;
 pub(crate) use self::saved::{Basis, PlannerId};
 use crate::error::Error;
 use crate::request::Row;
@@ -74,7 +72,7 @@ impl Plan {
 
     /// Whether it loads an [`Input`](crate::Input), which the loader that applies it must be given.
     pub fn reads_input(&self) -> bool {
-        self.1.request.source.path.as_deref().is_some_and(snowplan_model::protocol::handed::is_piped)
+        self.1.request.source.path.as_deref().is_some_and(snowplan_model::protocol::stdin::is_piped)
     }
 
     /// The table, as its request names it.
@@ -202,27 +200,20 @@ fn notes(plan: &model::Plan, kind: model::NoteKind) -> Vec<&str> {
 
 /// What a step needs and must give, one line each.
 fn conditions(step: &model::Step) -> Vec<String> {
-    let is_upload = step.statement.parameters.iter().any(|parameter| parameter.kind == model::ParameterKind::Copying);
-    let parameters = step.statement.parameters.iter().filter_map(|parameter| {
-        let file = parameter.arguments.first().map_or("the file", String::as_str);
-        Some(match parameter.kind {
-            model::ParameterKind::Copying => return None,
-            _ if is_upload => format!("sends the values of {file}, as gzipped CSV that snowplan writes"),
-            model::ParameterKind::Folder => "? is the request's folder, ending in /".into(),
-            model::ParameterKind::Rows => "? is a batch of the request's rows, as a JSON array".into(),
-            model::ParameterKind::Checked => {
-                format!("? is {} from the check", parameter.arguments.first().map_or("a value", String::as_str))
-            }
-            model::ParameterKind::Outcome => format!("? is the load's {}", parameter.arguments.concat()),
-            model::ParameterKind::OpenFile | model::ParameterKind::LocalPath => {
-                format!("? is a path that leads to {file}")
-            }
-            model::ParameterKind::CleanCopy => format!("? is the path of a UTF-8 copy of {file}"),
-            model::ParameterKind::JoinedCopy => {
-                let files = parameter.arguments.len().saturating_sub(1);
-                format!("? is the path of one UTF-8 copy of {files} files, whose rows end with their file's number")
-            }
-        })
+    let uploaded = step.statement.uploads.iter().flat_map(|copies| &copies.files).filter_map(Parameter::path);
+    let uploads = uploaded.map(|file| format!("sends the values of {file}, as gzipped CSV that snowplan writes"));
+    let parameters = step.statement.parameters.iter().map(|parameter| match parameter {
+        Parameter::Folder => "? is the request's folder, ending in /".into(),
+        Parameter::Rows(_) => "? is a batch of the request's rows, as a JSON array".into(),
+        Parameter::Checked(column) => format!("? is {column} from the check"),
+        Parameter::Count(count) => format!("? is the load's {count}"),
+        Parameter::ElapsedMs => "? is the load's elapsed_ms".into(),
+        Parameter::OpenFile(file) | Parameter::LocalPath(file) => format!("? is a path that leads to {file}"),
+        Parameter::CleanCopy(file) => format!("? is the path of a UTF-8 copy of {}", file.path),
+        Parameter::JoinedCopy(files) => {
+            let files = files.paths.len();
+            format!("? is the path of one UTF-8 copy of {files} files, whose rows end with their file's number")
+        }
     });
     let expectations = step.expectations.iter().map(|expectation| {
         let comparison = match expectation.comparison {
@@ -236,5 +227,5 @@ fn conditions(step: &model::Step) -> Vec<String> {
             expectation.value
         )
     });
-    parameters.chain(expectations).collect()
+    uploads.chain(parameters).chain(expectations).collect()
 }

@@ -11,7 +11,7 @@ use snowplan_model::plan as model;
 
 use super::{Facts, Plan, Step, file, saved, script, text};
 use crate::error::Error;
-use crate::request::{self, Grouping, Pipeline, PipelineOptions, Request};
+use crate::request::{Pipeline, Request};
 use crate::util::{one_line, read_saved};
 
 /// Of both documents. Each load's plan and facts have versions of their own.
@@ -22,31 +22,10 @@ const FORMAT_VERSION: u32 = 1;
 pub struct PipelinePlan {
     pub(crate) plans: Vec<Plan>,
     pub(crate) is_lone: bool,
-    /// The steps of all the loads, if they publish together.
+    /// The steps of all the loads, if several publish together.
     pub(crate) joint: Option<Arc<model::Plan>>,
     /// The refusal of the saved joint steps that these were compiled again from, if they differ.
     pub(crate) supersedes: Option<Error>,
-}
-
-/// What a file that can be shown as a [`PipelinePlan`] holds.
-#[derive(Clone, Debug)]
-pub enum PipelineInput {
-    /// For [`Loader::plan_pipeline`](crate::Loader::plan_pipeline).
-    Pipeline(Pipeline),
-    /// For [`Loader::review_pipeline`](crate::Loader::review_pipeline).
-    Saved(PipelinePlan),
-}
-
-impl PipelineInput {
-    /// [`Pipeline::read`] or [`PipelinePlan::read`], by the file's content. It is read once, so it may be a pipe.
-    pub fn read(path: impl AsRef<Path>, request: Option<&Path>, options: &PipelineOptions) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let text = request::read_file(path)?;
-        if saved::is_plan(&text) || saved::has_versioned(&text, "loads") {
-            return Ok(Self::Saved(PipelinePlan::from_text(&text, path, request)?));
-        }
-        Ok(Self::Pipeline(Pipeline::from_text(&text, path, options)?))
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +43,7 @@ impl PipelinePlan {
         Self::from_text(&read_saved(path, "save it with snowplan plan --format json")?, path, request)
     }
 
-    fn from_text(json: &str, path: &Path, request: Option<&Path>) -> Result<Self, Error> {
+    pub(super) fn from_text(json: &str, path: &Path, request: Option<&Path>) -> Result<Self, Error> {
         if !saved::has_versioned(json, "loads") {
             return file::from_text(json, path, request).map(Self::from);
         }
@@ -74,7 +53,7 @@ impl PipelinePlan {
         }
         let plans = loads.iter().map(|load| file::from_text(&load.to_string(), path, request));
         let plans = plans.collect::<Result<_, _>>()?;
-        Ok(Self { plans, is_lone: false, joint: together.map(Arc::new), supersedes: None })
+        Ok(Self { plans, is_lone: false, joint: together.filter(|_| loads.len() > 1).map(Arc::new), supersedes: None })
     }
 
     /// Each load's plan, as it would run by itself. Under `together` their steps are interleaved, as this displays.
@@ -179,7 +158,7 @@ struct LoadFacts {
 impl Facts {
     /// `each` has one item for each of the pipeline's loads.
     pub(crate) fn joined(pipeline: &Pipeline, dialect: Dialect, mut each: Vec<Self>) -> Result<Self, Error> {
-        if let (Grouping::Lone, 1) = (pipeline.grouping(), each.len()) {
+        if pipeline.is_lone() && each.len() == 1 {
             return Ok(each.remove(0));
         }
         let mut loads = Vec::new();

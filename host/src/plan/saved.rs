@@ -15,7 +15,6 @@ use super::Plan;
 use super::file::PlanFile;
 use crate::error::Error;
 use crate::request::{self, Request, Row};
-use crate::util::hex;
 
 /// What a plan was compiled from.
 #[derive(Clone, Debug)]
@@ -46,7 +45,7 @@ impl Basis {
         let rows: Option<Arc<[Row]>> = request.source.rows.as_mut().map(|rows| std::mem::take(rows).into());
         // A row is a whole JSON object, so it needs no separator.
         let digest = |rows: &[Row]| rows.iter().fold(Sha256::new(), |digest, row| digest.chain_update(row.as_json()));
-        let rows_sha256 = rows.as_deref().map(|rows| hex(&digest(rows).finalize()));
+        let rows_sha256 = rows.as_deref().map(|rows| hex::encode(digest(rows).finalize()));
         Self {
             request,
             request_file: None,
@@ -89,7 +88,7 @@ pub(super) fn request_digest(mut request: Request) -> String {
         rows.clear();
     }
     // Nothing in a request can fail to serialise.
-    hex(&Sha256::digest(serde_json::to_string(&request).unwrap_or_default()))
+    hex::encode(Sha256::digest(serde_json::to_string(&request).unwrap_or_default()))
 }
 
 /// The planner that compiled a plan.
@@ -159,11 +158,6 @@ pub(super) fn to_value(Plan(plan, basis): &Plan) -> Value {
     };
     // Nothing in a plan can fail to serialise.
     serde_json::to_value(&saved).unwrap_or_default()
-}
-
-/// No request has a key called `steps`.
-pub(super) fn is_plan(text: &str) -> bool {
-    has_versioned(text, "steps")
 }
 
 /// Whether it is a document of snowplan's own with this key.

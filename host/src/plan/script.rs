@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use snowplan_model::plan::{ParameterKind, Phase, Plan};
+use snowplan_model::plan::{Parameter, Phase, Plan};
 
 use super::conditions;
 use crate::util::one_line;
@@ -21,9 +21,7 @@ impl fmt::Display for Script<'_> {
         plan.notes.iter().try_for_each(|note| writeln!(f, "-- {}: {}", note.kind, one_line(&note.text)))?;
         for (at, step) in plan.steps.iter().enumerate() {
             writeln!(f, "\n-- {}. {} ({})", at + 1, one_line(&step.purpose), step.phase)?;
-            if step.phase == Phase::Prepare
-                && step.statement.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Folder)
-            {
+            if step.phase == Phase::Prepare && step.statement.parameters.contains(&Parameter::Folder) {
                 writeln!(
                     f,
                     "-- as written, the script runs from that folder\n{};",
@@ -32,15 +30,21 @@ impl fmt::Display for Script<'_> {
                 continue;
             }
             let mut step = step.clone();
-            for (kind, remark) in [
-                (ParameterKind::Checked, "the check's range of keys; an empty range, as here, only reads more"),
-                (ParameterKind::Outcome, "its counts and how long it took; left empty, as here, they are NULL"),
-            ] {
-                if step.statement.parameters.iter().any(|parameter| parameter.kind == kind) {
-                    writeln!(f, "-- a load binds {remark}")?;
-                    step.statement.sql = with_empty_marks(&step.statement.sql);
-                    step.statement.parameters.clear();
+            let remark = match step.statement.parameters.first() {
+                Some(Parameter::Checked(_)) => {
+                    Some("the check's range of keys; an empty range, as here, only reads more")
                 }
+                Some(Parameter::Count(_) | Parameter::ElapsedMs) => {
+                    Some("its counts and how long it took; left empty, as here, they are NULL")
+                }
+                Some(Parameter::Folder | Parameter::Rows(_) | Parameter::LocalPath(_) | Parameter::OpenFile(_))
+                | Some(Parameter::CleanCopy(_) | Parameter::JoinedCopy(_))
+                | None => None,
+            };
+            if let Some(remark) = remark {
+                writeln!(f, "-- a load binds {remark}")?;
+                step.statement.sql = with_empty_marks(&step.statement.sql);
+                step.statement.parameters.clear();
             }
             conditions(&step).iter().try_for_each(|condition| writeln!(f, "-- {}", one_line(condition)))?;
             step.hazards.iter().try_for_each(|hazard| writeln!(f, "-- hazard: {hazard}"))?;

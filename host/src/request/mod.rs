@@ -17,7 +17,7 @@ pub use snowplan_model::request::{
 
 pub(crate) use self::locate::placed;
 pub(crate) use self::parse::as_written;
-pub(crate) use self::pipeline::{Grouping, read_again};
+pub(crate) use self::pipeline::read_again;
 pub use self::pipeline::{Pipeline, PipelineOptions};
 use crate::error::Error;
 use crate::util::read_text;

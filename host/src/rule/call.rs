@@ -6,6 +6,7 @@ use wasmtime::{Store, Trap};
 use self::bindings::exports::snowplan::rule::rule as wit;
 use super::fault::RuleFault;
 use super::limits::{self, Meter};
+use snowplan_model::rule::FunctionCall;
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "wit/rule", world: "rule-plugin" });
@@ -65,7 +66,7 @@ fn decision(wit::Decision { nodes, rank, keys, keep, delete }: wit::Decision) ->
         wit::Node::Text(text) => Node::Text(text),
         wit::Node::Number(digits) => Node::Number(digits),
         wit::Node::Boolean(flag) => Node::Boolean(flag),
-        wit::Node::Call(wit::Call { function, arguments }) => Node::Call { function, arguments },
+        wit::Node::Call(wit::Call { function, arguments }) => Node::Call(FunctionCall { function, arguments }),
     };
     Decision {
         nodes: nodes.into_iter().map(node).collect(),

@@ -8,6 +8,7 @@ use snowplan_model::rule::{Decision, Node};
 
 use super::{RuleRun, limits};
 use crate::util::one_line;
+use snowplan_model::rule::FunctionCall;
 
 /// What a rule decided for a request, and what that took. It displays as text for people to read.
 #[derive(Clone, Debug)]
@@ -114,7 +115,7 @@ fn expression(nodes: &[Node], index: u32) -> String {
         Node::Column(name) | Node::Number(name) => one_line(name),
         Node::Text(text) => format!("{text:?}"),
         Node::Boolean(flag) => flag.to_string(),
-        Node::Call { function, arguments } => {
+        Node::Call(FunctionCall { function, arguments }) => {
             let arguments: Vec<String> = arguments.iter().map(|node| expression(nodes, *node)).collect();
             format!("{function}({})", arguments.join(", "))
         }

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use sha2::{Digest, Sha256};
+use snowplan_model::protocol::questions::{RuleAnswer, RuleCall};
 use snowplan_model::rule::Input;
 
 use self::call::CallOutcome;
@@ -21,8 +22,7 @@ pub use self::check::{Budget, RuleCheck};
 use self::compiled::Compiled;
 use self::fault::RuleFault;
 use crate::error::Error;
-use crate::session::Rows;
-use crate::util::{hex, one_line};
+use crate::util::one_line;
 
 /// Runs plugins in the sandbox. Clones share compiled code.
 #[derive(Clone)]
@@ -51,9 +51,13 @@ impl Rules {
         Self { witness: Some(Arc::clone(witness)), ..self.clone() }
     }
 
-    /// Answers [`Lookup::Rule`](snowplan_model::protocol::Lookup::Rule), which blocks.
-    pub(crate) fn answer(&self, folder: &Path, path: &str, pin: &str, input: &str) -> Result<Rows, Error> {
-        let input: Input = serde_json::from_str(input).map_err(Error::internal)?;
+    /// This blocks.
+    pub(crate) fn answer(
+        &self,
+        folder: &Path,
+        RuleCall { path, sha256, input }: RuleCall,
+    ) -> Result<RuleAnswer, Error> {
+        let (path, pin) = (path.as_str(), sha256.as_deref());
         let wasm = read(&folder.join(path)).map_err(|error| {
             Error::bad_request(
                 format!("cannot read the rule {}: {error}", one_line(path)),
@@ -62,21 +66,20 @@ impl Rules {
             .at_key(["qualify", "plugin"])
         })?;
         let run = self.run(&wasm, pin, input).map_err(|fault| fault.of(path))?;
-        let decision = serde_json::to_string(&run.outcome.decision).map_err(Error::internal)?;
-        let row = vec![Some(run.sha256.clone()), Some(decision)];
+        let answer = RuleAnswer { sha256: run.sha256.clone(), decision: run.outcome.decision.clone() };
         if let Some(witness) = &self.witness {
             witness.get_or_init(|| run);
         }
-        Ok(Rows { columns: vec!["sha256".into(), "decision".into()], rows: vec![row] })
+        Ok(answer)
     }
 
     /// The bytes are read once, so what is hashed is what runs.
-    fn run(&self, wasm: &[u8], pin: &str, input: Input) -> Result<RuleRun, RuleFault> {
+    fn run(&self, wasm: &[u8], pin: Option<&str>, input: Input) -> Result<RuleRun, RuleFault> {
         if wasm.len() > limits::FILE_BYTES {
             return Err(RuleFault::FileSize);
         }
-        let sha256 = hex(&Sha256::digest(wasm));
-        if !pin.is_empty() && pin != sha256 {
+        let sha256 = hex::encode(Sha256::digest(wasm));
+        if pin.is_some_and(|pin| pin != sha256) {
             return Err(RuleFault::Pin { found: sha256 });
         }
         let outcome = on_own_stack(|| call::decide(&self.compiled.get(&sha256, wasm)?, &input))?;

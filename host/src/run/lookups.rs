@@ -3,15 +3,15 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use snowplan_model::plan::{Parameter, ParameterKind};
-use snowplan_model::protocol::Lookup;
+use snowplan_model::plan::Parameter;
+use snowplan_model::protocol::questions::{Answer, Ask};
+use snowplan_model::protocol::text::TextFile;
 use snowplan_model::request::{Request, Row};
 
 use crate::error::Error;
 use crate::files::{Input, JOINED, LocalFiles, rows};
 use crate::policy::Policy;
 use crate::rule::Rules;
-use crate::session::Rows;
 use crate::util::blocking;
 
 /// What only the host can reach: local files, inline rows and rule plugins.
@@ -55,15 +55,15 @@ impl Lookups {
         Ok((json, Self { files, rows: rows.into(), rules }))
     }
 
-    pub(super) async fn look_up(&self, lookup: Lookup, arguments: Vec<String>) -> Result<Rows, Error> {
+    pub(super) async fn look_up(&self, ask: Ask) -> Result<Answer, Error> {
         let lookups = self.clone();
-        blocking(move || lookups.answer(lookup, &arguments)).await?
+        blocking(move || lookups.answer(ask)).await?
     }
 
     /// Where a file's record starts, as in "line 3", if the file can still be read.
-    pub(super) async fn place_of(&self, path: String, reading: String, record: u64) -> Option<String> {
+    pub(super) async fn place_of(&self, file: TextFile, record: u64) -> Option<String> {
         let files = self.files.clone();
-        blocking(move || files.place_of(&path, &reading, record)).await.ok()?
+        blocking(move || files.place_of(&file, record)).await.ok()?
     }
 
     /// Refuses if a file of the batch is no longer the one that was listed.
@@ -72,52 +72,54 @@ impl Lookups {
         blocking(move || files.confirm()).await?
     }
 
-    pub(super) async fn bind(&self, parameters: &[Parameter]) -> Result<Bound, Error> {
-        if parameters.is_empty() {
-            return Ok(Bound::default());
-        }
+    pub(super) async fn bind(&self, parameters: &[Parameter], known: Vec<(Parameter, String)>) -> Result<Bound, Error> {
         let (lookups, parameters) = (self.clone(), parameters.to_vec());
         blocking(move || {
             let mut bound = Bound::default();
             for parameter in &parameters {
-                lookups.add(parameter, &mut bound)?;
+                let value = match known.iter().find(|(own, _)| own == parameter) {
+                    Some((_, value)) => value.clone(),
+                    None => lookups.value(parameter, &mut bound)?,
+                };
+                bound.values.push(value);
             }
             Ok(bound)
         })
         .await?
     }
 
-    fn answer(&self, lookup: Lookup, arguments: &[String]) -> Result<Rows, Error> {
-        match (lookup, arguments) {
-            (Lookup::ListFiles, [path, pattern @ ..]) => self.files.list(path, pattern.first()),
-            (Lookup::FileHeads, [encoding, paths @ ..]) => self.files.heads(encoding, paths),
-            (Lookup::FileReports, files) => self.files.reports(files),
-            (Lookup::FileVersions, paths) => self.files.versions(paths),
-            (Lookup::ListSheets, [path]) => self.files.sheets(path),
-            (Lookup::SheetHead, [path, sheet]) => self.files.sheet_head(path, sheet),
-            (Lookup::RealPaths, paths) => Ok(self.files.real_paths(paths)),
-            (Lookup::WatchFiles, paths) => Ok(self.files.watch(paths)),
-            (Lookup::ListRows, []) => Ok(rows::batches(&self.rows)),
-            (Lookup::Rule, [path, pin, input]) => self.rules.answer(self.files.folder(), path, pin, input),
-            _ => Err(Error::internal(format!("the planner gave {lookup} the wrong arguments"))),
-        }
+    fn answer(&self, ask: Ask) -> Result<Answer, Error> {
+        Ok(match ask {
+            Ask::ListFiles(search) => Answer::Files(self.files.list(&search)?),
+            Ask::FileHeads(wanted) => Answer::Heads(self.files.heads(&wanted)?),
+            Ask::FileReports(files) => Answer::Reports(self.files.reports(&files)?),
+            Ask::FileVersions(paths) => Answer::Versions(self.files.versions(&paths)?),
+            Ask::ListSheets(path) => Answer::Sheets(self.files.sheets(&path)?),
+            Ask::SheetHead(name) => Answer::Heads(vec![self.files.sheet_head(&name)?]),
+            Ask::RealPaths(paths) => Answer::Paths(self.files.real_paths(&paths)),
+            Ask::WatchFiles(paths) => {
+                self.files.watch(&paths);
+                Answer::Done
+            }
+            Ask::ListRows => Answer::RowBatches(rows::batches(&self.rows)),
+            Ask::Rule(call) => Answer::Decided(self.rules.answer(self.files.folder(), call)?),
+            Ask::Sql(_) | Ask::EmbeddedSql(_) | Ask::UploadSamples(_) | Ask::LoadSamples(_) => {
+                return Err(Error::internal("that question needs a session"));
+            }
+        })
     }
 
-    fn add(&self, parameter: &Parameter, bound: &mut Bound) -> Result<(), Error> {
-        let value = match (parameter.kind, &parameter.arguments[..]) {
-            // The runner has put the value after its name.
-            (ParameterKind::Checked | ParameterKind::Outcome, [_, value]) => value.clone(),
-            (ParameterKind::Folder, []) => self.files.folder_glob()?,
-            (ParameterKind::Rows, [start, end]) => rows::json(&self.rows, start, end)?,
-            (ParameterKind::CleanCopy, [path, reading]) => bound.hold(path, self.files.clean_copy(path, reading)?),
-            (ParameterKind::JoinedCopy, [reading, paths @ ..]) => {
-                bound.hold(JOINED, self.files.joined_copy(paths, reading)?)
+    fn value(&self, parameter: &Parameter, bound: &mut Bound) -> Result<String, Error> {
+        Ok(match parameter {
+            Parameter::Folder => self.files.folder_glob()?,
+            Parameter::Rows(range) => rows::json(&self.rows, *range)?,
+            Parameter::CleanCopy(file) => bound.hold(&file.path, self.files.clean_copy(file)?),
+            Parameter::JoinedCopy(files) => bound.hold(JOINED, self.files.joined_copy(files)?),
+            Parameter::LocalPath(path) => self.files.file_glob(path)?,
+            Parameter::OpenFile(path) => bound.hold(path, self.files.open(path)?),
+            Parameter::Checked(_) | Parameter::Count(_) | Parameter::ElapsedMs => {
+                return Err(Error::internal(format!("no earlier step gives {parameter:?}")));
             }
-            (ParameterKind::LocalPath, [path]) => self.files.file_glob(path)?,
-            (ParameterKind::OpenFile, [path]) => bound.hold(path, self.files.open(path)?),
-            _ => return Err(Error::internal(format!("the planner gave {} the wrong arguments", parameter.kind))),
-        };
-        bound.values.push(value);
-        Ok(())
+        })
     }
 }

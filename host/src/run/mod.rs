@@ -1,37 +1,39 @@
 //! Runs a survey and a plan. It sends statements and compares results, and knows nothing about loading.
 
-mod borrowed;
 mod control;
 mod expect;
+mod held;
 mod lookups;
+mod questions;
 mod steps;
-mod survey;
 mod upload;
 
 use std::time::{Duration, Instant};
 
 use snowplan_model::Dialect;
-use snowplan_model::plan::{Effect, Statement};
+use snowplan_model::plan::{Effect, Parameter, Statement};
 
 pub(crate) use self::control::Control;
+pub(crate) use self::held::HeldSession;
 use self::lookups::Bound;
 pub(crate) use self::lookups::Lookups;
-pub(crate) use self::steps::is_hopeful;
+pub(crate) use self::questions::tolerate;
 use crate::engines::codes::{self, Cause, Quotes};
 use crate::engines::offline::Offline;
 use crate::error::{Error, ErrorKind};
-use crate::plan::{Facts, Report};
+use crate::plan::Report;
 use crate::session::{Rows, Session, SessionError, SessionErrorKind};
 
 /// How long a clean-up may take once the load has been stopped.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Borrows one session for its whole life, and has no way to open another.
+/// Has one session for its whole life, and has no way to open another.
 pub(crate) struct Runner<'a> {
-    session: &'a mut dyn Session,
+    session: HeldSession<'a>,
     /// Reads the local files of a load on another engine.
     embedded: Offline,
-    lookups: &'a Lookups,
+    /// Those of the load that it is serving, if any.
+    lookups: Option<&'a Lookups>,
     control: &'a Control,
     /// Statements that remove what the survey left in the session.
     undo: Vec<String>,
@@ -40,35 +42,32 @@ pub(crate) struct Runner<'a> {
     /// Set once a rollback has failed. Any later DDL might commit what it should have undone.
     may_be_in_transaction: bool,
     started: Instant,
-    /// The last facts that each request was surveyed to.
-    surveyed: Vec<(String, Facts)>,
     /// What each load did, if a commit whose outcome is unknown went through.
     pub(crate) in_doubt: Vec<Report>,
 }
 
 impl<'a> Runner<'a> {
-    pub(crate) fn new(session: &'a mut dyn Session, lookups: &'a Lookups, control: &'a Control) -> Self {
+    pub(crate) fn new(session: HeldSession<'a>, control: &'a Control) -> Self {
         Self {
             session,
             embedded: Offline::default(),
-            lookups,
+            lookups: None,
             control,
             undo: Vec::new(),
             broken: false,
             may_be_in_transaction: false,
             started: Instant::now(),
-            surveyed: Vec::new(),
             in_doubt: Vec::new(),
         }
     }
 
-    /// Serves another of the loads that share its session.
+    /// Serves one of the loads that share its session.
     pub(crate) fn turn_to(&mut self, lookups: &'a Lookups) {
-        self.lookups = lookups;
+        self.lookups = Some(lookups);
     }
 
-    pub(crate) fn session(&self) -> &dyn Session {
-        self.session
+    pub(crate) fn session(&mut self) -> &mut dyn Session {
+        &mut *self.session
     }
 
     /// The session, if it can take statements and is known to be outside a transaction.
@@ -81,22 +80,25 @@ impl<'a> Runner<'a> {
     }
 
     fn on_embedded(&mut self) -> Runner<'_> {
-        Runner::new(&mut self.embedded, self.lookups, self.control)
+        Runner { lookups: self.lookups, ..Runner::new(HeldSession::Lent(&mut self.embedded), self.control) }
     }
 
-    /// Removes the survey's temporary objects, for a session that will go on. Gives a warning for each that stays.
-    pub(crate) async fn undo_survey(&mut self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        while let Some(sql) = self.undo.pop() {
-            warnings.extend(self.tidy(&sql).await);
-        }
-        warnings
+    fn lookups(&self) -> Result<&'a Lookups, Error> {
+        self.lookups.ok_or_else(|| Error::internal("the planner asked for a load's data, and there is no load"))
     }
 
     /// Sends a statement, unless the load is stopped first. Only one that readers see can have the load's outcome.
     async fn send(&mut self, statement: &Statement, effect: Effect) -> Result<Rows, Error> {
-        let bound = self.control.unless_stopped(self.lookups.bind(&statement.parameters)).await??;
+        let bound = self.bind(&statement.parameters, Vec::new()).await?;
         self.send_bound(statement, &bound, effect).await
+    }
+
+    /// `known` has the values that come from earlier steps.
+    async fn bind(&mut self, parameters: &[Parameter], known: Vec<(Parameter, String)>) -> Result<Bound, Error> {
+        if parameters.is_empty() {
+            return Ok(Bound::default());
+        }
+        self.control.unless_stopped(self.lookups()?.bind(parameters, known)).await?
     }
 
     async fn send_bound(&mut self, statement: &Statement, bound: &Bound, effect: Effect) -> Result<Rows, Error> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use snowplan_model::plan::{Count, Effect, FORMAT_VERSION, HOPE, ParameterKind, Phase, Plan, Statement, Step, UNMET};
-use snowplan_model::protocol::runs::ELAPSED_MS;
+use snowplan_model::plan::{Count, Effect, FORMAT_VERSION, Parameter, Phase, Plan, StaleOn, Step};
+use snowplan_model::protocol::text::{TextFile, TextFormat};
 use tracing::Instrument;
 
-use super::{Lookups, Runner, expect, upload};
+use super::{Lookups, Runner, expect};
 use crate::error::{Error, ErrorKind};
 use crate::options::Event;
 use crate::plan::Report;
@@ -23,44 +23,29 @@ struct RunState {
 }
 
 impl RunState {
-    /// Gives each parameter that comes from an earlier step its value, as a last argument.
-    fn fill(&self, statement: &Statement, elapsed_ms: u64) -> Statement {
-        let mut statement = statement.clone();
-        for parameter in statement.parameters.iter_mut().filter(|own| own.kind == ParameterKind::Checked) {
-            if let (Some(rows), Some(column)) = (&self.checked, parameter.arguments.first()) {
-                let value = rows.rows.first().and_then(|row| expect::cell(rows, row, column));
-                parameter.arguments.extend(value.map(String::from));
+    /// The values of those parameters that come from earlier steps.
+    fn known(&self, parameters: &[Parameter], elapsed_ms: u64) -> Vec<(Parameter, String)> {
+        let value = |parameter: &Parameter| match parameter {
+            Parameter::Checked(column) => {
+                let rows = self.checked.as_ref()?;
+                expect::cell(rows, rows.rows.first()?, column).map(String::from)
             }
-        }
-        for parameter in statement.parameters.iter_mut().filter(|own| own.kind == ParameterKind::Outcome) {
-            let name = parameter.arguments.concat();
-            let count = Count::from_name(&name).map(|count| self.counts.get(&count).map_or(0, |sum| (*sum).max(0)));
-            parameter.arguments.extend(count.map(|count| count.to_string()));
-            parameter.arguments.extend((name == ELAPSED_MS).then(|| elapsed_ms.to_string()));
-        }
-        statement
+            Parameter::Count(count) => Some(self.counts.get(count).map_or(0, |sum| (*sum).max(0)).to_string()),
+            Parameter::ElapsedMs => Some(elapsed_ms.to_string()),
+            _ => return None,
+        };
+        parameters.iter().filter_map(|parameter| Some((parameter.clone(), value(parameter)?))).collect()
     }
 }
 
-/// Whether the step verifies what a hopeful survey assumed.
-pub(crate) fn is_hopeful(step: &Step) -> bool {
-    step.stale_on.iter().any(|code| code == HOPE)
-}
-
-fn dashes_hope(step: &Step, error: &Error) -> bool {
-    is_hopeful(step)
-        && (error.kind() == ErrorKind::DataRefused || step.stale_on.iter().any(|code| error.code() == Some(code)))
+fn has_stale_code(step: &Step, error: &Error) -> bool {
+    error.code().is_some_and(|code| step.stale_on.contains(&StaleOn::Code(code.into())))
 }
 
 impl<'a> Runner<'a> {
-    /// Gives None if the plan came of a hopeful survey that proves wrong. Nothing live has then been touched.
-    pub(crate) async fn run(&mut self, plan: &Plan) -> Result<Option<Report>, Error> {
-        let loads = [(plan, self.lookups)];
-        Ok(self.run_together(plan, &loads).await?.and_then(|mut reports| reports.pop()))
-    }
-
-    /// [`Runner::run`], of a plan whose steps serve these loads. Each has the plan that it would run by itself.
-    pub(crate) async fn run_together(
+    /// Runs a plan whose steps serve these loads, each of which has the plan that it would run by itself. Gives None if
+    /// a sample that a survey went by proves wrong. Nothing live has then been touched.
+    pub(crate) async fn run(
         &mut self,
         plan: &Plan,
         loads: &[(&Plan, &'a Lookups)],
@@ -76,7 +61,7 @@ impl<'a> Runner<'a> {
             return Err(Error::internal("a step serves a load that is not there"));
         }
         let mut states: Vec<RunState> = loads.iter().map(|_| RunState::default()).collect();
-        let (mut outcome, mut is_dashed, mut in_transaction) = (Ok(()), false, false);
+        let (mut outcome, mut sample_failed, mut in_transaction) = (Ok(()), false, false);
         for (at, step) in plan.steps.iter().enumerate() {
             if self.broken || (outcome.is_err() && step.phase != Phase::CleanUp) {
                 continue;
@@ -96,7 +81,8 @@ impl<'a> Runner<'a> {
                 if in_transaction {
                     self.roll_back().await;
                 }
-                is_dashed = dashes_hope(step, &error);
+                sample_failed =
+                    step.verifies_sample() && (error.kind() == ErrorKind::DataRefused || has_stale_code(step, &error));
                 outcome = Err(step.load.into_iter().fold(error, Error::in_load));
                 continue;
             }
@@ -113,7 +99,7 @@ impl<'a> Runner<'a> {
         }
         match outcome {
             Ok(()) => Ok(Some(reports)),
-            Err(_) if is_dashed => Ok(None),
+            Err(_) if sample_failed => Ok(None),
             // With no query id, the query tag is the only way to find the statement.
             Err(error) if error.kind() == ErrorKind::OutcomeUnknown => {
                 self.in_doubt = reports;
@@ -132,22 +118,17 @@ impl<'a> Runner<'a> {
 
     async fn step(&mut self, step: &Step, number: usize, state: &mut RunState) -> Result<(), Error> {
         if std::mem::replace(&mut state.is_staging, step.phase == Phase::Stage) && step.phase != Phase::Stage {
-            self.lookups.confirm_files().await?;
+            self.lookups()?.confirm_files().await?;
         }
-        let outcome = if upload::is_upload(&step.statement) {
-            self.upload(&step.statement).await
-        } else {
-            self.send(&state.fill(&step.statement, self.elapsed_ms()), step.effect).await
-        };
-        let rows = outcome.map_err(|error| {
-            let is_stale = step.stale_on.iter().any(|code| error.code() == Some(code));
+        let rows = self.send_step(step, state).await.map_err(|error| {
+            let is_stale = has_stale_code(step, &error);
             let error = error.at_step(format!("{number}, {}", step.purpose));
             if is_stale { error.restarting() } else { error }
         })?;
         for expectation in &step.expectations {
             if let Some(actual) = expect::shortfall(expectation, &rows) {
                 let error = Error::refused(expectation.message.replace("{actual}", &actual), &expectation.advice);
-                if step.stale_on.iter().any(|code| code == UNMET) {
+                if step.stale_on.contains(&StaleOn::Unmet) {
                     return Err(error.restarting());
                 }
                 let Some(explanation) = &expectation.explanation else { return Err(error) };
@@ -184,19 +165,28 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    async fn send_step(&mut self, Step { statement, effect, .. }: &Step, state: &RunState) -> Result<Rows, Error> {
+        if !statement.uploads.is_empty() {
+            return self.upload(statement).await;
+        }
+        let bound = self.bind(&statement.parameters, state.known(&statement.parameters, self.elapsed_ms())).await?;
+        self.send_bound(statement, &bound, *effect).await
+    }
+
     /// Says where each example is. The engine knows only its record, and people look for a line.
     async fn place(&mut self, examples: &mut Rows) {
         let mut places = Vec::new();
         for row in &examples.rows {
             let cell = |column| expect::cell(examples, row, column);
             let record = cell("record").unwrap_or("NULL");
-            let place = match (cell("file"), cell("reading"), record.parse()) {
-                (Some(file), Some(reading), Ok(record)) => {
-                    let place = self.lookups.place_of(file.into(), reading.into(), record);
-                    self.control.unless_stopped(place).await.ok().flatten()
-                }
-                _ => None,
-            };
+            let place =
+                match (self.lookups, cell("file"), cell("reading").and_then(TextFormat::from_json), record.parse()) {
+                    (Some(lookups), Some(path), Some(format), Ok(record)) => {
+                        let place = lookups.place_of(TextFile { path: path.into(), format }, record);
+                        self.control.unless_stopped(place).await.ok().flatten()
+                    }
+                    _ => None,
+                };
             places.push(place.unwrap_or_else(|| format!("record {record}")));
         }
         examples.columns.push("place".into());

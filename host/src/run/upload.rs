@@ -1,6 +1,6 @@
 //! Runs a step that uploads: has the embedded engine copy each file, and the session store the copies.
 
-use snowplan_model::plan::{Effect, Parameter, ParameterKind, Statement};
+use snowplan_model::plan::{Effect, Parameter, Statement};
 use tokio::sync::watch;
 
 use super::{Runner, describe};
@@ -30,23 +30,13 @@ impl Transfer {
     }
 }
 
-pub(super) fn is_upload(statement: &Statement) -> bool {
-    statement.parameters.first().is_some_and(|first| first.kind == ParameterKind::Copying)
-}
-
 impl Runner<'_> {
     pub(super) async fn upload(&mut self, statement: &Statement) -> Result<Rows, Error> {
-        let (mut copying, mut files) = ("", Vec::new());
-        for parameter in &statement.parameters {
-            if let (ParameterKind::Copying, [sql]) = (parameter.kind, &parameter.arguments[..]) {
-                copying = sql;
-            } else {
-                files.push((copying, parameter));
-            }
-        }
+        let each = statement.uploads.iter().flat_map(|copies| copies.files.iter().map(move |file| (&copies.sql, file)));
+        let files: Vec<_> = each.collect();
         let (mut transfer, mut copies) = (Transfer { files: files.len() as u64, ..Transfer::default() }, Vec::new());
         for (copying, file) in files {
-            let copying = Statement { confidential: statement.confidential, ..copying.to_owned().into() };
+            let copying = Statement { confidential: statement.confidential, ..copying.clone().into() };
             transfer.copied_files += 1;
             let (copy, length) =
                 self.copy(&copying, file).await?.finish(format!("{}.csv.gz", transfer.copied_files))?;
@@ -56,7 +46,7 @@ impl Runner<'_> {
                 || copies.len() == FILES_AT_ONCE
                 || transfer.copied_bytes - transfer.sent_bytes >= BYTES_AT_ONCE
             {
-                self.control.unless_stopped(self.lookups.confirm_files()).await??;
+                self.control.unless_stopped(self.lookups()?.confirm_files()).await??;
                 self.store(statement, std::mem::take(&mut copies), &transfer).await?;
                 transfer.sent_bytes = transfer.copied_bytes;
             }
@@ -65,14 +55,14 @@ impl Runner<'_> {
     }
 
     async fn copy(&mut self, copying: &Statement, file: &Parameter) -> Result<UploadCopy, Error> {
-        let path = file.arguments.first().ok_or_else(|| Error::internal("the planner named no file to upload"))?;
-        let mut bound = self.control.unless_stopped(self.lookups.bind(std::slice::from_ref(file))).await??;
+        let path = file.path().ok_or_else(|| Error::internal("the planner named no file to upload"))?;
+        let mut bound = self.bind(std::slice::from_ref(file), Vec::new()).await?;
         let copy = UploadCopy::new(path)?;
-        bound.values.extend([path.clone(), copy.way.clone()]);
+        bound.values.extend([path.into(), copy.way.clone()]);
         bound.names.push((copy.way.clone(), format!("a copy of {path} in {}", std::env::temp_dir().display())));
         if let Err(error) = self.on_embedded().send_bound(copying, &bound, Effect::None).await {
             // That would be the cause, whatever the engine made of it.
-            self.lookups.confirm_files().await?;
+            self.lookups()?.confirm_files().await?;
             return Err(error);
         }
         Ok(copy)

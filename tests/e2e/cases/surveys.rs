@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use snowplan::{Dialect, Error, Facts, Plan, Request};
 use snowplan_model::plan as model;
-use snowplan_model::protocol::Context;
+use snowplan_model::protocol::{Context, Refusal, SurveyedLoad};
 
 use crate::support::site::{Site, repository};
 
@@ -17,6 +17,7 @@ pub(super) struct Surveys {
 /// What the planner was given for one load.
 pub(super) struct Survey {
     pub(super) context: Context,
+    request: String,
     /// None if the survey itself refused the load.
     facts: Option<Value>,
 }
@@ -38,17 +39,14 @@ impl Surveys {
         }
         let request = serde_json::to_string(&request).unwrap();
         let run_id = uuid::Uuid::new_v4().simple().to_string();
-        Survey {
-            context: Context { request, dialect: self.dialect, run_id, borrowed: false, dry_run: false },
-            facts: None,
-        }
+        Survey { context: Context::new(self.dialect, run_id), request, facts: None }
     }
 
-    pub(super) fn add(&mut self, Survey { context, facts }: Survey, error: Option<Error>) {
+    pub(super) fn add(&mut self, Survey { context, request, facts }: Survey, error: Option<Error>) {
         let number = self.loads.len() + 1;
         self.varying.push((context.run_id.to_uppercase(), format!("{number:032}")));
         self.varying.push((context.run_id, format!("{number:032}")));
-        let mut load = json!({ "load": number, "request": serde_json::from_str::<Value>(&context.request).unwrap() });
+        let mut load = json!({ "load": number, "request": serde_json::from_str::<Value>(&request).unwrap() });
         if context.borrowed {
             load["borrowed"] = true.into();
         }
@@ -81,12 +79,16 @@ impl Surveys {
 }
 
 impl Survey {
+    fn compile(&self, facts: String) -> Result<model::Plan, Refusal> {
+        snowplan_planner::compile(&self.context, &[SurveyedLoad { request: self.request.clone(), facts }])
+    }
+
     /// Takes the facts from the component's plan, which must be the native planner's too.
     pub(super) fn planned(&mut self, plan: &Plan, place: &str) -> model::Plan {
         let saved: Value = serde_json::from_str(&plan.to_json()).unwrap();
         self.context.run_id = plan.run_id().into();
         self.facts = Some(saved["facts"].clone());
-        let native = snowplan_planner::compile(&self.context, &saved["facts"].to_string());
+        let native = self.compile(saved["facts"].to_string());
         let component: model::Plan = serde_json::from_value(saved).unwrap();
         assert_eq!(Ok(&component), native.as_ref(), "{place}: if the planner was edited, run ./dev component");
         component
@@ -95,7 +97,7 @@ impl Survey {
     /// The component gave no plan for these facts, so the native planner must refuse them in the same words.
     pub(super) fn refused_by_planner(&mut self, facts: &Facts, error: &Error, place: &str) {
         self.facts = Some(serde_json::from_str(facts.as_json()).unwrap());
-        let native = snowplan_planner::compile(&self.context, facts.as_json()).expect_err(place);
+        let native = self.compile(facts.as_json().into()).expect_err(place);
         assert_eq!(error.message(), native.message, "{place}");
     }
 }

@@ -1,9 +1,11 @@
 //! `mode = "history"`, from single changes.
 
-use super::{MEMORY, RANKED, counts, feed};
+use serde_json::json;
+
+use super::{MEMORY, RANKED, counts, feed, install_rule};
 use crate::support::advice::follow;
 use crate::support::loads::{lines, lines_of, try_load};
-use crate::support::site::{Site, on_both_engines, repository};
+use crate::support::site::{Site, on_both_engines};
 
 const HISTORY: &str = "mode = 'history'\nprimary_keys = ['id']\nreplication_keys = ['v']\n";
 const VERSIONS: [&str; 3] = ["valid_from", "valid_to", "a"];
@@ -71,9 +73,8 @@ async fn versions_outlive_a_narrower_comparison_and_a_pruned_memory(site: Site) 
 }
 
 async fn a_rule_ranks_the_versions(site: Site) {
-    std::fs::copy(repository().join("examples/rules/debezium/debezium.wasm"), site.folder().join("rule.wasm")).unwrap();
-    let request =
-        "mode = 'history'\nprimary_keys = ['id']\nqualify = { plugin = 'rule.wasm', options = { position = 'lsn' } }";
+    install_rule(&site, json!(["$lsn"]));
+    let request = "mode = 'history'\nprimary_keys = ['id']\nqualify.plugin = 'rule.wasm'";
     feed(&site, request, "id,lsn,op,a\n1,9,d,\n1,5,u,B\n").await;
     feed(&site, request, "id,lsn,op,a\n1,3,c,A\n").await;
     assert_eq!(lines(&site, &VERSIONS).await, ["3|5|A", "5|9|B"]);

@@ -1,8 +1,10 @@
 //! What is remembered of deletes, and when it stops counting.
 
-use super::{MEMORY, RANKED, REMEMBERED, counts, feed, reasons};
+use serde_json::json;
+
+use super::{MEMORY, RANKED, REMEMBERED, counts, feed, install_rule, reasons};
 use crate::support::loads::{account, lines, lines_of, load, snowflake, try_load};
-use crate::support::site::{Site, on_both_engines, repository};
+use crate::support::site::{Site, on_both_engines};
 use crate::support::table::Table;
 
 async fn a_skipped_row_says_why(site: Site) {
@@ -62,10 +64,8 @@ async fn a_table_that_had_no_memory_can_start(site: Site) {
 }
 
 async fn a_rules_deletes_and_ranks_are_remembered(site: Site) {
-    let plugin = repository().join("examples/rules/debezium/debezium.wasm");
-    std::fs::copy(plugin, site.folder().join("rule.wasm")).unwrap();
-    let request = "primary_keys = ['id']\ndeletes.remember = true\n\
-                   qualify = { plugin = 'rule.wasm', options = { position = 'file,pos' } }";
+    install_rule(&site, json!([["length", "$file"], "$file", "$pos", ["not", ["equals", "$op", "r"]]]));
+    let request = "primary_keys = ['id']\ndeletes.remember = true\nqualify.plugin = 'rule.wasm'";
     feed(&site, request, "id,file,pos,op\n1,b.10,1,d\n2,b.9,7,c\n").await;
     let report = feed(&site, request, "id,file,pos,op\n1,b.9,900,c\n2,b.9,7,r\n9,b.9,8,t\n").await;
     assert_eq!((counts(&report), reasons(&report)), ([0, 0, 0, 3], [1, 0, 1]));

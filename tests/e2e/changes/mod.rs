@@ -10,8 +10,10 @@ mod requests;
 mod slices;
 mod snapshots;
 
+use serde_json::{Value, json};
 use snowplan::Report;
 
+use crate::rules::fixture::saying;
 use crate::support::loads::{assert_foretold, dry_run};
 use crate::support::site::{Site, repository};
 
@@ -25,11 +27,7 @@ async fn feed(site: &Site, toml: &str, rows: &str) -> Report {
     let name = if rows.starts_with('{') { "batch.jsonl" } else { "batch.csv" };
     site.put(name, rows);
     let request = site.request(&format!("table = 't'\n{toml}"), name);
-    let dry = if site.account().is_none() || std::env::var_os("DRY").is_some() {
-        Some(dry_run(site, &request).await)
-    } else {
-        None
-    };
+    let dry = if site.account().is_none() { Some(dry_run(site, &request).await) } else { None };
     let real = site.shared_loader().load(&request).await;
     dry.iter().for_each(|dry| assert_foretold(dry, &real));
     real.unwrap_or_else(|error| panic!("{error}\nin {toml}"))
@@ -56,4 +54,12 @@ fn example(site: &Site, name: &str) -> String {
     request.remove("table");
     request["source"].as_table_mut().unwrap().remove("path");
     request.to_string()
+}
+
+/// Puts `rule.wasm` into the site. It ranks change events by `position`, drops all but those of one row, and deletes on
+/// a `d`.
+fn install_rule(site: &Site, position: Value) {
+    let is = |op| json!(["equals", "$op", op]);
+    let rule = json!({ "rank": position, "keep": ["or", is("c"), is("r"), is("u"), is("d")], "delete": is("d") });
+    std::fs::write(site.folder().join("rule.wasm"), saying(rule)).unwrap();
 }

@@ -1,7 +1,7 @@
 //! What a merge costs on Snowflake, as far as it can be counted.
 
 mod counts;
-mod hope;
+mod sampling;
 
 use snowplan::{Hazard, PlanOptions};
 

@@ -197,7 +197,7 @@ async fn nothing_stays_after_a_failure_or_a_cancellation_at_any_statement(site: 
     let request = lender.request(EVERYTHING);
     lender.load(&request, Fault::None).await.unwrap();
     let commit = lender.sent.iter().position(|sql| sql == "COMMIT").unwrap();
-    // The clean-up after a hopeful plan may fail and the load go on.
+    // The clean-up after a sampled plan may fail and the load go on.
     let vital: Vec<usize> = (0..=commit).filter(|at| !cleans_up(&lender.sent[*at])).collect();
     for fault in vital.into_iter().map(Fault::Fail).chain((0..commit).map(Fault::Cancel)) {
         lender.load(&request, fault).await.unwrap_err();

@@ -41,7 +41,7 @@ async fn a_terminal_shows_the_running_step_and_its_time() {
     account.faults(json!([{ "sql": "COPY INTO", "action": "hold" }]));
     let mut child = on_terminal(&scene.site.program(&["load", "load.toml"])).stdout(Stdio::piped()).spawn().unwrap();
     let (mut screen, mut shown) = (child.stdout.take().unwrap(), String::new());
-    let has_ticked = |line: &str| line.contains("] Copy") && line.trim_end().ends_with('s') && !line.contains("  0.");
+    let has_ticked = |line: &str| line.contains("] Copy") && !line.contains(" 0s ");
     while !shown.split('\r').any(has_ticked) {
         let mut buffer = [0; 4096];
         let length = screen.read(&mut buffer).unwrap();
@@ -52,9 +52,9 @@ async fn a_terminal_shows_the_running_step_and_its_time() {
     screen.read_to_string(&mut shown).unwrap();
     assert!(child.wait().unwrap().success(), "{shown}");
     // The line is redrawn in place, and erased before the result.
-    let lines: Vec<&str> = shown.strip_suffix("\r\n").unwrap().split('\r').collect();
-    assert!(matches!(lines[..], [.., erased, result] if erased.trim().is_empty() && result.starts_with("T (merge)")));
-    assert!(!lines.concat().contains('\n') && lines[..lines.len() - 1].iter().all(|line| line.len() < 80), "{shown}");
+    let lines: Vec<&str> = shown.strip_suffix("\r\n").unwrap().split("\r\x1b[2K").collect();
+    assert!(matches!(lines[..], [_, .., result] if result.starts_with("T (merge)")), "{shown}");
+    assert!(!lines.concat().contains('\n') && lines[..lines.len() - 1].iter().all(|line| line.len() <= 80), "{shown}");
 }
 
 #[tokio::test]

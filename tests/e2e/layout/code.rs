@@ -56,6 +56,33 @@ impl Code {
         }
     }
 
+    /// In every folder, no circle of imports passes through a subfolder. The folder's `mod.rs` stands apart: it holds
+    /// what its members share, and calls them.
+    pub(super) fn assert_no_circle_through_a_folder(&self) {
+        let mut imports = BTreeMap::<String, BTreeSet<String>>::new();
+        for (file, path) in self.captures(r"\b((?:crate|super)::(?:\w+::)*(?:\{[^;]*\}|\w+))") {
+            let own: Vec<&str> = file.trim_end_matches(".rs").trim_end_matches("/mod").split('/').collect();
+            for imported in modules(&own, &path) {
+                // Where the two paths part, one member of a folder imports another.
+                if let Some(at) = own.iter().zip(&imported).position(|(own, imported)| own != imported) {
+                    imports.entry(own[..=at].join("/")).or_default().insert(imported[..=at].join("/"));
+                }
+            }
+        }
+        let is_folder = |module: &&String| self.0.keys().any(|file| file.starts_with(&format!("{module}/")));
+        let mut circles = Vec::new();
+        for folder in imports.keys().filter(is_folder) {
+            let (mut trails, mut seen) = (vec![vec![folder]], BTreeSet::new());
+            while let Some(trail) = trails.pop() {
+                for next in imports.get(trail[trail.len() - 1]).into_iter().flatten().filter(|next| seen.insert(*next))
+                {
+                    if next == folder { &mut circles } else { &mut trails }.push([&trail[..], &[next]].concat());
+                }
+            }
+        }
+        assert!(circles.is_empty(), "each of these imports the next: {circles:#?}");
+    }
+
     pub(super) fn types(&self) -> BTreeSet<(String, String)> {
         // An indented `type` is a trait's, and so has the trait's name for it.
         self.captures(r"(?m)^(?:\s*(?:pub\S* )?(?:struct|enum|trait)|(?:pub\S* )?type) (\w+)")
@@ -96,6 +123,21 @@ impl Code {
     }
 }
 
+/// What a path such as `super::a::{b, c::D}` names, from the crate's root.
+fn modules<'a>(own: &[&'a str], path: &'a str) -> Vec<Vec<&'a str>> {
+    let (start, list) = path.split_once('{').unwrap_or((path, ""));
+    let mut module = own.to_vec();
+    for part in start.split("::").filter(|part| !part.is_empty()) {
+        match part {
+            "crate" => module.clear(),
+            "super" => drop(module.pop()),
+            _ => module.push(part),
+        }
+    }
+    let member = |item: &'a str| module.iter().copied().chain(item.trim().split("::")).collect();
+    list.trim_end_matches('}').split(',').map(member).collect()
+}
+
 pub(super) fn assert_distinct(types: impl IntoIterator<Item = (String, String)>) {
     let (mut homes, mut shared) = (BTreeMap::new(), Vec::new());
     for (file, name) in types {
@@ -124,4 +166,11 @@ fn indentation(line: &str) -> usize {
 pub(super) fn model_enums() -> Vec<String> {
     let defined = Code::of("guest/model/src").captures(r"(?m)^(?:pub enum |    )([A-Z]\w+) \{$");
     defined.into_iter().map(|(_, name)| name).filter(|name| name != "Self").collect()
+}
+
+#[test]
+#[should_panic(expected = "each of these imports the next")]
+fn a_circle_between_subfolders_is_caught() {
+    let files = [("steps/a/x.rs", "use crate::steps::b::y::Y;"), ("steps/b/y.rs", "use super::super::{a::x, c};")];
+    Code(files.map(|(file, code)| (file.into(), code.into())).into()).assert_no_circle_through_a_folder();
 }

@@ -14,7 +14,8 @@ fn host() -> Code {
 
 #[test]
 fn imports_run_one_way_and_not_through_the_root() {
-    host().assert_imports_run_one_way(&LAYERS, "bin");
+    host().assert_imports_run_one_way(&LAYERS, "lib");
+    host().assert_no_circle_through_a_folder();
 }
 
 #[test]
@@ -24,7 +25,7 @@ fn no_two_types_share_a_name() {
 
 #[test]
 fn an_engine_is_named_only_in_its_own_files_and_the_module_beside_them() {
-    host().assert_engines_keep_to_their_files(&["lib.rs", "bin/snowplan/args.rs", "bin/snowplan/setup.rs"]);
+    host().assert_engines_keep_to_their_files(&["lib.rs"]);
 }
 
 #[test]

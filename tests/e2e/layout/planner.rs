@@ -1,32 +1,23 @@
 //! The shape of `guest/planner/src`, which docs/architecture.md describes.
 
 use super::code::{Code, assert_distinct, model_enums};
+use crate::support::site::repository;
 
 /// A module imports only those before it.
 const LAYERS: &[&str] = &[
-    "limits",
-    "words",
-    "advice",
+    "base",
     "sql",
     "values",
     "spec",
-    "memory",
-    "facts",
-    "questions",
-    "scratch",
-    "ledger",
-    "runs",
+    "stored",
+    "ask",
     "sources",
     "decide",
     "survey",
     "steps",
     "side_tables",
-    "modes",
-    "outline",
-    "assemble",
-    "together",
-    "errands",
-    "doctor",
+    "plan",
+    "commands",
 ];
 
 fn planner() -> Code {
@@ -36,6 +27,7 @@ fn planner() -> Code {
 #[test]
 fn imports_run_one_way_and_not_through_the_root() {
     planner().assert_imports_run_one_way(LAYERS, "lib");
+    planner().assert_no_circle_through_a_folder();
 }
 
 #[test]
@@ -63,7 +55,7 @@ fn a_wildcard_arm_on_a_model_enum_is_a_refusal() {
 #[test]
 fn only_the_list_of_modes_names_one() {
     for (file, _) in planner().captures(r"\b(Mode::|request\.mode\b)") {
-        assert_eq!(file, "modes/mod.rs");
+        assert_eq!(file, "spec/mode.rs");
     }
 }
 
@@ -72,4 +64,28 @@ fn only_sources_know_where_files_come_from() {
     for (file, _) in planner().captures(r"\b(Origin)\b") {
         assert!(file == "spec/source.rs" || file.starts_with("sources/"), "{file}");
     }
+}
+
+#[test]
+fn steps_take_the_parts_of_a_load_that_they_need() {
+    for (file, _) in planner().captures(r"\b(Load)\b") {
+        assert!(!file.starts_with("steps/") && !file.starts_with("side_tables/"), "{file}");
+    }
+}
+
+#[test]
+fn one_file_chooses_the_strategy() {
+    let choosers: Vec<String> = planner().captures(r"\b(Strategy::choose)").into_iter().map(|(file, _)| file).collect();
+    assert_eq!(choosers, ["decide/mod.rs"]);
+}
+
+#[test]
+fn each_strategy_has_a_whole_plan() {
+    let variants =
+        planner().captures(r"(?m)^    ([A-Z]\w+)[,(]").into_iter().filter(|(file, _)| file == "decide/strategy.rs");
+    let plans = std::fs::read_dir(repository().join("tests/plans/duckdb")).unwrap();
+    let plans: Vec<String> = plans.map(|plan| plan.unwrap().file_name().to_str().unwrap().replace('-', "")).collect();
+    let (pinned, unpinned): (Vec<_>, Vec<_>) =
+        variants.partition(|(_, name)| plans.iter().any(|plan| plan.starts_with(&name.to_lowercase())));
+    assert!(!pinned.is_empty() && unpinned.is_empty(), "list {unpinned:?} in guest/planner/tests/cases.rs");
 }

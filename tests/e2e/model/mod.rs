@@ -22,6 +22,24 @@ pub(crate) fn seeds(default: Range<u64>) -> Range<u64> {
     from.parse().unwrap()..to.parse().unwrap()
 }
 
+/// Defines four tests under `NAME`, which share out the seeds and run the async function `NAME` on each.
+macro_rules! for_each_seed {
+    ($name:ident, $seeds:expr) => {
+        mod $name {
+            $crate::model::for_each_seed!($name, $seeds, first 0, second 1, third 2, fourth 3);
+        }
+    };
+    ($name:ident, $seeds:expr, $($part:ident $skip:literal),+) => {$(
+        #[tokio::test(flavor = "multi_thread")]
+        async fn $part() {
+            for seed in $crate::model::seeds($seeds).filter(|seed| seed % 4 == $skip) {
+                super::$name(seed).await;
+            }
+        }
+    )+};
+}
+pub(crate) use for_each_seed;
+
 /// Gives the first disagreement.
 async fn replay(dialect: Dialect, seed: u64, edit: Edit) -> Result<(), String> {
     let ((settings, batches), site) = (history::generate(seed), Site::new(dialect));
@@ -78,17 +96,16 @@ async fn first_disagreement(dialect: Dialect, seeds: Range<u64>, edit: Edit) -> 
     None
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn duckdb_agrees_with_the_model() {
-    let found = first_disagreement(Dialect::DuckDb, seeds(0..14), str::to_owned).await;
-    assert!(found.is_none(), "{}", found.unwrap());
+async fn duckdb_agrees_with_the_model(seed: u64) {
+    replay(Dialect::DuckDb, seed, str::to_owned).await.unwrap_or_else(|found| panic!("{found}"));
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn snowflake_agrees_with_the_model() {
-    let found = first_disagreement(Dialect::Snowflake, seeds(0..7), str::to_owned).await;
-    assert!(found.is_none(), "{}", found.unwrap());
+async fn snowflake_agrees_with_the_model(seed: u64) {
+    replay(Dialect::Snowflake, seed, str::to_owned).await.unwrap_or_else(|found| panic!("{found}"));
 }
+
+for_each_seed!(duckdb_agrees_with_the_model, 0..14);
+for_each_seed!(snowflake_agrees_with_the_model, 0..7);
 
 /// Each edit breaks the plan on its way to the engine.
 #[tokio::test(flavor = "multi_thread")]

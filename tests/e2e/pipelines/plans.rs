@@ -39,7 +39,10 @@ async fn a_saved_plan_runs_unless_any_of_it_has_changed(site: Site) {
     assert_eq!([script.matches("\nBEGIN;").count(), script.matches("\nCOMMIT;").count()], [1, 1], "{script}");
     let (summary, _) =
         offline(&site, &["plan", "p.toml", "--var", "ds=2", "--facts", "facts.json", "--only", "lines"], 0);
-    assert!(summary.starts_with("Publish 1 load together"), "{summary}");
+    assert!(
+        summary.to_lowercase().starts_with("merge 1 file into lines") && !summary.to_lowercase().contains("orders"),
+        "{summary}"
+    );
 
     let mut edited: Value = serde_json::from_str(&plan).unwrap();
     edited["together"]["steps"].as_array_mut().unwrap().pop();

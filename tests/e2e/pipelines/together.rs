@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use snowplan::{Dialect, ErrorKind, LoadOptions};
 
 use super::{FIRST, SECOND, SHOP, counts, day, pipeline, reports, run, shop, stock, together};
+use crate::support::grammar::assert_sent_parses;
 use crate::support::loads::{account, lines_of, snowflake};
 use crate::support::site::{Site, on_both_engines, on_every_site};
 use crate::support::tap::{When, tapped};
@@ -30,6 +31,7 @@ async fn each_table_keeps_its_own_counts_and_range_of_keys(site: Site) {
     if let Some(account) = site.account() {
         assert_eq!(account.log()["logins"].as_array().unwrap().len(), 3);
     }
+    assert_sent_parses(&site);
 }
 
 async fn a_refusal_of_the_last_leaves_the_first_unaltered(site: Site) {

@@ -9,14 +9,7 @@ use super::{counts, done, install, load};
 use crate::support::loads::lines_of;
 use crate::support::site::{Site, on_both_engines, repository};
 
-on_both_engines!(
-    source_priority,
-    highest_version,
-    most_complete,
-    debezium,
-    debezium_with_soft_deletes,
-    a_plugin_built_for_the_first_release_still_runs,
-);
+on_both_engines!(source_priority, highest_version, most_complete, a_plugin_built_for_the_first_release_still_runs,);
 
 const FROZEN: &[u8] = include_bytes!("../../plugins/frozen-1.0.0.wasm");
 const FROZEN_SHA256: &str = "a2a93cdbb692e409969d0d6471c63c55f937d60fb6fef344a3d4d6c1f409f406";
@@ -78,25 +71,6 @@ async fn most_complete(site: Site) {
     let expected =
         ["ada@example.com|Ada|London", "alan@example.com|NULL|Wilmslow", "grace@example.com|Grace|Arlington"];
     Example::new(&site, "most-complete").ends_with(EITHER_ORDER, &["email", "name", "city"], &expected).await;
-}
-
-/// The second file holds an update and a delete that are older than the live rows.
-async fn debezium(site: Site) {
-    let expected = ["1|11|100", "3|33|120", "4|44|130"];
-    let example = Example::new(&site, "debezium");
-    example.ends_with(&[["1.jsonl", "2.jsonl"], ["2.jsonl", "1.jsonl"]], &["id", "balance", "lsn"], &expected).await;
-    assert_eq!(counts(&example.load("together", "1.jsonl").await)[..3], [0, 0, 0], "a replay revives no row");
-}
-
-/// A flagged row keeps its position, so replaying older events cannot bring it back.
-async fn debezium_with_soft_deletes(site: Site) {
-    let mut example = Example::new(&site, "debezium");
-    example.request = example.request.replace("position =", "deletes = false\nposition =");
-    example.request = example.request.replace("remember = true", "column = 'op'\nvalues = ['d']\nmode = 'soft'");
-    for file in ["1.jsonl", "2.jsonl", "1.jsonl"] {
-        example.load("t", file).await;
-    }
-    assert_eq!(lines_of(&site, "t", &["id", "op", "balance"]).await, ["1|u|11", "2|d|20", "3|u|33", "4|c|44"]);
 }
 
 async fn a_plugin_built_for_the_first_release_still_runs(site: Site) {

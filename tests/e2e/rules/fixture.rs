@@ -1,7 +1,7 @@
 //! Builds plugins from WebAssembly text, so that they can do what the SDK would never.
 
 use serde_json::Value;
-use snowplan_model::rule::{Decision, Key, Node, Term};
+use snowplan_model::rule::{Decision, FunctionCall, Key, Node, Term};
 
 const COMPONENT: &str = include_str!("../../plugins/rule.wat");
 /// Where the template puts `@data@`.
@@ -25,7 +25,9 @@ pub(super) fn deciding(decision: &Decision) -> Vec<u8> {
         Node::Text(text) => [&[1], &memory.text(text)[..], &[0, 0]].concat(),
         Node::Number(digits) => [&[2], &memory.text(digits)[..], &[0, 0]].concat(),
         Node::Boolean(flag) => vec![3, u32::from(*flag), 0, 0, 0],
-        Node::Call { function, arguments } => [&[4], &memory.text(function)[..], &memory.list(arguments, 1)].concat(),
+        Node::Call(FunctionCall { function, arguments }) => {
+            [&[4], &memory.text(function)[..], &memory.list(arguments, 1)].concat()
+        }
     };
     let nodes: Vec<u32> = decision.nodes.iter().flat_map(node).collect();
     let rank: Vec<u32> = decision.rank.iter().flat_map(|term| [term.value, term.highest_wins.into()]).collect();
@@ -82,7 +84,7 @@ pub(super) fn decision(parts: &Value) -> Decision {
     Decision { nodes, rank, keys, keep, delete }
 }
 
-pub(super) fn saying(parts: Value) -> Vec<u8> {
+pub(crate) fn saying(parts: Value) -> Vec<u8> {
     deciding(&decision(&parts))
 }
 
@@ -96,7 +98,7 @@ fn add(nodes: &mut Vec<Node>, expression: &Value) -> u32 {
         call => {
             let (function, arguments) = call.as_array().unwrap().split_first().unwrap();
             let arguments = arguments.iter().map(|argument| add(nodes, argument)).collect();
-            Node::Call { function: function.as_str().unwrap().into(), arguments }
+            Node::Call(FunctionCall { function: function.as_str().unwrap().into(), arguments })
         }
     };
     nodes.push(node);

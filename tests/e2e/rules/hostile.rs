@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 use snowplan::{Dialect, ErrorKind};
-use snowplan_model::rule::{Decision, Node, Term};
+use snowplan_model::rule::{Decision, FunctionCall, Node, Term};
 
 use super::fixture::{deciding, refusing, running, saying, text};
 use super::{REQUEST, done, install, load};
@@ -95,7 +95,7 @@ fn decisions() -> Vec<Fixture> {
     let ranking = |nodes: Vec<Node>| {
         deciding(&Decision { nodes, rank: vec![Term { value: 0, highest_wins: true }], ..Decision::default() })
     };
-    let call = |arguments| Node::Call { function: "add".into(), arguments };
+    let call = |arguments| Node::Call(FunctionCall { function: "add".into(), arguments });
     let chain = |depth, width| {
         ranking((1..=depth).map(|next| call(vec![next; width])).chain([Node::Column("v".into())]).collect())
     };

@@ -3,7 +3,7 @@
 mod authoring;
 mod decisions;
 mod examples;
-mod fixture;
+pub(crate) mod fixture;
 mod hostile;
 
 use std::fs;

@@ -3,6 +3,7 @@
 use snowplan::{Dialect, ErrorKind, Hazard, LoadOptions, PlanOptions};
 
 use super::{RANKED, RECORDED, everything, feed};
+use crate::support::grammar::assert_sent_parses;
 use crate::support::loads::{assert_foretold, dry_run, lines, sent, snowflake};
 use crate::support::site::{Site, on_both_engines, on_every_site};
 
@@ -25,6 +26,7 @@ async fn foretell(site: &Site, toml: &str, batches: &[(&str, &str, [u64; 5])]) {
         let real = real.unwrap();
         assert_eq!([real.inserted, real.updated, real.deleted, real.skipped, real.rejected], *expected, "{rows}");
     }
+    assert_sent_parses(site);
 }
 
 async fn of_a_merge_that_evolves_and_rejects(site: Site) {

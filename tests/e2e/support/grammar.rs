@@ -5,7 +5,8 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 
-use super::site::repository;
+use super::loads::sent;
+use super::site::{Site, repository};
 use super::standin::python;
 
 /// Parsers are slow to start, so tests hand them on. Each stops when its input closes at exit.
@@ -27,4 +28,12 @@ pub(crate) fn sqlfluff(statements: &[String]) -> (bool, String) {
     let faults: Vec<String> = serde_json::from_str(&line).expect("sqlfluff did not answer");
     IDLE.lock().unwrap().push(parser);
     (faults.is_empty(), faults.join("\n"))
+}
+
+/// Whatever loads have sent to the site, if it is on the stand-in, must parse.
+pub(crate) fn assert_sent_parses(site: &Site) {
+    if site.account().is_some() {
+        let (parsed, report) = sqlfluff(&sent(site));
+        assert!(parsed, "{report}");
+    }
 }

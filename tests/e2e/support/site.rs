@@ -82,7 +82,7 @@ pub(crate) fn builder() -> LoaderBuilder {
 }
 
 pub(crate) fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
 /// The result of a DuckDB query, as the content of a Parquet file.

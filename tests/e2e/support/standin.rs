@@ -11,6 +11,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use snowplan::{Rows, SnowflakeConfig, SnowflakeCredential};
 
+use super::site::repository;
+
 const ACCOUNT: &str = "standin";
 const PASSWORD: &str = "stand-in-password";
 const RETRIES: u32 = 3;
@@ -33,7 +35,7 @@ fn start() -> Server {
     let mut process = Command::new("sh")
         .args(["-c", r#"trap 'rm -rf "$1"' EXIT INT TERM; "$0" -m standin --root "$1""#, &python()])
         .arg(&root)
-        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests"))
+        .current_dir(repository().join("tests"))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -1,24 +1,61 @@
-//! What the host may want of `_snowplan_runs`, apart from a plan.
+//! What the record of runs says of a load.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// The argument of [`ParameterKind::Outcome`](crate::plan::ParameterKind::Outcome) that is no count.
-pub const ELAPSED_MS: &str = "elapsed_ms";
-
-/// As JSON, the first notes of a survey with the reach [`Reach::Runs`](super::Reach::Runs).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Errand {
-    /// Ends in the runs of the request's table, or else of the whole database, newest first.
-    List { of_table: bool, limit: Option<u64> },
-    /// Records that the context's run failed, and ends in null.
-    RecordFailure(FailedRun),
-    /// For a run whose session has ended. Ends in whether it was published, or in null if it yet may be.
-    Settle,
+/// A load that `record_runs` recorded. It holds no cell value.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// As in the load's report, and in a column with `metadata = "run_id"`.
+    pub run_id: String,
+    /// The table, as the engine spells it.
+    pub table: String,
+    /// The mode's name, as in a request.
+    pub mode: String,
+    /// `loaded` or `failed`.
+    pub outcome: String,
+    /// When it ended, by the engine's clock, as in `2026-01-02T03:04:05.678Z`.
+    pub recorded_at: String,
+    /// How long it had run by then. This and the counts are None for a plan that was run as a script.
+    pub elapsed_ms: Option<u64>,
+    /// The rows in the files. Every count is as in a report, and None if the load failed.
+    pub rows_read: Option<u64>,
+    /// The rows added.
+    pub inserted: Option<u64>,
+    /// The live rows rewritten.
+    pub updated: Option<u64>,
+    /// The live rows deleted.
+    pub deleted: Option<u64>,
+    /// The rows that lost to another of the same key in the batch.
+    pub duplicates: Option<u64>,
+    /// The rows that changed nothing.
+    pub skipped: Option<u64>,
+    /// The rows set aside as bad.
+    pub rejected: Option<u64>,
+    /// Where the request looks for its files. None for inline rows.
+    pub source: Option<String>,
+    /// How many files the batch had. None if the load failed before it had surveyed them.
+    pub file_count: Option<u64>,
+    /// The paths of the first 1,000.
+    pub files: Vec<String>,
+    /// The columns added to a table that existed.
+    pub added_columns: Vec<String>,
+    /// The live columns that got another type.
+    pub widened_columns: Vec<String>,
+    /// The values of the pipeline's variables.
+    pub variables: BTreeMap<String, String>,
+    /// The name of the failure's kind. Its message is not kept, as that may quote a cell.
+    pub error_kind: Option<String>,
+    /// The failure's code.
+    pub error_code: Option<String>,
+    /// The failed statement's id in Snowflake's query history.
+    pub query_id: Option<String>,
 }
 
 /// It has no message, since one may quote a cell.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FailedRun {
     pub kind: String,
     pub code: Option<String>,

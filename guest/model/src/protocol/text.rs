@@ -1,4 +1,4 @@
-//! How the host is told to read a local CSV or JSON file, and what it reports of the whole of it. Both cross as JSON.
+//! How the host is told to read a local CSV or JSON file, and what it reports of the whole of it.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +10,8 @@ use crate::csv::{CsvSyntax, Padding};
 pub const MAX_RECORD_BYTES: usize = 16 * 1024 * 1024;
 pub const MAX_NESTING: usize = 256;
 pub const MAX_FIELDS: usize = 10_000;
+/// In a joined copy of JSON files, the key that holds the number of a record's file.
+pub const FILE_NUMBER_KEY: &str = "_snowplan_path";
 /// The years that a 64-bit count of nanoseconds from 1970 covers in every time zone.
 pub const NANOSECOND_YEARS: std::ops::RangeInclusive<u32> = 1678..=2261;
 
@@ -51,6 +53,30 @@ pub struct TextFormat {
     /// JSON: the way from each value to the array that holds the records. Empty if the values are the records.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub records: Vec<Segment>,
+}
+
+impl TextFormat {
+    /// As a saved plan and an explanation's `reading` hold it.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    pub fn from_json(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextFile {
+    pub path: String,
+    pub format: TextFormat,
+}
+
+/// Files that are read alike.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextFiles {
+    pub paths: Vec<String>,
+    pub format: TextFormat,
 }
 
 /// One step of a path into a JSON value.
@@ -139,7 +165,7 @@ pub struct FileReport {
     pub field_stats: Vec<FieldStats>,
     /// JSON: the line of the first record that is not an object.
     pub not_object: Option<u64>,
-    /// CSV: these count among the rows, and not in the tallies.
+    /// CSV: these count among the rows, and not in the stats.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ragged: Option<RaggedRows>,
     /// JSON: if there is only one record, its keys that hold arrays of objects.

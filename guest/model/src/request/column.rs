@@ -3,37 +3,87 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Scalar;
-use super::written_column::WrittenColumn;
 
 /// Settings for one column. At most one of `from`, `select`, `from_path`, `value`, `expression` and `metadata` may be
 /// set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(from = "WrittenColumn", into = "WrittenColumn")]
+#[serde(default, deny_unknown_fields, expecting = "a table of the column's settings")]
 #[non_exhaustive]
 pub struct Column {
     /// A Snowflake type name, on both engines.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub data_type: Option<String>,
     /// Tags on the column.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, String>,
-    /// A path into the record with an optional cast, such as `$1:contact:email::text`.
-    pub select: Option<String>,
-    /// The paths that are tried in turn where `select` gives NULL. A request writes them all as one list.
-    pub select_fallbacks: Vec<String>,
+    /// A path into the record with an optional cast, such as `$1:contact:email::text`. Of a list of them, the first that
+    /// is not NULL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub select: Option<Paths>,
     /// SQL over the record, passed to the engine as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub expression: Option<String>,
     /// Fills the column with a fact about where the row came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Metadata>,
     /// The field's name in the files, where it is not the column's.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
     /// A regular expression. The column gets what its first group matches in the file's path.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub from_path: Option<String>,
     /// A constant.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Scalar>,
     /// The values are numbers that count this unit from 1970, in UTC.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub epoch: Option<Epoch>,
     /// A sign such as `$` that may stand before or after each number.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub currency: Option<String>,
+}
+
+/// What a column's `select` holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+#[serde(untagged, expecting = "select must be a path in quotes, or a list of one or more")]
+pub enum Paths {
+    /// One path.
+    One(String),
+    /// Paths that are tried in turn.
+    Several(
+        #[serde(deserialize_with = "not_empty")]
+        #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
+        Vec<String>,
+    ),
+}
+
+impl Paths {
+    /// In the order that they are tried.
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(path) => std::slice::from_ref(path),
+            Self::Several(paths) => paths,
+        }
+    }
+}
+
+impl From<&str> for Paths {
+    fn from(path: &str) -> Self {
+        Self::One(path.into())
+    }
+}
+
+impl From<String> for Paths {
+    fn from(path: String) -> Self {
+        Self::One(path)
+    }
+}
+
+fn not_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let paths = Vec::deserialize(deserializer)?;
+    if paths.is_empty() { Err(serde::de::Error::invalid_length(0, &"a path")) } else { Ok(paths) }
 }
 
 vocabulary! {

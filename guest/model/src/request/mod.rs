@@ -6,7 +6,6 @@ mod row;
 mod rules;
 mod source;
 mod written;
-mod written_column;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,7 +14,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::changes::{AsOf, Bounds, History, Snapshot, Unchanged};
-pub use self::column::{Column, Epoch, Metadata};
+pub use self::column::{Column, Epoch, Metadata, Paths};
 pub use self::row::Row;
 pub use self::rules::{Check, DeleteMode, Deletes, Qualify, Scalar};
 pub use self::source::{Changes, FileFormat, Format, FormatOption, MatchBy, Partitions, Source, Truncates};

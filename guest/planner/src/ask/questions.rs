@@ -3,9 +3,13 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use snowplan_model::plan::Statement;
-use snowplan_model::protocol::{Answer, Ask, Lookup, Question, Refusal};
+use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::questions::{
+    Answer, Ask, Failure, Inquiry, Pause, Question, ResultRows, Resume, Tolerated,
+};
 
 use crate::sql::{Sql, pretty};
 
@@ -25,48 +29,95 @@ pub(crate) type Asked<T> = Result<T, Stop>;
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Questions {
     answers: BTreeMap<String, Answer>,
+    /// The ids of the questions that the host is answering.
+    awaited: Vec<String>,
     /// The definitions of the session-scoped objects made so far.
     made: Vec<String>,
     #[serde(skip)]
-    pending: Vec<Question>,
+    pub(crate) pending: Vec<Question>,
+}
+
+/// Runs `work` until it has its result or lacks an answer. Between calls its state travels in the notes.
+pub(crate) fn converse<S: Default + Serialize + DeserializeOwned, T>(
+    resume: Option<Resume>,
+    work: impl FnOnce(&mut S, &mut Questions) -> Asked<T>,
+) -> Result<T, Pause> {
+    let (mut state, mut questions) = match resume {
+        None => (S::default(), Questions::default()),
+        Some(Resume { notes, answers }) => {
+            let (state, mut questions): (S, Questions) = serde_json::from_str(&notes).map_err(damaged)?;
+            if answers.len() != questions.awaited.len() {
+                return Err(misanswered().into());
+            }
+            questions.answers.extend(questions.awaited.drain(..).zip(answers));
+            (state, questions)
+        }
+    };
+    match work(&mut state, &mut questions) {
+        Ok(result) => Ok(result),
+        Err(Stop::Refused(refusal)) => Err(refusal.into()),
+        Err(Stop::Waiting) => {
+            questions.awaited = questions.pending.iter().map(|question| question.id.clone()).collect();
+            let notes = serde_json::to_string(&(&state, &questions)).map_err(damaged)?;
+            Err(Pause::Ask(Inquiry { notes, questions: questions.pending }))
+        }
+    }
+}
+
+pub(crate) fn damaged(error: serde_json::Error) -> Refusal {
+    Refusal::request(format!("the planner's notes are damaged: {error}"), "pass them back unchanged")
+}
+
+pub(crate) fn misanswered() -> Refusal {
+    Refusal::request("the host's answers do not match the questions", "wit/planner/planner.wit says which each takes")
+}
+
+pub(crate) fn question(id: impl Into<String>, purpose: impl Into<String>, ask: Ask) -> Question {
+    Question { id: id.into(), purpose: purpose.into(), ask, tolerates: Vec::new(), undo: None }
 }
 
 pub(crate) fn query(id: impl Into<String>, purpose: impl Into<String>, statement: impl Into<Statement>) -> Question {
     let mut statement = statement.into();
     pretty::finish(&mut statement.sql);
-    question(id.into(), purpose.into(), Ask::Sql(statement))
+    question(id, purpose, Ask::Sql(statement))
 }
 
 /// A query about an object that may not be there, which then counts as an answer.
 pub(crate) fn probe(sql: &dyn Sql, id: &str, purpose: &str, statement: impl Into<Statement>) -> Question {
-    let tolerates = sql.abilities().missing_codes.iter().map(|code| (*code).to_owned()).collect();
-    Question { tolerates, ..query(id, purpose, statement) }
+    tolerating(sql.abilities().missing_codes, query(id, purpose, statement))
 }
 
-pub(crate) fn lookup(lookup: Lookup, purpose: &str, arguments: Vec<String>) -> Question {
-    question(lookup.name().into(), purpose.into(), Ask::Host(lookup, arguments))
-}
-
-fn question(id: String, purpose: String, ask: Ask) -> Question {
-    Question { id, purpose, ask, tolerates: Vec::new(), undo: None }
+pub(crate) fn tolerating(codes: &[&str], question: Question) -> Question {
+    Question { tolerates: codes.iter().map(|code| Tolerated::Code((*code).into())).collect(), ..question }
 }
 
 impl Questions {
-    pub(crate) fn receive(&mut self, answers: Vec<Answer>) {
-        self.answers.extend(answers.into_iter().map(|answer| (answer.id.clone(), answer)));
-    }
-
+    /// For SQL.
     pub(crate) fn ask(&mut self, question: Question) -> Asked<Reply> {
         self.ask_all(vec![question])?.pop().ok_or(Stop::Waiting)
     }
 
-    /// Asks independent questions in one round.
+    /// Asks independent queries in one round.
     pub(crate) fn ask_all(&mut self, questions: Vec<Question>) -> Asked<Vec<Reply>> {
+        self.answers_to(questions)?.into_iter().map(|answer| Ok(Reply::new(answer)?)).collect()
+    }
+
+    /// Asks about the host's own data. `purpose` tells it from the stage's other questions.
+    pub(crate) fn look_up(&mut self, purpose: &str, ask: Ask) -> Asked<Answer> {
+        self.answers_to(vec![question(purpose, purpose, ask)])?.pop().ok_or(Stop::Waiting)
+    }
+
+    pub(crate) fn answers_to(&mut self, questions: Vec<Question>) -> Asked<Vec<Answer>> {
         if questions.iter().all(|question| self.answers.contains_key(&question.id)) {
-            return Ok(questions.iter().filter_map(|q| self.answers.get(&q.id).cloned().map(Reply::new)).collect());
+            return Ok(questions.iter().filter_map(|question| self.answers.get(&question.id).cloned()).collect());
         }
         self.pending.extend(questions.into_iter().filter(|question| !self.answers.contains_key(&question.id)));
         Err(Stop::Waiting)
+    }
+
+    /// Whether the data has made one of the stage's queries fail.
+    pub(crate) fn met_bad_data(&self) -> bool {
+        self.answers.values().any(|answer| matches!(answer, Answer::Failed(failure) if failure.is_bad_data))
     }
 
     /// Has a session-scoped object made before the next question, once. `make` gets the object's number and gives the
@@ -87,34 +138,36 @@ impl Questions {
     pub(crate) fn forget(&mut self) {
         self.answers.clear();
     }
-
-    pub(crate) fn take_questions(&mut self) -> Vec<Question> {
-        std::mem::take(&mut self.pending)
-    }
 }
 
-/// An answer, and the place of each column by its name in lower case: a profile has thousands.
-pub(crate) struct Reply(Answer, BTreeMap<String, usize>);
+/// The answer to a query. One that failed has no rows.
+pub(crate) struct Reply {
+    rows: Vec<Vec<Option<String>>>,
+    /// The place of each column by its name in lower case: a profile has thousands.
+    places: BTreeMap<String, usize>,
+    pub(crate) failure: Option<Failure>,
+}
 
 impl Reply {
-    fn new(answer: Answer) -> Self {
+    pub(crate) fn new(answer: Answer) -> Result<Self, Refusal> {
+        let (ResultRows { columns, rows }, failure) = match answer {
+            Answer::Rows(rows) => (rows, None),
+            Answer::Failed(failure) => (ResultRows::default(), Some(failure)),
+            _ => return Err(misanswered()),
+        };
         let mut places = BTreeMap::new();
-        for (at, name) in answer.columns.iter().enumerate() {
+        for (at, name) in columns.iter().enumerate() {
             places.entry(name.to_ascii_lowercase()).or_insert(at);
         }
-        Self(answer, places)
-    }
-
-    pub(crate) fn error_code(&self) -> Option<&str> {
-        self.0.error_code.as_deref()
+        Ok(Self { rows, places, failure })
     }
 
     pub(crate) fn failed(&self) -> bool {
-        self.0.error_code.is_some()
+        self.failure.is_some()
     }
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = ReplyRow<'_>> {
-        self.0.rows.iter().map(|cells| ReplyRow { columns: &self.1, cells })
+        self.rows.iter().map(|cells| ReplyRow { columns: &self.places, cells })
     }
 }
 

@@ -29,9 +29,9 @@ impl<'a> Scratch<'a> {
         self.object("_winners")
     }
 
-    /// The winners that change the table.
-    pub(crate) fn changes(self) -> ObjectName {
-        self.object("_changes")
+    /// What becomes of each winner.
+    pub(crate) fn verdicts(self) -> ObjectName {
+        self.object("_verdicts")
     }
 
     /// The JSON arrays that hold the rows.

@@ -1,13 +1,12 @@
-//! What is done with the record of runs apart from a plan: listing it, adding a failure, and looking a run up. Each
-//! asks as a survey does.
+//! What is done with the record of runs apart from a plan: listing it, adding a failure, and looking a run up.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use snowplan_model::plan::Statement;
-use snowplan_model::protocol::runs::{ELAPSED_MS, Errand, FailedRun};
-use snowplan_model::protocol::{Answer, Finding, Question, Refusal};
+use snowplan_model::protocol::questions::{Pause, Question, Resume};
+use snowplan_model::protocol::runs::{FailedRun, Run};
+use snowplan_model::protocol::{Context, Refusal};
 
-use crate::ask::questions::{Asked, Questions, ReplyRow, Stop, probe, query};
+use crate::ask::questions::{Asked, Questions, ReplyRow, converse, probe, query, tolerating};
 use crate::sources;
 use crate::spec::Spec;
 use crate::sql::names::{Ident, ObjectName};
@@ -15,42 +14,35 @@ use crate::sql::pretty::{aliased, clause};
 use crate::steps::alter::evolve::CURRENT_SCHEMA;
 use crate::stored::facts::Facts;
 use crate::stored::ledger;
-use crate::stored::runs::{self, ADVICE, COLUMNS, FAILED, FORMAT_VERSION, LOADED, RunEntry, Stored};
+use crate::stored::runs::{self, ADVICE, COLUMNS, ELAPSED_MS, FAILED, FORMAT_VERSION, LOADED, RunEntry, Stored};
 use crate::survey::table::catalog::locate;
 
-#[derive(Serialize, Deserialize)]
-struct ErrandNotes {
-    errand: Errand,
-    questions: Questions,
+pub fn list_runs(
+    context: &Context,
+    table: Option<&str>,
+    limit: Option<u64>,
+    resume: Option<Resume>,
+) -> Result<Vec<Run>, Pause> {
+    let spec = Spec::of_table(context, table)?;
+    converse(resume, |(), questions| list(&spec, questions, table.is_some(), limit))
 }
 
-/// The first `notes` are the errand.
-pub(crate) fn advance(spec: &Spec, notes: Option<&str>, answers: Vec<Answer>) -> Result<Finding, Refusal> {
-    let damaged = |error| Refusal::request(format!("the errand is damaged: {error}"), "pass its notes back unchanged");
-    let notes = notes.unwrap_or_default();
-    let mut state = if answers.is_empty() {
-        ErrandNotes { errand: serde_json::from_str(notes).map_err(damaged)?, questions: Questions::default() }
-    } else {
-        serde_json::from_str(notes).map_err(damaged)?
-    };
-    let questions = &mut state.questions;
-    questions.receive(answers);
-    let outcome = match &state.errand {
-        Errand::List { of_table, limit } => list(spec, questions, *of_table, *limit).map(Value::from),
-        Errand::RecordFailure(failure) => record_failure(spec, questions, failure).map(|()| Value::Null),
-        Errand::Settle => settle(spec, questions).map(Value::from),
-    };
-    match outcome {
-        Ok(found) => Ok(Finding::Facts(found.to_string())),
-        Err(Stop::Refused(refusal)) => Err(refusal),
-        Err(Stop::Waiting) => {
-            let questions = state.questions.take_questions();
-            Ok(Finding::Ask { notes: serde_json::to_string(&state).map_err(damaged)?, questions })
-        }
-    }
+pub fn record_failure(
+    context: &Context,
+    request: &str,
+    failure: &FailedRun,
+    resume: Option<Resume>,
+) -> Result<(), Pause> {
+    let spec = Spec::parse(context, request)?;
+    converse(resume, |(), questions| insert_failure(&spec, questions, failure))
 }
 
-fn list(spec: &Spec, questions: &mut Questions, of_table: bool, limit: Option<u64>) -> Asked<Vec<Value>> {
+pub fn was_published(context: &Context, request: &str, resume: Option<Resume>) -> Result<Option<bool>, Pause> {
+    let spec = Spec::parse(context, request)?;
+    converse(resume, |(), questions| settle(&spec, questions))
+}
+
+fn list(spec: &Spec, questions: &mut Questions, of_table: bool, limit: Option<u64>) -> Asked<Vec<Run>> {
     let mut items = Vec::new();
     for (name, stored) in COLUMNS {
         items.push(if let Stored::Instant = stored { aliased(&spec.sql.utc_text(name), name) } else { name.into() });
@@ -81,12 +73,12 @@ fn list(spec: &Spec, questions: &mut Questions, of_table: bool, limit: Option<u6
     let mut found = Vec::new();
     for reply in questions.ask_all(asked)? {
         for row in reply.rows() {
-            found.push((row.text("recorded_at").to_owned(), run(row)?));
+            found.push(run(row)?);
         }
     }
-    found.sort_by(|(one, _), (other, _)| other.cmp(one));
+    found.sort_by(|one, other| other.recorded_at.cmp(&one.recorded_at));
     found.truncate(limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX));
-    Ok(found.into_iter().map(|(_, run)| run).collect())
+    Ok(found)
 }
 
 /// Each schema has its own.
@@ -105,8 +97,7 @@ fn every_record(spec: &Spec, questions: &mut Questions) -> Asked<Vec<ObjectName>
     Ok(reply.rows().filter_map(name).collect())
 }
 
-/// As the host's `Run` reads it.
-fn run(row: ReplyRow) -> Result<Value, Refusal> {
+fn run(row: ReplyRow) -> Result<Run, Refusal> {
     if row.number("format_version") != FORMAT_VERSION {
         let message = format!("{} was written in a format that this snowplan does not know", runs::NAME);
         return Err(Refusal::data(message, "upgrade snowplan"));
@@ -121,10 +112,15 @@ fn run(row: ReplyRow) -> Result<Value, Refusal> {
         });
         run.insert(if name == "full_name" { "table" } else { name }.into(), value.unwrap_or_default());
     }
-    Ok(run.into())
+    serde_json::from_value(run.into()).map_err(|error| {
+        Refusal::data(
+            format!("a row of {} is not as snowplan wrote it: {error}", runs::NAME),
+            "correct or delete that row",
+        )
+    })
 }
 
-fn record_failure(spec: &Spec, questions: &mut Questions, failure: &FailedRun) -> Asked<()> {
+fn insert_failure(spec: &Spec, questions: &mut Questions, failure: &FailedRun) -> Asked<()> {
     let located = locate(spec, questions)?;
     let live = located.name(spec);
     if let Some(schema) = live.schema_sql().filter(|_| located.schema_missing && spec.create_table) {
@@ -161,7 +157,7 @@ fn create_schema(spec: &Spec, questions: &mut Questions, schema: &str) -> Asked<
 
 /// Another load may be creating the same thing.
 fn unless_raced(spec: &Spec, question: Question) -> Question {
-    Question { tolerates: spec.abilities().conflict_codes.iter().map(|code| (*code).to_owned()).collect(), ..question }
+    tolerating(spec.abilities().conflict_codes, question)
 }
 
 /// A server may still be at work on the commit of a session that has ended, so there only presence is proof.

@@ -1,83 +1,64 @@
-//! Stage three: collects a decided load's steps, orders them, and makes the live rows change at one of them.
+//! Collects a decided load's steps, orders them, and makes the live rows change at one of them.
 
-use snowplan_model::plan::{self, Effect, Phase, Plan, Step};
+use snowplan_model::plan::{Effect, Phase, Step};
 
-use super::outline;
-use crate::decide::{Load, TableAction};
-use crate::modes::LoadMode;
+use crate::decide::Load;
+use crate::decide::target::{TableAction, Target};
 use crate::side_tables::{change_state, ledger, rejects, runs};
 use crate::sql::pretty;
 use crate::steps::alter::{evolve, retype};
 use crate::steps::batch::{staging, truncates, winners};
-use crate::steps::check::forecast::Forecast;
-use crate::steps::check::{checks, exactness, sampling, text_rank};
+use crate::steps::check::{checks, exactness, forecast, sampling, text_rank};
 use crate::steps::part::{Part, Sharing};
-use crate::steps::publish::tombstones;
-use crate::steps::verdicts::timeline;
-use crate::steps::{joined, writing};
+use crate::steps::timeline::{self, TimelineInputs};
+use crate::steps::verdicts::upsert::Upsert;
+use crate::steps::{publish, writing};
 
-pub(crate) fn part(load: &Load, mode: &dyn LoadMode) -> Part {
+pub(super) fn part(load: &Load) -> Part {
     let mut part = Part::default();
-    staging::fill(load, &mut part);
-    truncates::stage(load, &mut part);
-    exactness::prove(load, &mut part);
-    text_rank::check(load, &mut part);
-    winners::choose(load, &mut part);
-    sampling::verify_layout(load, &mut part);
-    retype::prove(load, &mut part);
-    timeline::work_out(load, &mut part);
-    tombstones::count_reasons(load, &mut part);
-    let mut checked = Part::default();
-    // A condition may fail on a value that is not proved yet, which costs a hopeful plan only its hope.
-    checks::run(load, if load.facts.sampled { &mut checked } else { &mut part });
-    part.extra_checks.extend(checked.steps.into_iter().map(|(step, _)| step));
-
-    if Forecast::is_wanted(load) {
-        let mut forecast = Forecast::default();
-        if load.publishes() {
-            mode.forecast(load, &mut forecast);
-        }
-        forecast.finish(load, &mut part);
+    stage_and_check(load, &mut part);
+    let checked = part.steps.len();
+    change(load, &mut part);
+    if load.batch.spec.dry_run {
+        part.only_check_from(checked);
     }
-
-    let rehearsed = part.steps.len();
-    evolve::table(load, &mut part);
-    if load.publishes() {
-        mode.publish(load, &mut part);
-    }
-    if load.fate != TableAction::StaysAbsent {
-        rejects::set_aside(load, &mut part);
-        ledger::record(load, &mut part);
-        change_state::prepare(load, &mut part);
-    }
-    runs::record(load, &mut part);
-    if load.spec.dry_run {
-        part.only_check_from(rehearsed);
-    }
-    joined::finish(&mut part);
-    tombstones::count_unchanged(load, &mut part);
-    sampling::stake(load, &mut part);
+    part.combine_checks();
+    sampling::mark_for_resurvey(&load.batch, &mut part);
     part
 }
 
-pub(crate) fn plan(load: &Load, mode: &dyn LoadMode) -> Plan {
-    let part = part(load, mode);
-    Plan {
-        format_version: plan::FORMAT_VERSION,
-        session_bound: true,
-        dialect: load.spec.sql.dialect(),
-        run_id: load.spec.run_id.clone(),
-        table: load.table.to_string(),
-        mode: load.spec.mode.name.into(),
-        summary: summary(load, mode),
-        outline: Some(outline::of(load, mode)),
-        changes: part.changes,
-        notes: load.notes.clone(),
-        steps: in_order(load, part.steps),
+/// Nothing here touches the table. Each step relies on what those before it have proved.
+fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, part: &mut Part) {
+    let state = change_state.as_ref();
+    staging::fill(batch, part);
+    truncates::stage(batch, part);
+    exactness::prove(batch, part);
+    text_rank::check(batch, part);
+    winners::choose(batch, part);
+    sampling::verify_layout(batch, part);
+    retype::prove(target, &batch.rule.keys, part);
+    if let Some(timeline) = strategy.timeline() {
+        timeline::work_out(&TimelineInputs { batch, target, state }, timeline, part);
     }
+    forecast::count_reasons(&Upsert::new(batch, target, state), strategy, part);
+    checks::run(batch, target, strategy, part);
+    forecast::run(batch, target, strategy, state, part);
 }
 
-pub(crate) fn in_order(load: &Load, given: Vec<(Step, Sharing)>) -> Vec<Step> {
+fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part: &mut Part) {
+    evolve::table(target, batch.scratch, part);
+    publish::rows(batch, target, strategy, state.as_ref(), part);
+    if target.action != TableAction::StaysAbsent {
+        rejects::set_aside(batch, target, part);
+        ledger::record(batch, target, state.is_some(), part);
+    }
+    if let Some(state) = state {
+        change_state::prepare(batch, target, state, part);
+    }
+    runs::record(batch, target, part);
+}
+
+pub(super) fn in_order(target: &Target, given: Vec<(Step, Sharing)>) -> Vec<Step> {
     let (mut steps, mut atomic, mut clean_ups) = (Vec::new(), Vec::new(), Vec::new());
     for (mut step, sharing) in given {
         pretty::finish(&mut step.statement.sql);
@@ -86,7 +67,7 @@ pub(crate) fn in_order(load: &Load, given: Vec<(Step, Sharing)>) -> Vec<Step> {
         }
         // DDL joins the transaction where it can, so that a failed load leaves the table as it was. But two
         // transactions that create the same schema would conflict for as long as one is open.
-        let joins = step.phase == Phase::Evolve && sharing == Sharing::Own && !load.spec.abilities().ddl_commits;
+        let joins = step.phase == Phase::Evolve && sharing == Sharing::Own && !target.spec.abilities().ddl_commits;
         if step.phase == Phase::CleanUp {
             clean_ups.push(step);
         } else if step.phase == Phase::Publish || joins {
@@ -98,38 +79,24 @@ pub(crate) fn in_order(load: &Load, given: Vec<(Step, Sharing)>) -> Vec<Step> {
     // Stable, so that steps keep their order within a phase.
     steps.sort_by_key(|step| step.phase);
     atomic.sort_by_key(|step| step.phase);
-    steps.extend(as_one(load, atomic));
+    steps.extend(as_one(target, atomic));
     // Last done, first undone. A session of the load's own just ends, which drops everything.
-    if load.spec.borrowed {
+    if target.spec.borrowed {
         steps.extend(clean_ups.into_iter().rev());
     }
     steps
 }
 
 /// A single statement needs no transaction.
-fn as_one(load: &Load, mut steps: Vec<Step>) -> Vec<Step> {
+fn as_one(target: &Target, mut steps: Vec<Step>) -> Vec<Step> {
     match &mut steps[..] {
         [] => {}
         [only] if only.phase == Phase::Publish => only.effect = Effect::Publishes,
         [first, ..] => {
             let begin = Step::new(first.phase, "Begin the transaction", "BEGIN".to_owned());
             steps.insert(0, begin.effect(Effect::Begins));
-            steps.push(writing(load, "Commit", "COMMIT".into()).effect(Effect::Commits));
+            steps.push(writing(target, "Commit", "COMMIT".into()).effect(Effect::Commits));
         }
     }
     steps
-}
-
-fn summary(load: &Load, mode: &dyn LoadMode) -> String {
-    let spec = load.spec;
-    let mut summary = mode.summary(&load.source.files.label(load.facts), &load.table);
-    if !spec.keys.is_empty() {
-        summary.push_str(&format!(", keyed by {}", spec.keys.join(", ")));
-    }
-    if let Some(plugin) = &spec.plugin {
-        summary.push_str(&format!(", ranked by {}", plugin.path));
-    } else if !spec.rank.is_empty() {
-        summary.push_str(&format!(", ranked by {}", spec.rank.join(", ")));
-    }
-    summary
 }

@@ -1,41 +1,45 @@
-//! Makes one plan of several loads: all are staged and checked, then DDL is done, then one transaction publishes all.
+//! Makes one plan of the loads that publish together: all are staged and checked, then DDL is done, then one
+//! transaction publishes all. A lone load is a group of one.
 
 use std::collections::BTreeSet;
 
 use snowplan_model::plan::{self, Change, Effect, Note, Phase, Plan, Step};
-use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::{Context, Refusal};
 
-use super::assemble;
+use super::{assemble, outline};
 use crate::ask::scratch::Scratch;
 use crate::base::words;
 use crate::decide::Load;
-use crate::modes::LoadMode;
+use crate::decide::target::Target;
 use crate::spec::Spec;
 use crate::sql::names::{Ident, ObjectName};
 use crate::steps::part::Sharing;
 use crate::stored::facts::Facts;
 
-pub(crate) type Validated = (Spec, &'static dyn LoadMode);
-
 /// Says which of the loads is refused.
 pub(crate) fn blame(at: usize) -> impl Fn(Refusal) -> Refusal {
-    move |refusal| refusal.at(&["loads", &at.to_string()])
+    move |refusal| Refusal { load: Some(at), ..refusal }
 }
 
-pub(crate) fn check(loads: &[Validated]) -> Result<(), Refusal> {
-    for (at, (spec, _)) in loads.iter().enumerate() {
-        check_beside(spec, &loads[..at]).map_err(blame(at))?;
+/// Validates each request, and that they can share a transaction.
+pub(crate) fn specs(context: &Context, requests: &[&str]) -> Result<Vec<Spec>, Refusal> {
+    let mut specs = Vec::new();
+    for (at, request) in requests.iter().enumerate() {
+        specs.push(Spec::parse(&context.of_load(at, requests.len()), request).map_err(blame(at))?);
     }
-    Ok(())
+    for (at, spec) in specs.iter().enumerate().filter(|_| specs.len() > 1) {
+        check_beside(spec, &specs[..at]).map_err(blame(at))?;
+    }
+    Ok(specs)
 }
 
-fn check_beside(spec: &Spec, earlier: &[Validated]) -> Result<(), Refusal> {
+fn check_beside(spec: &Spec, earlier: &[Spec]) -> Result<(), Refusal> {
     if spec.recreate && spec.abilities().ddl_commits {
         let message = "recreate would commit by itself, and so cannot be published together with other loads";
         let advice = "run this load once in a file of its own, then remove recreate";
         return Err(Refusal::request(message, advice).at(&["recreate"]));
     }
-    for (other, _) in earlier {
+    for other in earlier {
         // Each is planned against the table as it was, so the second would not see the first's keys or columns.
         if may_be_one(&spec.table, &other.table) {
             return Err(loaded_twice(&other.table, &spec.table));
@@ -76,52 +80,64 @@ fn may_be_one(one: &ObjectName, other: &ObjectName) -> bool {
         || skips_schema(&other_parts, &one_parts)
 }
 
-/// `facts` has one item for each load.
-pub(crate) fn plan(mut validated: Vec<Validated>, facts: &[Facts], run_id: &str) -> Result<Plan, Refusal> {
-    let leans_on_session = validated.iter().zip(facts).any(|((spec, _), facts)| {
+/// `facts` has one item for each spec.
+pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Result<Plan, Refusal> {
+    let is_several = specs.len() > 1;
+    let leans_on_session = specs.iter().zip(facts).any(|(spec, facts)| {
         spec.table.database().is_none() || Scratch::new(spec, facts).staging().database().is_none()
     });
-    for (spec, _) in &mut validated {
-        spec.keeps_current_schema = leans_on_session;
+    for spec in &mut specs {
+        spec.keeps_current_schema = is_several && leans_on_session;
     }
-    let (mut loads, mut steps, mut changes, mut notes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (at, ((spec, mode), facts)) in validated.iter().zip(facts).enumerate() {
+    let mut loads: Vec<Load> = Vec::new();
+    for (at, (spec, facts)) in specs.iter().zip(facts).enumerate() {
         let load = Load::decide(spec, facts).map_err(blame(at))?;
         // An embedded engine leaves out a database that it does not have, which only the survey could tell.
-        if let Some(other) = loads.iter().find(|other: &&Load| may_be_one(&load.table, &other.table)) {
-            return Err(blame(at)(loaded_twice(&other.spec.table, &spec.table)));
+        if let Some(other) = loads.iter().find(|other| may_be_one(&load.target.name, &other.target.name)) {
+            return Err(blame(at)(loaded_twice(&other.target.spec.table, &spec.table)));
         }
-        let (part, named) = (assemble::part(&load, *mode), |text: &str| format!("{}: {text}", load.table));
-        for (step, sharing) in part.steps {
-            let turn = turn(&load, &step, sharing);
-            steps.push((turn, Step { purpose: named(&step.purpose), load: Some(at), ..step }, sharing));
-        }
-        changes.extend(part.changes.into_iter().map(|change| Change { subject: named(&change.subject), ..change }));
-        notes.extend(load.notes.iter().map(|note| Note { kind: note.kind, text: named(&note.text) }));
         loads.push(load);
     }
     let first = loads.first().ok_or_else(|| Refusal::request("there is no load", "add a [[loads]]"))?;
 
+    let (mut steps, mut changes, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, load) in loads.iter().enumerate() {
+        let named = |text: &str| if is_several { format!("{}: {text}", load.target.name) } else { text.into() };
+        let part = assemble::part(load);
+        for (step, sharing) in part.steps {
+            let turn = turn(&load.target, &step, sharing);
+            steps.push((turn, Step { purpose: named(&step.purpose), load: is_several.then_some(at), ..step }, sharing));
+        }
+        changes.extend(part.changes.into_iter().map(|change| Change { subject: named(&change.subject), ..change }));
+        notes.extend(load.notes.iter().map(|note| Note { kind: note.kind, text: named(&note.text) }));
+    }
     steps.sort_by(|(one, ..), (other, ..)| one.cmp(other));
     let mut sent = BTreeSet::new();
     steps.retain(|(_, step, sharing)| {
         let is_common = step.phase == Phase::CleanUp || (step.phase == Phase::Evolve && *sharing == Sharing::Shared);
         !is_common || sent.insert(step.statement.sql.clone())
     });
-    let mut steps = assemble::in_order(first, steps.into_iter().map(|(_, step, sharing)| (step, sharing)).collect());
+    let mut steps =
+        assemble::in_order(&first.target, steps.into_iter().map(|(_, step, sharing)| (step, sharing)).collect());
     for commit in steps.iter_mut().filter(|step| step.effect == Effect::Commits) {
-        commit.statement.confidential = loads.iter().any(Load::may_hold_tagged_values);
+        commit.statement.confidential =
+            specs.iter().zip(facts).any(|(spec, facts)| facts.table.may_hold_tagged_values(spec));
     }
-    let tables = loads.iter().map(|load| load.table.to_string()).collect::<Vec<_>>().join(", ");
+
+    let table = loads.iter().map(|load| load.target.name.to_string()).collect::<Vec<_>>().join(", ");
+    let (mode, summary, outline) = match is_several {
+        true => ("together", format!("Publish {} together, into {table}", words::count(loads.len(), "load")), None),
+        false => (first.target.spec.mode.name, outline::summary(first), Some(outline::of(first))),
+    };
     Ok(Plan {
         format_version: plan::FORMAT_VERSION,
         session_bound: true,
-        dialect: first.spec.sql.dialect(),
+        dialect: first.target.spec.sql.dialect(),
         run_id: run_id.into(),
-        summary: format!("Publish {} together, into {tables}", words::count(loads.len(), "load")),
-        table: tables,
-        mode: "together".into(),
-        outline: None,
+        table,
+        mode: mode.into(),
+        summary,
+        outline,
         changes,
         notes,
         steps,
@@ -129,13 +145,13 @@ pub(crate) fn plan(mut validated: Vec<Validated>, facts: &[Facts], run_id: &str)
 }
 
 /// Where a step sorts. If a write waits for a table's lock, every transaction takes the live tables by name, and only
-/// then those that a schema shares, as a lone load does. No two can then wait for each other. Elsewhere the file's
+/// then those that a schema shares. No two can then wait for each other. Elsewhere the file's
 /// order stands, which a foreign key may need.
-fn turn(load: &Load, step: &Step, sharing: Sharing) -> Option<(bool, Vec<String>)> {
+fn turn(target: &Target, step: &Step, sharing: Sharing) -> Option<(bool, Vec<String>)> {
     if step.phase != Phase::Publish {
         return None;
     }
     let is_shared = sharing == Sharing::Shared;
-    let name = if load.spec.abilities().writes_lock_tables { folded(&load.table) } else { Vec::new() };
+    let name = if target.spec.abilities().writes_lock_tables { folded(&target.name) } else { Vec::new() };
     Some((is_shared, name.into_iter().skip(usize::from(is_shared)).collect()))
 }

@@ -1,5 +1,5 @@
-//! TODO
+//! Stage four: makes one plan of the steps of one or more loads.
 
-pub(crate) mod assemble;
+mod assemble;
 pub(crate) mod group;
-pub(crate) mod outline;
+mod outline;

@@ -5,16 +5,16 @@ pub(crate) mod ledger;
 pub(crate) mod rejects;
 pub(crate) mod runs;
 
-use crate::decide::Load;
+use crate::decide::target::Target;
 use crate::sql::names::ObjectName;
 use crate::sql::new_table::{Creation, NewTable};
 use crate::steps::alter::evolve;
 use crate::steps::part::Part;
 
-fn create(load: &Load, part: &mut Part, what: &str, table: &ObjectName, columns: &[String], tags: Option<String>) {
+fn create(target: &Target, part: &mut Part, what: &str, table: &ObjectName, columns: &[String], tags: Option<String>) {
     let mut new = NewTable::new(Creation::IfAbsent, table, columns.to_vec());
     new.governance.extend(tags);
-    let sql = new.empty(load.spec.sql);
+    let sql = new.empty(target.spec.sql);
     let advice = "the role must be able to create tables in the schema";
-    part.push_shared(evolve::ddl(load, format!("Create {what}, unless it exists"), sql, advice));
+    part.push_shared(evolve::ddl(target, format!("Create {what}, unless it exists"), sql, advice));
 }

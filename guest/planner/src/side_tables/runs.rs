@@ -1,36 +1,44 @@
 //! Records the run in `_snowplan_runs`, in the transaction that publishes its rows.
 
-use snowplan_model::plan::{Count, Parameter, ParameterKind, Phase, Statement, Step};
-use snowplan_model::protocol::runs::ELAPSED_MS;
+use snowplan_model::plan::{Count, Parameter, Phase, Statement, Step};
 
-use crate::decide::{Load, TableAction, differences};
+use crate::decide::batch::Batch;
+use crate::decide::differences;
+use crate::decide::target::TableAction;
+use crate::decide::target::Target;
 use crate::sql::types::ColumnType;
 use crate::steps::alter::evolve;
 use crate::steps::part::Part;
+use crate::stored::runs::ELAPSED_MS;
 use crate::stored::runs::{self, ADVICE, COLUMNS, LOADED, RunEntry};
 
 /// It must follow every step that counts.
-pub(crate) fn record(load: &Load, part: &mut Part) {
-    let spec = load.spec;
+pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
+    let spec = batch.spec;
     if !spec.records_runs {
         return;
     }
-    if load.fate == TableAction::StaysAbsent {
-        evolve::schema(load, part);
+    if target.action == TableAction::StaysAbsent {
+        evolve::schema(target, batch.scratch, part);
     }
-    let creation = runs::creation(spec, &load.table);
-    part.push_shared(evolve::ddl(load, "Create the record of runs, unless it exists", creation, ADVICE));
+    let creation = runs::creation(spec, &target.name);
+    part.push_shared(evolve::ddl(target, "Create the record of runs, unless it exists", creation, ADVICE));
 
-    let (place, columns) = (load.source.files.place(), differences::of(load));
-    let mut entry = RunEntry::new(spec, &load.table, LOADED, place.as_ref().map(|place| place.name.as_str()));
-    entry.set_files(load.facts);
+    let (place, columns) = (batch.source.files.place(), differences::of(batch, target));
+    let mut entry = RunEntry::new(spec, &target.name, LOADED, place.as_ref().map(|place| place.name.as_str()));
+    entry.set_files(batch.facts);
     entry.set_json("added_columns", &columns.added);
     entry.set_json("widened_columns", &columns.widened);
     let mut parameters = Vec::new();
-    for (name, _) in COLUMNS.into_iter().filter(|(name, _)| *name == ELAPSED_MS || Count::from_name(name).is_some()) {
+    for (name, _) in COLUMNS {
+        let Some(parameter) =
+            Count::from_name(name).map(Parameter::Count).or((name == ELAPSED_MS).then_some(Parameter::ElapsedMs))
+        else {
+            continue;
+        };
         // A script binds nothing, and leaves them empty.
         entry.set(name, format!("CAST(NULLIF(?, '') AS {})", spec.sql.type_name(&ColumnType::BIGINT)));
-        parameters.push(Parameter { kind: ParameterKind::Outcome, arguments: vec![name.into()] });
+        parameters.push(parameter);
     }
     let statement = Statement { parameters, ..Statement::from(entry.insertion()).advising(ADVICE) };
     part.push(Step::new(Phase::Publish, "Record the run", statement));

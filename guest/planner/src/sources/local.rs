@@ -1,13 +1,14 @@
 //! Files on the host's disk, which the host lists and reads through.
 
-use snowplan_model::protocol::handed::is_piped;
-use snowplan_model::protocol::text::{Delimited, FileReport, TextFormat};
-use snowplan_model::protocol::{Lookup, Refusal};
+use snowplan_model::protocol::questions::{Answer, Ask, FileSearch, HeadsWanted};
+use snowplan_model::protocol::stdin::is_piped;
+use snowplan_model::protocol::text::{Delimited, FileReport, TextFile, TextFormat};
 
 use super::file_set::FileSet;
 use super::{Files, Found, Head, Listing, Place};
-use crate::ask::questions::{Asked, Questions, ReplyRow, lookup};
+use crate::ask::questions::{Asked, Questions, misanswered};
 use crate::spec::choices::{FileType, Provenance};
+use crate::spec::options::UTF8;
 use crate::spec::source::Selection;
 use crate::spec::{Spec, Tracking};
 use crate::stored::facts::{Facts, File, Layout};
@@ -23,24 +24,25 @@ pub(super) struct LocalFiles<'a> {
 
 impl Files for LocalFiles<'_> {
     fn list(&self, questions: &mut Questions) -> Asked<Listing> {
-        let mut arguments = vec![self.path.to_owned()];
-        if let Selection::Pattern(pattern) = &self.spec.source.selection {
-            arguments.push(pattern.clone());
-        }
-        let by_pattern = arguments.len() > 1;
-        let reply = questions.ask(lookup(Lookup::ListFiles, "list the files", arguments))?;
-        let in_folder = reply.rows().all(|row| row.text("found_by") == "folder");
+        let pattern =
+            if let Selection::Pattern(pattern) = &self.spec.source.selection { Some(pattern.clone()) } else { None };
+        let search = FileSearch { path: self.path.into(), pattern };
+        let Answer::Files(listed) = questions.look_up("list the files", Ask::ListFiles(search.clone()))? else {
+            return Err(misanswered().into());
+        };
+        let in_folder = listed.is_folder || listed.files.is_empty();
         let folder = if in_folder {
             format!("{}/", self.path.trim_end_matches('/'))
         } else {
-            common_folder(reply.rows().map(|row| row.text("name"))).into()
+            common_folder(listed.files.iter().map(|(path, _)| path.as_str())).into()
         };
-        let mut files = Vec::new();
-        for row in reply.rows() {
-            let path = row.text("name");
-            files.push(File::new(path.strip_prefix(&folder).unwrap_or(path), row.number("size")));
-        }
-        Ok(Listing { folder, files, found: if in_folder && !by_pattern { Found::Folder } else { Found::Named } })
+        let file = |(path, size): &(String, u64)| File::new(path.strip_prefix(&folder).unwrap_or(path), *size);
+        let files = listed.files.iter().map(file).collect();
+        Ok(Listing {
+            folder,
+            files,
+            found: if in_folder && search.pattern.is_none() { Found::Folder } else { Found::Named },
+        })
     }
 
     fn identify(&self, questions: &mut Questions, folder: &str, files: &mut [File]) -> Asked<()> {
@@ -48,51 +50,40 @@ impl Files for LocalFiles<'_> {
             return Ok(());
         }
         let paths = files.iter().map(|file| format!("{folder}{}", file.name)).collect();
-        let reply = questions.ask(lookup(Lookup::FileVersions, "take the files' checksums", paths))?;
-        for (file, row) in files.iter_mut().zip(reply.rows()) {
-            file.version = row.get("sha256").map(String::from);
-            if self.spec.wants(Provenance::ModifiedTime) {
-                file.modified = row.get("modified").map(String::from);
-            }
+        let Answer::Versions(versions) = questions.look_up("take the files' checksums", Ask::FileVersions(paths))?
+        else {
+            return Err(misanswered().into());
+        };
+        for (file, version) in files.iter_mut().zip(versions) {
+            file.version = Some(version.sha256);
+            file.modified = self.spec.wants(Provenance::ModifiedTime).then(|| version.modified_micros.to_string());
         }
         Ok(())
     }
 
     fn heads(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {
         let encoding = file_set.layout.options.text("ENCODING");
-        let mut arguments = vec![encoding.unwrap_or_default().to_owned()];
-        arguments.extend(file_set.files.iter().map(|file| file_set.path(file)));
-        let reply = questions.ask(lookup(Lookup::FileHeads, "read the start of each file", arguments))?;
-        let mut heads = Vec::new();
-        for row in reply.rows() {
-            heads.push(Head {
-                text: row.text("head").into(),
-                encoding: encoding.map(String::from),
-                sample: sample(&row),
-                complete: row.text("complete") == "true",
-            });
-        }
-        Ok(heads)
+        let paths = file_set.files.iter().map(|file| file_set.path(file)).collect();
+        let wanted = HeadsWanted { paths, encoding: encoding.map(String::from) };
+        let Answer::Heads(heads) = questions.look_up("read the start of each file", Ask::FileHeads(wanted))? else {
+            return Err(misanswered().into());
+        };
+        Ok(heads.into_iter().map(|head| Head::new(head, encoding)).collect())
     }
 
     fn reports(&self, questions: &mut Questions, files: &[(String, &Layout)]) -> Asked<Option<Vec<FileReport>>> {
-        let mut arguments = Vec::new();
-        for (path, layout) in files {
-            arguments.extend([path.clone(), reading(layout).unwrap_or_default()]);
-        }
-        let reply = questions.ask(lookup(Lookup::FileReports, "read each file through", arguments))?;
-        let mut reports = Vec::new();
-        for row in reply.rows() {
-            reports.push(serde_json::from_str(row.text("census")).map_err(|error| {
-                Refusal::request(format!("the host's answer is damaged: {error}"), "upgrade the host")
-            })?);
-        }
+        let text_file =
+            |(path, layout): &(String, &Layout)| Some(TextFile { path: path.clone(), format: text_format(layout)? });
+        let ask = Ask::FileReports(files.iter().filter_map(text_file).collect());
+        let Answer::Reports(reports) = questions.look_up("read each file through", ask)? else {
+            return Err(misanswered().into());
+        };
         Ok(Some(reports))
     }
 
     fn watch(&self, questions: &mut Questions, facts: &Facts) -> Asked<()> {
         let paths = facts.files.iter().map(|file| facts.path(file)).collect();
-        questions.ask(lookup(Lookup::WatchFiles, "note which files are loaded", paths)).map(drop)
+        questions.look_up("note which files are loaded", Ask::WatchFiles(paths)).map(drop)
     }
 
     fn can_be_mended(&self) -> bool {
@@ -123,7 +114,7 @@ pub(super) fn describes_files(spec: &Spec) -> bool {
 }
 
 /// How the host must read a file of this layout. None unless it is text.
-pub(super) fn reading(layout: &Layout) -> Option<String> {
+pub(super) fn text_format(layout: &Layout) -> Option<TextFormat> {
     let options = &layout.options;
     let csv = match layout.format {
         FileType::Json => None,
@@ -143,9 +134,8 @@ pub(super) fn reading(layout: &Layout) -> Option<String> {
         }),
         FileType::Parquet | FileType::Avro | FileType::Orc => return None,
     };
-    let encoding = options.text("ENCODING").unwrap_or("UTF8").into();
-    serde_json::to_string(&TextFormat { encoding, csv, records: layout.records.clone(), sheet: layout.sheet.clone() })
-        .ok()
+    let encoding = options.text("ENCODING").unwrap_or(UTF8).into();
+    Some(TextFormat { encoding, csv, records: layout.records.clone(), sheet: layout.sheet.clone() })
 }
 
 fn common_folder<'a>(mut paths: impl Iterator<Item = &'a str>) -> &'a str {
@@ -161,13 +151,4 @@ fn common_folder<'a>(mut paths: impl Iterator<Item = &'a str>) -> &'a str {
 /// Ends in a slash, or is empty.
 fn parent(path: &str) -> &str {
     &path[..path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)]
-}
-
-/// A host that gives no sample has counted instead, and one accent then stands for stray bytes beyond the head.
-fn sample(row: &ReplyRow) -> String {
-    match row.get("sample") {
-        Some(sample) => sample.into(),
-        None if row.number("stray_bytes") <= row.number("utf8_characters").saturating_mul(10) => String::new(),
-        None => format!("{} é", row.text("head")),
-    }
 }

@@ -12,9 +12,9 @@ pub(crate) mod scan;
 mod snowflake;
 mod stage;
 
-use snowplan_model::plan::{Note, Parameter, Statement, Step};
+use snowplan_model::plan::{FileCopies, Note, Statement, Step};
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::text::FileReport;
+use snowplan_model::protocol::text::{FileReport, TextFormat};
 
 use self::file_set::{FileSet, StagedCopy};
 use self::scan::Scan;
@@ -31,6 +31,7 @@ use crate::sql::names::ObjectName;
 use crate::sql::{self, Engine};
 use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::convert::Raw;
+use snowplan_model::protocol::questions::FileHead;
 
 pub(crate) struct BatchSource<'a> {
     pub(crate) files: Box<dyn Files + 'a>,
@@ -99,7 +100,7 @@ pub(crate) trait Reader {
     }
 
     /// How the host must read a file of this layout to find a staged record's line, if it can.
-    fn reading(&self, _layout: &Layout) -> Option<String> {
+    fn text_format(&self, _layout: &Layout) -> Option<TextFormat> {
         None
     }
 
@@ -192,9 +193,9 @@ pub(crate) trait Reader {
 pub(crate) trait Copier {
     fn reader(&self) -> &dyn Reader;
 
-    /// The parameters of a statement that uploads a copy of each file: a gzipped CSV file with a header, in which a
+    /// How to copy each file for an upload: a gzipped CSV file with a header, in which a
     /// record has the text of the `values`, then the file's path, then its own number.
-    fn copying(&self, file_set: &FileSet, values: &[RawValue]) -> Vec<Parameter>;
+    fn copying(&self, file_set: &FileSet, values: &[RawValue]) -> Vec<FileCopies>;
 }
 
 pub(crate) fn of<'a>(spec: &'a Spec, facts: &Facts) -> Result<BatchSource<'a>, Refusal> {
@@ -276,6 +277,12 @@ pub(crate) struct Head {
     pub(crate) sample: String,
     /// Whether this is the whole file.
     pub(crate) complete: bool,
+}
+
+impl Head {
+    pub(crate) fn new(FileHead { text, complete, sample }: FileHead, encoding: Option<&str>) -> Self {
+        Self { text, encoding: encoding.map(String::from), sample, complete }
+    }
 }
 
 #[derive(Clone, Copy)]

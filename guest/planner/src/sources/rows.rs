@@ -1,12 +1,12 @@
 //! Rows that the host holds. Their values are bound to statements, so they never enter the planner or a plan.
 
-use snowplan_model::plan::{Parameter, ParameterKind, Phase, Step};
-use snowplan_model::protocol::Lookup;
+use snowplan_model::plan::{Parameter, Phase, RowRange, Step};
+use snowplan_model::protocol::questions::{Answer, Ask, RowBatch};
 
 use super::file_set::{FileSet, StagedCopy};
 use super::scan::Scan;
 use super::{Files, Found, Listing, Place};
-use crate::ask::questions::{Asked, Questions, lookup};
+use crate::ask::questions::{Asked, Questions, misanswered};
 use crate::spec::Spec;
 use crate::sql::RECORD;
 use crate::sql::names::ObjectName;
@@ -17,11 +17,11 @@ pub(super) struct InlineRows;
 impl Files for InlineRows {
     /// Each batch of rows stands as a file called `start..end`.
     fn list(&self, questions: &mut Questions) -> Asked<Listing> {
-        let reply = questions.ask(lookup(Lookup::ListRows, "count the rows", Vec::new()))?;
-        let mut files = Vec::new();
-        for row in reply.rows() {
-            files.push(File::new(format!("{}..{}", row.number("start"), row.number("end")), row.number("size")));
-        }
+        let Answer::RowBatches(batches) = questions.look_up("count the rows", Ask::ListRows)? else {
+            return Err(misanswered().into());
+        };
+        let file = |RowBatch { rows, size }| File::new(format!("{}..{}", rows.start, rows.end), size as u64);
+        let files = batches.into_iter().map(file).collect();
         Ok(Listing { folder: "rows ".into(), files, found: Found::Rows })
     }
 
@@ -46,7 +46,7 @@ impl Files for InlineRows {
 /// A scan of `from`, whose one `?` is the batch's rows.
 pub(super) fn scan(file_set: &FileSet, from: String) -> Scan {
     let (start, end) = range(file_set);
-    let rows = Parameter { kind: ParameterKind::Rows, arguments: vec![start.to_string(), end.to_string()] };
+    let rows = Parameter::Rows(RowRange { start: start as usize, end: end as usize });
     Scan { parameters: vec![rows], ..Scan::new(from, "'rows'", RECORD) }
 }
 

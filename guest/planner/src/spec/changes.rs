@@ -5,6 +5,7 @@ use snowplan_model::request::{AsOf, Request, Unchanged};
 
 use super::Spec;
 use super::choices::Deletion;
+use super::deletes::DeleteMarker;
 use super::mode::ModeRules;
 use super::moment::Moment;
 use crate::base::advice::{set, set_written};
@@ -75,8 +76,8 @@ impl FeedSpec {
         Ok(Self { remembers_deletes: remembers || mode.keeps_versions, partial, periods, snapshot })
     }
 
-    /// Whether every change of a key counts, and not only the highest.
-    pub(crate) fn needs_timeline(&self) -> bool {
+    /// Whether changes may come in any order, so that the table alone does not say what the next one means.
+    pub(crate) fn takes_any_order(&self) -> bool {
         self.remembers_deletes || self.partial.is_some()
     }
 
@@ -188,9 +189,26 @@ fn partial_rows(given: &Unchanged) -> Result<PartialRows, Refusal> {
 
 impl Spec {
     /// Whether the table has a memory. Without a rank, the order of the loads says all.
-    pub(crate) fn has_memory(&self) -> bool {
+    pub(crate) fn has_change_state(&self) -> bool {
         let is_ranked = !self.rank.is_empty() || self.plugin.is_some();
-        (self.feed.needs_timeline() && is_ranked) || self.feed.has_dated_snapshots()
+        (self.feed.takes_any_order() && is_ranked) || self.feed.has_dated_snapshots()
+    }
+
+    /// Whether each change of a key counts. Otherwise its highest says all, and a plain merge can write that. A soft
+    /// delete sets no cell, so an older change that comes late still gives the row its values.
+    pub(crate) fn needs_every_change(&self) -> bool {
+        self.mode.keeps_versions
+            || self.feed.partial.is_some()
+            || (self.feed.remembers_deletes && self.deletes_softly())
+    }
+
+    pub(crate) fn deletes_softly(&self) -> bool {
+        self.deletes.as_ref().is_some_and(|deletes| deletes.deletion == Deletion::Soft)
+    }
+
+    /// The soft marker of a snapshot, which its files need not have.
+    pub(crate) fn snapshot_marker(&self) -> Option<&DeleteMarker> {
+        self.deletes.as_ref().filter(|_| self.feed.snapshot.is_some() && self.deletes_softly())
     }
 
     /// What makes a cell of this column unchanged, if anything can.
@@ -208,7 +226,7 @@ impl Spec {
     }
 
     pub(super) fn check_feed_names(&self) -> Result<(), Refusal> {
-        if self.has_memory() && Ident::new(format!("{MEMORY_PREFIX}{}", self.table.name.as_str())).is_err() {
+        if self.has_change_state() && Ident::new(format!("{MEMORY_PREFIX}{}", self.table.name.as_str())).is_err() {
             let message = format!("the table's name is too long to follow {MEMORY_PREFIX}");
             return Err(Refusal::request(message, "give it a shorter one").at(&["table"]));
         }

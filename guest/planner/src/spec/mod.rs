@@ -14,7 +14,7 @@ pub(crate) mod select;
 pub(crate) mod slice;
 pub(crate) mod source;
 pub(crate) mod tools;
-pub(crate) mod variables;
+mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -100,7 +100,14 @@ pub(crate) enum Tracking {
 }
 
 impl Spec {
-    pub(crate) fn new(context: &Context, request: &Request, mode: ModeRules) -> Result<Self, Refusal> {
+    pub(crate) fn parse(context: &Context, json: &str) -> Result<Self, Refusal> {
+        let mut request: Request = serde_json::from_str(json).map_err(|error| {
+            Refusal::request(format!("the request is malformed: {error}"), "docs/request.md lists the keys")
+        })?;
+        variables::bind(&mut request, sql::of(context.dialect)?)?;
+        let mode = ModeRules::of(&request)?;
+        tools::expand(&mut request, mode)?;
+        let request = &request;
         let mut spec = Self::validated(context, request, mode)?;
         if spec.source.is_local() && !spec.abilities().is_embedded {
             let mut embedded = Self { sql: sql::of(sql::EMBEDDED)?, ..Self::validated(context, request, mode)? };
@@ -113,6 +120,12 @@ impl Spec {
             spec.embedded = Some(Box::new(embedded));
         }
         Ok(spec)
+    }
+
+    /// For a job that has no request. Its table is never made, and only places temporary objects.
+    pub(crate) fn of_table(context: &Context, table: Option<&str>) -> Result<Self, Refusal> {
+        let request = serde_json::json!({ "table": table.unwrap_or("snowplan_doctor"), "source": { "rows": [] } });
+        Self::parse(context, &request.to_string())
     }
 
     /// The request for the engine that reads the files.

@@ -1,7 +1,23 @@
-//! What a mode needs of the rest of the planner, as plain data, so that nothing else asks which mode it is.
+//! What each mode needs of the rest of the planner, as plain data.
+
+use snowplan_model::protocol::Refusal;
+use snowplan_model::request::{Mode, Request};
+
+use super::choices::unknown;
+
+/// Only the choice of a strategy and the plan's words go by this. All else asks the [`ModeRules`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LoadMode {
+    Append,
+    InsertNew,
+    Merge,
+    Replace,
+    History,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct ModeRules {
+    pub(crate) kind: LoadMode,
     /// As a request writes it.
     pub(crate) name: &'static str,
     pub(crate) keys: KeyUse,
@@ -20,18 +36,33 @@ pub(crate) struct ModeRules {
 }
 
 impl ModeRules {
-    /// A mode that needs nothing.
-    pub(crate) const fn named(name: &'static str) -> Self {
-        Self {
-            name,
-            keys: KeyUse::Ignored,
-            tracks_by_default: false,
-            removes_absent_rows: false,
-            resets_ledger: false,
-            replaces_table: false,
-            applies_changes: false,
-            keeps_versions: false,
-        }
+    pub(crate) fn of(request: &Request) -> Result<Self, Refusal> {
+        let default = if request.primary_keys.is_empty() { Mode::Append } else { Mode::Merge };
+        let mode = request.mode.unwrap_or(default);
+        let kind = match mode {
+            Mode::Append => LoadMode::Append,
+            Mode::InsertNew => LoadMode::InsertNew,
+            Mode::Merge => LoadMode::Merge,
+            Mode::Replace => LoadMode::Replace,
+            Mode::History => LoadMode::History,
+            other => return Err(unknown(other).at(&["mode"])),
+        };
+        let replaces = kind == LoadMode::Replace;
+        Ok(Self {
+            kind,
+            name: mode.name(),
+            keys: match kind {
+                LoadMode::Append => KeyUse::Ignored,
+                LoadMode::Replace => KeyUse::Optional,
+                LoadMode::InsertNew | LoadMode::Merge | LoadMode::History => KeyUse::Required,
+            },
+            tracks_by_default: kind == LoadMode::Append,
+            removes_absent_rows: replaces,
+            resets_ledger: replaces,
+            replaces_table: replaces,
+            applies_changes: matches!(kind, LoadMode::Merge | LoadMode::History),
+            keeps_versions: kind == LoadMode::History,
+        })
     }
 }
 
@@ -42,4 +73,21 @@ pub(crate) enum KeyUse {
     Optional,
     /// The batch is deduplicated, and matched with the live rows.
     Required,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mode_of_the_model_has_its_own_rules() {
+        let mut kinds = Vec::new();
+        for mode in Mode::ALL {
+            let mut request = Request::default();
+            request.mode = Some(*mode);
+            let rules = ModeRules::of(&request).unwrap();
+            assert!(rules.name == mode.name() && !kinds.contains(&rules.kind));
+            kinds.push(rules.kind);
+        }
+    }
 }

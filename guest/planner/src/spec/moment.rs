@@ -1,5 +1,6 @@
 //! A point in time that the request itself states.
 
+use chrono::{Datelike, NaiveDate, NaiveTime, Timelike};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::Scalar;
 
@@ -60,31 +61,22 @@ impl Moment {
 }
 
 fn date_and_time(text: &str) -> Option<Moment> {
-    let (date, rest) = text.split_at_checked(10)?;
-    if !is_shaped(date, "9999-99-99") || !is_real_moment(date) {
-        return None;
-    }
+    let (date, rest) = text.split_at_checked(10).filter(|(date, _)| is_date(date))?;
     if rest.is_empty() {
         return Some(Moment { text: date.into(), exact: ColumnType::Date });
     }
     let rest = rest.strip_prefix(['T', ' '])?;
     let (clock, offset) = rest.split_at(rest.find(['Z', '+', '-', ' ']).unwrap_or(rest.len()));
     let (whole, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
-    let whole = if is_shaped(clock, "99:99") { format!("{clock}:00") } else { whole.into() };
-    let is_fraction = (1..=9).contains(&fraction.len()) && fraction.bytes().all(|c| c.is_ascii_digit());
-    if !is_shaped(&whole, "99:99:99") || !is_real_moment(&whole) || !is_fraction {
+    let whole = if clock.len() == "00:00".len() { format!("{clock}:00") } else { whole.into() };
+    if !is_time(&whole) || !(1..=9).contains(&fraction.len()) || !fraction.bytes().all(|c| c.is_ascii_digit()) {
         return None;
     }
     let (zone, offset) = match offset.trim_start() {
         "" => (Zone::None, ""),
         "Z" => (Zone::Offset, "+00:00"),
-        offset => {
-            let size = offset.strip_prefix(['+', '-'])?;
-            if !is_shaped(size, "99:99") || !is_real_moment(&format!("{size}:00")) {
-                return None;
-            }
-            (Zone::Offset, offset)
-        }
+        offset if is_time(&format!("{}:00", offset.strip_prefix(['+', '-'])?)) => (Zone::Offset, offset),
+        _ => return None,
     };
     let precision = u8::try_from(fraction.trim_end_matches('0').len()).ok();
     Some(Moment {
@@ -93,23 +85,33 @@ fn date_and_time(text: &str) -> Option<Moment> {
     })
 }
 
-/// In `pattern` a 9 stands for any digit.
-pub(crate) fn is_shaped(text: &str, pattern: &str) -> bool {
-    text.len() == pattern.len()
-        && text.bytes().zip(pattern.bytes()).all(|(c, p)| if p == b'9' { c.is_ascii_digit() } else { c == p })
+/// As in `2026-01-02`, and of the calendar. The engines would make NULL of any other.
+pub(crate) fn is_date(text: &str) -> bool {
+    text.parse::<NaiveDate>().is_ok_and(|date| (1..=9999).contains(&date.year()) && date.to_string() == text)
 }
 
-/// Whether the digits of a date, a time or both name one that exists. The engines would make NULL of any other.
-pub(crate) fn is_real_moment(text: &str) -> bool {
-    text.split(' ').all(|part| {
-        let numbers: Vec<u32> = part.split(['-', ':']).filter_map(|digits| digits.parse().ok()).collect();
-        match numbers[..] {
-            [hour, minute, second] if part.contains(':') => hour < 24 && minute < 60 && second < 60,
-            [year @ 1..=9999, month @ 1..=12, day @ 1..=31] => {
-                let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-                day <= [31, 28 + u32::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month as usize - 1]
-            }
-            _ => false,
+/// As in `06:30:00`, and no leap second.
+pub(crate) fn is_time(text: &str) -> bool {
+    text.parse::<NaiveTime>().is_ok_and(|time| time.nanosecond() == 0 && time.to_string() == text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_real_moment_that_is_written_in_full_is_read() {
+        for (text, read) in [
+            ("2024-02-29", Some("2024-02-29")),
+            ("2026-01-02T06:30", Some("2026-01-02 06:30:00.0")),
+            ("2026-01-02 06:30:01.250Z", Some("2026-01-02 06:30:01.250+00:00")),
+            ("2026-01-02T06:30:00 -05:30", Some("2026-01-02 06:30:00.0-05:30")),
+        ] {
+            assert_eq!(date_and_time(text).map(|moment| moment.text).as_deref(), read);
         }
-    })
+        for text in ["1900-02-29", "0000-01-01", "26-01-02", "2026-1-2 6", "2026-01-02T23:59:60", "2026-01-02T06:30+5"]
+        {
+            assert!(date_and_time(text).is_none(), "{text}");
+        }
+    }
 }

@@ -10,6 +10,9 @@ use snowplan_model::suggest::nearest;
 use super::choices::FileType;
 use crate::sql::date_format::DateFormat;
 
+/// As `ENCODING` names it.
+pub(crate) const UTF8: &str = "UTF8";
+
 #[derive(Clone, Copy, PartialEq)]
 enum OptionKind {
     Flag,

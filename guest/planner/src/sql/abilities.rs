@@ -50,7 +50,7 @@ pub(crate) struct Abilities {
     pub(crate) missing_codes: &'static [&'static str],
     /// The error codes for DDL that another load got in ahead of.
     pub(crate) conflict_codes: &'static [&'static str],
-    /// Those for a column that a query names and its tables lack, where a hopeful survey may be the cause.
+    /// Those for a column that a query names and its tables lack, where a sampled survey may be the cause.
     pub(crate) unknown_column_codes: &'static [&'static str],
     /// What to do when `ALTER TABLE` fails.
     pub(crate) alter_advice: &'static str,

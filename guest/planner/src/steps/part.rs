@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use snowplan_model::plan::{Action, Change, Hazard, Phase, Step};
 
 use crate::sql::names::ObjectName;
+use crate::sql::pretty::subquery;
 
 #[derive(Default)]
 pub(crate) struct Part {
     pub(crate) steps: Vec<(Step, Sharing)>,
     /// Queries that give one row each, and share the statement of the check.
-    pub(crate) extra_checks: Vec<Step>,
+    extra_checks: Vec<Step>,
     pub(crate) changes: Vec<Change>,
 }
 
@@ -32,6 +33,37 @@ impl Part {
 
     pub(crate) fn push_shared(&mut self, step: Step) {
         self.steps.push((step, Sharing::Shared));
+    }
+
+    /// Adds a query on staging that gives one row, and binds nothing, to the statement of the first check.
+    pub(crate) fn push_extra_check(&mut self, step: Step) {
+        self.extra_checks.push(step);
+    }
+
+    /// A sampled plan has one check. A query may there fail on a value that is not proved yet, and the load then only
+    /// surveys again.
+    pub(crate) fn push_check(&mut self, step: Step, is_sampled: bool) {
+        if is_sampled { self.push_extra_check(step) } else { self.push(step) }
+    }
+
+    pub(crate) fn combine_checks(&mut self) {
+        let extras = std::mem::take(&mut self.extra_checks);
+        let Some((check, _)) = self.steps.iter_mut().find(|(step, _)| step.phase == Phase::Check) else { return };
+        if extras.is_empty() {
+            return;
+        }
+        // Not indented, since that would add a twentieth to a wide plan.
+        let mut sql = format!("SELECT * FROM (\n{}\n) AS proved", check.statement.sql);
+        for (extra, number) in extras.into_iter().zip(1..) {
+            sql.push_str(&format!(", {} AS also_{number}", subquery(&extra.statement.sql)));
+            let (first, rest) = extra.purpose.split_at_checked(1).unwrap_or_default();
+            check.purpose.push_str(&format!("; {}{rest}", first.to_lowercase()));
+            check.statement.advice = check.statement.advice.take().or(extra.statement.advice);
+            check.expectations.extend(extra.expectations);
+            check.counters.extend(extra.counters);
+            check.hazards.extend(extra.hazards);
+        }
+        check.statement.sql = sql;
     }
 
     /// For a dry run: of the steps from this index on, keeps only the checks. The last check takes the hazards of those

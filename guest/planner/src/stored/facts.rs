@@ -35,7 +35,7 @@ pub(crate) struct Facts {
     pub(crate) files: Vec<File>,
     pub(crate) layouts: Vec<Layout>,
     /// The layouts, and that the values fit, are assumed from a sample, and the plan must verify them.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(rename = "hopeful", default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) sampled: bool,
     /// Known if the survey had to read every file.
     pub(crate) rows: Option<u64>,
@@ -57,8 +57,8 @@ pub(crate) struct Facts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) rule: Option<RuleFacts>,
     /// None if the table has no memory that still counts, or the request needs none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) memory: Option<Header>,
+    #[serde(rename = "memory", default, skip_serializing_if = "Option::is_none")]
+    pub(crate) change_state: Option<Header>,
     /// Known if the files are Debezium's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) events: Option<EventShape>,
@@ -83,7 +83,7 @@ impl Facts {
             json_numbers: BTreeMap::new(),
             ledger: None,
             rule: None,
-            memory: None,
+            change_state: None,
             events: None,
             notes: Vec::new(),
         }
@@ -182,6 +182,11 @@ impl TableFacts {
     /// Empty if there is no such table.
     pub(crate) fn live_columns(&self) -> &[LiveColumn] {
         self.columns.as_deref().unwrap_or_default()
+    }
+
+    /// Anyone may have tagged a column of a table that exists.
+    pub(crate) fn may_hold_tagged_values(&self, spec: &Spec) -> bool {
+        spec.declares_tags() || (spec.abilities().has_tags && self.columns.is_some())
     }
 
     /// The name by which statements reach the table.

@@ -1,4 +1,4 @@
-//! `_snowplan_runs`, the record of runs: its name and its format, which plans and errands share.
+//! `_snowplan_runs`, the record of runs: its name and its format, which plans and the run log share.
 
 use std::collections::BTreeMap;
 
@@ -18,6 +18,7 @@ pub(crate) const NAME: &str = "_snowplan_runs";
 /// Stored in every row. Users keep this table, so a change to its meaning needs a new version.
 pub(crate) const FORMAT_VERSION: u64 = 1;
 
+pub(crate) const ELAPSED_MS: &str = "elapsed_ms";
 pub(crate) const LOADED: &str = "loaded";
 pub(crate) const FAILED: &str = "failed";
 
@@ -40,7 +41,7 @@ pub(crate) const COLUMNS: [(&str, Stored); 24] = [
     ("mode", Stored::Text),
     ("outcome", Stored::Text),
     ("recorded_at", Stored::Instant),
-    ("elapsed_ms", Stored::Number),
+    (ELAPSED_MS, Stored::Number),
     ("rows_read", Stored::Number),
     ("inserted", Stored::Number),
     ("updated", Stored::Number),

@@ -1,6 +1,7 @@
 //! Has the embedded engine look at local files that another engine will load.
 
-use snowplan_model::protocol::{Ask, Lookup, Question, Refusal};
+use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::questions::{Ask, Question};
 
 use crate::base::advice;
 use crate::decide::fields::incoming::{self, Measure};
@@ -9,11 +10,11 @@ use crate::spec::Spec;
 use crate::spec::columns::Derived;
 use crate::stored::facts::Facts;
 
-/// The same question, put to the host. Nothing that it leaves behind outlives the load.
-pub(super) fn redirected(question: Question) -> Result<Question, serde_json::Error> {
-    let Ask::Sql(statement) = &question.ask else { return Ok(question) };
-    let ask = Ask::Host(Lookup::EmbeddedSql, vec![serde_json::to_string(statement)?]);
-    Ok(Question { ask, undo: None, ..question })
+/// Puts a query to the engine inside the host. Nothing that it leaves behind there outlives the load.
+pub(super) fn redirect(question: &mut Question) {
+    if let Ask::Sql(statement) = &mut question.ask {
+        (question.ask, question.undo) = (Ask::EmbeddedSql(std::mem::take(statement)), None);
+    }
 }
 
 /// An expression is in the loading engine's SQL, so its values cannot be seen before the upload.

@@ -1,8 +1,8 @@
 //! Has the host ask the request's rule plugin for its decision.
 
-use snowplan_model::protocol::{Lookup, Refusal};
+use snowplan_model::protocol::questions::{Answer, Ask, RuleAnswer, RuleCall};
 
-use crate::ask::questions::{Asked, Questions, lookup};
+use crate::ask::questions::{Asked, Questions, misanswered};
 use crate::decide::columns;
 use crate::decide::fields::incoming;
 use crate::decide::rule::plugin;
@@ -15,14 +15,12 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     let columns =
         columns::decide(spec, facts, incoming::resolve(spec, facts, source.reader.as_ref())?, &mut Vec::new())?;
     let input = plugin::input(spec, plugin, &columns);
-    let unreadable = |error: serde_json::Error| {
-        Refusal::plugin(format!("the decision of {} cannot be read: {error}", plugin.path), "rebuild the plugin")
+    let call = RuleCall { path: plugin.path.clone(), sha256: plugin.sha256.clone(), input: input.clone() };
+    let Answer::Decided(RuleAnswer { sha256, decision }) =
+        questions.look_up("ask the rule how rows rank", Ask::Rule(call))?
+    else {
+        return Err(misanswered().into());
     };
-    let question = serde_json::to_string(&input).map_err(unreadable)?;
-    let arguments = vec![plugin.path.clone(), plugin.sha256.clone().unwrap_or_default(), question];
-    let reply = questions.ask(lookup(Lookup::Rule, "ask the rule how rows rank", arguments))?;
-    let cell = |name| reply.rows().next().map_or("", |row| row.text(name));
-    let decision = serde_json::from_str(cell("decision")).map_err(unreadable)?;
-    facts.rule = Some(RuleFacts { plugin: plugin.path.clone(), sha256: cell("sha256").into(), input, decision });
+    facts.rule = Some(RuleFacts { plugin: plugin.path.clone(), sha256, input, decision });
     Ok(())
 }

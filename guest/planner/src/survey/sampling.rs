@@ -1,9 +1,19 @@
-//! A hopeful survey looks at the start of one staged text file, and takes the rest to be like it: the same fields,
-//! plainly spelled, with values that fit the table. The plan's check verifies all of that. Whatever speaks against it
-//! here, the survey forgets what it has assumed and goes on thoroughly, so that it has no message of its own.
+//! A sampled survey looks at the start of one staged text file, and takes the rest to be like it: the same fields,
+//! plainly spelled, with values that fit the table. That spares a read of every file.
+//!
+//! Say that `a.csv` starts `id,amount`, and the table has both columns:
+//!
+//! | `b.csv` has              | Found by                        | The load                                           |
+//! |--------------------------|---------------------------------|----------------------------------------------------|
+//! | `id,amount` and `2,1.50` |                                 | Publishes, having read each file once              |
+//! | `amount,id`              | The plan's check of each header | Surveys thoroughly, and loads the file by its own  |
+//! | `2,"1,50"`               | The proof of `amount`           | Surveys thoroughly, and reads the decimal comma    |
+//! | `2,oops`                 | The same                        | Surveys thoroughly, and that plan refuses the line |
+//!
+//! Whatever speaks against the sample already here, the survey forgets what it has assumed and goes on thoroughly. So
+//! it has no message of its own, and there is one wording and one set of rules.
 
-use snowplan_model::plan::REFUSED;
-use snowplan_model::protocol::{Answer, Question};
+use snowplan_model::protocol::questions::{Question, Tolerated};
 
 use super::layout::{self, Pending};
 use crate::ask::questions::{Asked, Questions};
@@ -78,12 +88,79 @@ pub(super) fn holds(spec: &Spec, facts: &Facts) -> bool {
 }
 
 /// A file that is read in the wrong way may make a query fail.
-pub(super) fn tolerate_refusals(questions: &mut [Question]) {
+pub(super) fn tolerate_bad_data(questions: &mut [Question]) {
     for question in questions.iter_mut().filter(|question| question.undo.is_none()) {
-        question.tolerates.push(REFUSED.into());
+        question.tolerates.push(Tolerated::BadData);
     }
 }
 
-pub(super) fn sample_failed(answers: &[Answer]) -> bool {
-    answers.iter().any(|answer| answer.error_code.as_deref() == Some(REFUSED))
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use snowplan_model::Dialect;
+    use snowplan_model::protocol::Context;
+
+    use super::*;
+
+    fn spec(mut source: Value) -> Spec {
+        source["stage"] = "@landing/".into();
+        let request = json!({ "table": "t", "source": source, "columns": { "2024": {} } });
+        Spec::parse(&Context::new(Dialect::Snowflake, "r"), &request.to_string()).unwrap()
+    }
+
+    fn layout(format: &str, names: &[&str]) -> Value {
+        let fields: Vec<Value> = names.iter().map(|name| json!({ "name": name })).collect();
+        json!({ "format": format, "options": {}, "fields": fields })
+    }
+
+    /// Of one file for each layout, and the table of the example.
+    fn facts(layouts: &[Value]) -> Facts {
+        let columns = json!([{ "name": "ID", "type": "NUMBER(38,0)" }, { "name": "AMOUNT", "type": "NUMBER(9,2)" }]);
+        let files = (0..layouts.len()).map(|at| json!({ "name": format!("{at}.csv"), "size": 9, "layout": at }));
+        let facts = json!({
+            "format_version": 1,
+            "dialect": "snowflake",
+            "table": { "surveyed": "T", "columns": columns },
+            "folder": "",
+            "files": files.collect::<Vec<_>>(),
+            "layouts": layouts,
+            "profiles": {},
+            "outgrown": {},
+            "notes": [],
+        });
+        Facts::parse(&facts.to_string()).unwrap()
+    }
+
+    #[test]
+    fn files_are_sampled_unless_the_request_or_their_formats_need_them_read_through() {
+        assert!(is_reasonable(&spec(json!({})), &[FileType::Csv; 2]));
+        assert!(!is_reasonable(&spec(json!({})), &[FileType::Csv, FileType::Json]));
+        assert!(!is_reasonable(&spec(json!({})), &[]));
+        for source in [json!({ "skip_footer": 1 }), json!({ "decimal_separator": "," })] {
+            assert!(!is_reasonable(&spec(source.clone()), &[FileType::Csv]), "{source}");
+        }
+    }
+
+    #[test]
+    fn a_header_is_sure_if_no_name_could_be_a_value() {
+        let is_sure = |names: &[&str]| {
+            let facts = facts(&[layout("csv", names)]);
+            has_sure_header(&spec(json!({})), &facts, &facts.layouts[0])
+        };
+        assert!(is_sure(&["id", "amount", "new column"]));
+        assert!(is_sure(&["id", "2024"]), "the request names it");
+        for doubtful in ["2025", "ana@example.com", " amount", "a;b", ""] {
+            assert!(!is_sure(&["id", doubtful]), "{doubtful:?}");
+        }
+    }
+
+    #[test]
+    fn a_sample_holds_only_for_text_files_of_one_layout() {
+        let (first, second) = (layout("csv", &["id", "amount"]), layout("csv", &["amount", "id"]));
+        let request = json!({ "table": "t", "source": { "stage": "@landing/" } }).to_string();
+        let spec = Spec::parse(&Context::new(Dialect::Snowflake, "r"), &request).unwrap();
+        assert!(holds(&spec, &facts(std::slice::from_ref(&first))));
+        assert!(!holds(&spec, &facts(&[first, second])));
+        assert!(!holds(&spec, &facts(&[])));
+    }
 }

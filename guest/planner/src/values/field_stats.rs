@@ -1,39 +1,9 @@
-//! What the host's stats of a field say of its spelling, and of its values once that is settled.
+//! What the host's stats of a field say of its values, once their spelling is settled.
 
 use snowplan_model::protocol::text::{FieldStats, OtherKind, OtherStats, PlainKind};
 
-use super::forms::{Form, Forms};
 use super::notation::{Mark, Notation};
 use crate::sql::date_format::Order;
-
-/// The forms that the engine would find, but that every integer is `Bare`, and no flag is set. None if they do not tell.
-pub(crate) fn forms(stats: &FieldStats) -> Option<Forms> {
-    let mut forms = Vec::new();
-    for kind in &stats.kinds {
-        forms.push(match kind {
-            PlainKind::Integer => Form::Bare,
-            PlainKind::Decimal => Form::Point,
-            PlainKind::Thousandths => Form::PointOrThousands,
-            PlainKind::Date | PlainKind::Timestamp | PlainKind::Instant => Form::Iso,
-            PlainKind::Time => Form::Clock,
-            PlainKind::Other if stats.others.is_some() => continue,
-            PlainKind::Other | PlainKind::Float | PlainKind::Boolean | PlainKind::Nested | PlainKind::Word => {
-                return None;
-            }
-        });
-    }
-    let others = [
-        (OtherKind::NullWord, Form::NullWord),
-        (OtherKind::Comma, Form::Comma),
-        (OtherKind::CommaOrThousands, Form::CommaOrThousands),
-        (OtherKind::DayFirst, Form::DayFirst),
-        (OtherKind::MonthFirst, Form::MonthFirst),
-        (OtherKind::SameEitherWay, Form::SameEitherWay),
-        (OtherKind::EitherFirst, Form::EitherFirst),
-    ];
-    forms.extend(others.into_iter().filter(|(kind, _)| stats.has_other(*kind)).map(|(_, form)| form));
-    Some(Forms::of(&forms))
-}
 
 /// The stats of the same values, had they been written plainly. Null words are left out. None unless the host knows
 /// that the notation reads every other value.

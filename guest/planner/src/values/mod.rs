@@ -1,7 +1,6 @@
 //! What raw values look like, and how they become a column's type exactly.
 
 mod base64;
-pub(crate) mod cells;
 pub(crate) mod classify;
 pub(crate) mod convert;
 pub(crate) mod derivation;
@@ -9,6 +8,5 @@ pub(crate) mod field_stats;
 pub(crate) mod fineness;
 pub(crate) mod forms;
 pub(crate) mod notation;
-pub(crate) mod plain;
 pub(crate) mod retype;
 pub(crate) mod unit;

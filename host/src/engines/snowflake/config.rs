@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use reqwest::Url;
 
-use super::credential::{Secret, SnowflakeCredential};
-use super::environment;
+use super::credential::SnowflakeCredential;
 use super::errors::settings;
 use super::network::{self, Proxies, Retry};
+use super::secret::Secret;
 use crate::session::SessionError;
 
 /// The most that Snowflake accepts for `STATEMENT_TIMEOUT_IN_SECONDS`.
@@ -68,18 +68,6 @@ impl SnowflakeConfig {
             statement_timeout: Duration::from_secs(12 * 3600),
             cancel_timeout: Duration::from_secs(30),
         }
-    }
-
-    /// Reads the named connection, or else the default one, as Snowflake's command line does: from
-    /// `connections.toml` or `config.toml`, the `SNOWFLAKE_*` variables and the proxy variables.
-    ///
-    /// # Errors
-    ///
-    /// Of kind `Settings`, if something is missing or malformed, or other users can read or change a settings file.
-    pub fn from_env(connection: Option<&str>) -> Result<Self, SessionError> {
-        let config = environment::read(connection)?;
-        config.check()?;
-        Ok(config)
     }
 
     /// The role, unless a request names its own.

@@ -8,6 +8,7 @@ mod link;
 mod network;
 mod relay;
 mod roots;
+mod secret;
 mod session;
 mod statement;
 mod upload;

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use reqwest::{Client, NoProxy, Proxy, Url, redirect};
 
-use super::credential::Secret;
 use super::errors::settings;
 use super::roots;
+use super::secret::Secret;
 use crate::session::SessionError;
 
 /// Snowflake holds a request for about 45 s before it says "still running".

@@ -2,7 +2,7 @@
 
 use calamine::{DataRef, ExcelDateTime};
 use serde_json::Value;
-use snowplan_model::protocol::handed::{NO_DATE, TOO_PRECISE, UNCALCULATED, error_cell};
+use snowplan_model::protocol::cell_errors::{NO_DATE, TOO_PRECISE, UNCALCULATED, error_cell};
 
 const MILLIS_PER_DAY: f64 = 86_400_000.0;
 

@@ -74,8 +74,8 @@ fn without_words(step: &Step) -> Step {
         stale_on,
         load,
     } = step.clone();
-    let Statement { sql, parameters, advice: _, confidential } = statement;
-    let statement = Statement { sql, parameters, advice: None, confidential };
+    let Statement { sql, parameters, uploads, advice: _, confidential } = statement;
+    let statement = Statement { sql, parameters, uploads, advice: None, confidential };
     let mut expectations = Vec::new();
     for Expectation { column, comparison, value, message: _, advice: _, explanation: _ } in worded {
         let (message, advice) = (String::new(), String::new());

@@ -39,7 +39,7 @@ pub struct Pipeline {
 
 /// How a file's loads relate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Grouping {
+enum Grouping {
     /// A request with no `[[loads]]`.
     Lone,
     InTurn,
@@ -162,10 +162,6 @@ impl Pipeline {
     /// Whether it was written as a request, with no `[[loads]]`.
     pub fn is_lone(&self) -> bool {
         self.grouping == Grouping::Lone
-    }
-
-    pub(crate) fn grouping(&self) -> Grouping {
-        self.grouping
     }
 
     pub(crate) fn from_text(text: &str, path: &Path, options: &PipelineOptions) -> Result<Self, Error> {

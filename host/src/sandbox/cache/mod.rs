@@ -23,7 +23,7 @@ pub(super) fn compile(engine: &Engine, folder: &Path, wasm: &[u8]) -> wasmtime::
     let mut settings = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut settings);
     let key = Sha256::new().chain_update(settings.finish().to_le_bytes()).chain_update(wasm);
-    let name = crate::util::hex(&key.clone().finalize()[..16]);
+    let name = hex::encode(&key.clone().finalize()[..16]);
     // The checksum covers the key too, so an entry under another's name is not taken for it.
     let checksum = |code: &[u8]| key.clone().chain_update(code).finalize();
 

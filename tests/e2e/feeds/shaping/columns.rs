@@ -93,10 +93,10 @@ async fn a_select_by_a_headers_name_is_pointed_to_from(site: Site) {
 }
 
 #[test]
-fn a_list_keeps_its_first_path_in_select_and_is_written_as_a_list() {
+fn a_list_of_paths_is_read_and_written_as_a_list() {
     let text = "table = 't'\nsource.path = 'a'\ncolumns.id.select = ['$1:a', '$1:b']";
     let request = snowplan::request::parse(text).unwrap();
-    assert_eq!(request.columns["id"].select.as_deref(), Some("$1:a"));
+    assert_eq!(request.columns["id"].select.as_ref().unwrap().as_slice(), ["$1:a", "$1:b"]);
     assert_eq!(serde_json::to_string(&request.columns["id"]).unwrap(), r#"{"select":["$1:a","$1:b"]}"#);
     assert!(snowplan::request::parse("table = 't'\nsource.path = 'a'\ncolumns.id.select = []").is_err());
 }

@@ -8,7 +8,7 @@ use snowplan::{Dialect, ErrorKind, LoadOptions, Loader, Report};
 
 use self::feed::{Change, DEFAULT, Feed, Target};
 use self::oracle::{COLUMNS, Line};
-use super::seeds;
+use super::for_each_seed;
 use crate::support::dice::Dice;
 use crate::support::loads::assert_foretold;
 use crate::support::site::Site;
@@ -157,8 +157,7 @@ fn shuffled_files(feed: Feed, dice: &mut Dice) -> Vec<Vec<Change>> {
     files
 }
 
-/// Gives the number of loads.
-async fn shuffled(site: Site, seed: u64, edit: Edit) -> Result<usize, String> {
+async fn shuffled(site: Site, seed: u64, edit: Edit) -> Result<(), String> {
     let mut trial = Trial::new(site, seed, edit).await;
     let mut files = &shuffled_files(trial.feed, &mut trial.dice)[..];
     while !files.is_empty() {
@@ -167,31 +166,28 @@ async fn shuffled(site: Site, seed: u64, edit: Edit) -> Result<usize, String> {
         trial.load(&files[..count]).await.map_err(|fault| format!("seed {seed}, {fault}"))?;
         files = &files[count..];
     }
-    Ok(trial.loads)
+    Ok(())
 }
 
-async fn all_agree(site: fn() -> Site, seeds: std::ops::Range<u64>) {
-    let mut loads = 0;
-    for seed in seeds {
-        loads += shuffled(site(), seed, str::to_owned).await.unwrap_or_else(|fault| panic!("{fault}"));
-    }
-    println!("{loads} loads agree");
+async fn agrees(site: Site, seed: u64) {
+    shuffled(site, seed, str::to_owned).await.unwrap_or_else(|fault| panic!("{fault}"));
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn duckdb_ends_in_the_same_table() {
-    all_agree(|| Site::new(Dialect::DuckDb), seeds(0..16)).await;
+async fn duckdb_ends_in_the_same_table(seed: u64) {
+    agrees(Site::new(Dialect::DuckDb), seed).await;
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn snowflake_ends_in_the_same_table() {
-    all_agree(|| Site::new(Dialect::Snowflake), seeds(0..8)).await;
+async fn snowflake_ends_in_the_same_table(seed: u64) {
+    agrees(Site::new(Dialect::Snowflake), seed).await;
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn uploads_end_in_the_same_table() {
-    all_agree(|| Site::new(Dialect::Snowflake).uploading(), seeds(8..16)).await;
+async fn uploads_end_in_the_same_table(seed: u64) {
+    agrees(Site::new(Dialect::Snowflake).uploading(), seed).await;
 }
+
+for_each_seed!(duckdb_ends_in_the_same_table, 0..16);
+for_each_seed!(snowflake_ends_in_the_same_table, 0..8);
+for_each_seed!(uploads_end_in_the_same_table, 8..16);
 
 fn orders(count: usize) -> Vec<Vec<usize>> {
     let mut orders = vec![Vec::new()];
@@ -204,37 +200,36 @@ fn orders(count: usize) -> Vec<Vec<usize>> {
 
 /// Each order has a key of its own, so five loads try all 120. The table is compared after each, which covers fewer
 /// changes too.
-#[tokio::test(flavor = "multi_thread")]
-async fn five_changes_of_one_key_end_alike_in_every_order() {
+async fn five_changes_of_one_key_end_alike_in_every_order(seed: u64) {
     const SETS: usize = 4;
     let orders = orders(5);
     assert_eq!(orders.len(), 120);
-    for seed in seeds(0..16) {
-        let mut trial = Trial::new(Site::new(Dialect::DuckDb), seed, str::to_owned).await;
-        if trial.feed.target == Target::Snapshots {
-            continue;
-        }
-        trial.tries_first = true;
-        let mut loads = vec![Vec::new(); 5];
-        for set in 0..SETS {
-            let changes: Vec<Change> = (0..5).map(|number| trial.feed.change(&mut trial.dice, 0, number)).collect();
-            for (order, id) in orders.iter().zip((set * orders.len()) as u64..) {
-                for (load, at) in loads.iter_mut().zip(order) {
-                    load.push(Change { id, ..changes[*at] });
-                }
+    let mut trial = Trial::new(Site::new(Dialect::DuckDb), seed, str::to_owned).await;
+    if trial.feed.target == Target::Snapshots {
+        return;
+    }
+    trial.tries_first = true;
+    let mut loads = vec![Vec::new(); 5];
+    for set in 0..SETS {
+        let changes: Vec<Change> = (0..5).map(|number| trial.feed.change(&mut trial.dice, 0, number)).collect();
+        for (order, id) in orders.iter().zip((set * orders.len()) as u64..) {
+            for (load, at) in loads.iter_mut().zip(order) {
+                load.push(Change { id, ..changes[*at] });
             }
         }
-        for load in loads {
-            trial.load(&[load]).await.unwrap_or_else(|fault| panic!("seed {seed}, {fault}"));
-        }
+    }
+    for load in loads {
+        trial.load(&[load]).await.unwrap_or_else(|fault| panic!("seed {seed}, {fault}"));
     }
 }
+
+for_each_seed!(five_changes_of_one_key_end_alike_in_every_order, 0..16);
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_memory_that_is_switched_off_is_caught() {
     let forgetful: Edit = |sql| {
         sql.replace("WHERE _snowplan_memo IS NOT NULL", "WHERE FALSE")
-            .replace("WHERE deleted._snowplan_kind IS NULL", "")
+            .replace("deleted._snowplan_kind = 'delete'", "FALSE")
             .replace("WHERE loaded._snowplan_as_of IS NULL", "WHERE FALSE")
     };
     for seed in 0..8 {

@@ -2,32 +2,20 @@
 
 mod snowflake;
 
-use snowplan_model::checkup::NO_REQUEST;
-use snowplan_model::protocol::{Answer, Context, Finding, Refusal};
+use snowplan_model::checkup::Checked;
+use snowplan_model::protocol::questions::{Pause, Resume};
+use snowplan_model::protocol::{Context, Refusal};
 
 use crate::spec::Spec;
 use crate::sql::Engine;
 
-/// Stands in where there is no request. Its table is never made, and only places the temporary objects.
-const PLACEHOLDER: &str = r#"{"table": "snowplan_doctor", "source": {"rows": []}}"#;
-
-/// The context, with a request in any case.
-pub(crate) fn completed(context: &Context) -> Context {
-    let request = if context.request == NO_REQUEST { PLACEHOLDER } else { &context.request };
-    Context { request: request.into(), ..context.clone() }
-}
-
-pub(crate) fn advance(
-    context: &Context,
-    spec: &Spec,
-    notes: Option<&str>,
-    answers: Vec<Answer>,
-) -> Result<Finding, Refusal> {
+pub fn doctor(context: &Context, request: Option<&str>, resume: Option<Resume>) -> Result<Vec<Checked>, Pause> {
+    let spec = request.map_or_else(|| Spec::of_table(context, None), |request| Spec::parse(context, request))?;
     match spec.sql.engine() {
-        Engine::Snowflake => snowflake::advance(spec, context.request != NO_REQUEST, notes, answers),
-        Engine::DuckDb => Err(Refusal::request(
+        Engine::Snowflake => snowflake::advance(&spec, request.is_some(), resume),
+        Engine::DuckDb => Err(Pause::Refused(Refusal::request(
             "doctor checks a Snowflake account, and DuckDB has no login, privilege or setting to check",
             "connect to Snowflake",
-        )),
+        ))),
     }
 }

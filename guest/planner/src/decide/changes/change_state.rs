@@ -1,10 +1,12 @@
-//! What the table's memory must look like after the load.
+//! What the table's change state must look like after the load.
 
 use snowplan_model::protocol::Refusal;
 
 use super::timeline::{ColumnRole, Timeline};
 use crate::base::words;
-use crate::decide::Load;
+use crate::decide::batch::Batch;
+use crate::decide::batch::SnapshotDates;
+use crate::decide::target::Target;
 use crate::spec::changes::SnapshotTime;
 use crate::sql::names::{Ident, ObjectName};
 use crate::sql::types::ColumnType;
@@ -14,6 +16,8 @@ pub(crate) struct ChangeState {
     pub(crate) table: ObjectName,
     /// Without its `definition`, which follows from the SQL.
     pub(crate) header: Header,
+    /// As the survey found it. None if nothing is remembered yet.
+    pub(crate) held: Option<Header>,
     pub(crate) columns: Vec<RememberedColumn>,
     pub(crate) as_of: Option<ColumnType>,
 }
@@ -26,17 +30,18 @@ pub(crate) struct RememberedColumn {
 }
 
 impl ChangeState {
-    pub(crate) fn decide(load: &Load, timeline: Option<&Timeline>) -> Result<Option<Self>, Refusal> {
-        if !load.spec.has_memory() || !load.publishes() {
+    pub(crate) fn decide(batch: &Batch, target: &Target, timeline: Option<&Timeline>) -> Result<Option<Self>, Refusal> {
+        if !batch.spec.has_change_state() {
             return Ok(None);
         }
-        let table = change_state::table(load.spec, &load.table);
-        let mut header = Header { format_version: FORMAT_VERSION, ..load.facts.memory.clone().unwrap_or_default() };
+        let table = change_state::table(batch.spec, &target.name);
+        let mut header =
+            Header { format_version: FORMAT_VERSION, ..batch.facts.change_state.clone().unwrap_or_default() };
         if let Some(timeline) = timeline.filter(|timeline| !timeline.rank.is_empty()) {
-            let terms = terms(load, timeline);
-            check_terms(load, &table, &terms)?;
+            let terms = terms(batch, timeline);
+            check_terms(batch, &table, &terms)?;
             header.terms = Some(terms);
-            header.has_truncates |= load.facts.applies_truncates();
+            header.has_truncates |= batch.facts.applies_truncates();
             header.cells.clone_from(&timeline.cells);
             header.late = timeline.late.iter().cloned().collect();
             for member in &timeline.members {
@@ -52,11 +57,21 @@ impl ChangeState {
                 }
             }
         }
-        let columns: Vec<RememberedColumn> = header.columns.iter().filter_map(|name| column(load, name)).collect();
+        let columns: Vec<RememberedColumn> = header.columns.iter().filter_map(|name| column(target, name)).collect();
         header.columns = columns.iter().map(|column| column.name.as_str().into()).collect();
-        let as_of = as_of(load, timeline, &table)?;
+        let as_of = as_of(batch, target, timeline, &table)?;
         header.as_of = as_of.as_ref().map(ToString::to_string);
-        Ok(Some(Self { table, header, columns, as_of }))
+        Ok(Some(Self { table, header, held: batch.facts.change_state.clone(), columns, as_of }))
+    }
+
+    pub(crate) fn snapshot_dates(&self) -> Option<SnapshotDates> {
+        let has_loaded = self.held.as_ref().is_some_and(|held| held.as_of.is_some());
+        Some(SnapshotDates { data_type: self.as_of.clone()?, loaded: has_loaded.then(|| self.table.clone()) })
+    }
+
+    /// For a statement that writes to it.
+    pub(crate) fn advice(&self) -> String {
+        format!("the role must be able to read and write {}", self.table)
     }
 
     pub(crate) fn holds(&self, name: &Ident) -> bool {
@@ -64,8 +79,8 @@ impl ChangeState {
     }
 }
 
-fn terms(load: &Load, timeline: &Timeline) -> Terms {
-    let spec = load.spec;
+fn terms(batch: &Batch, timeline: &Timeline) -> Terms {
+    let spec = batch.spec;
     let snapshots = spec.mode.keeps_versions && spec.feed.snapshot.is_some();
     let ranks = if snapshots { &[] } else { &spec.rank[..] };
     let start = spec.feed.periods.as_ref().map(|periods| &periods.from);
@@ -78,8 +93,8 @@ fn terms(load: &Load, timeline: &Timeline) -> Terms {
     }
 }
 
-fn check_terms(load: &Load, table: &ObjectName, wanted: &Terms) -> Result<(), Refusal> {
-    let Some(held) = load.facts.memory.as_ref().and_then(|header| header.terms.as_ref()) else { return Ok(()) };
+fn check_terms(batch: &Batch, table: &ObjectName, wanted: &Terms) -> Result<(), Refusal> {
+    let Some(held) = batch.facts.change_state.as_ref().and_then(|header| header.terms.as_ref()) else { return Ok(()) };
     let (key, earlier) = if held.mode != wanted.mode {
         ("mode", format!("mode = \"{}\"", held.mode))
     } else if held.keys != wanted.keys {
@@ -94,32 +109,37 @@ fn check_terms(load: &Load, table: &ObjectName, wanted: &Terms) -> Result<(), Re
         return Ok(());
     };
     Err(Refusal::data(
-        format!("what is remembered of {} is for {earlier}, and this request differs", load.spec.table),
+        format!("what is remembered of {} is for {earlier}, and this request differs", batch.spec.table),
         format!("restore that setting; to start again from the live rows, run DROP TABLE {}", table.sql()),
     )
     .at(&[key]))
 }
 
 /// None if the table no longer has it.
-fn column(load: &Load, name: &str) -> Option<RememberedColumn> {
-    let (data_type, collation) = match load.columns.iter().find(|column| column.name.as_str() == name) {
+fn column(target: &Target, name: &str) -> Option<RememberedColumn> {
+    let (data_type, collation) = match target.columns.iter().find(|column| column.name.as_str() == name) {
         Some(column) => (column.data_type.clone(), column.collation.map(String::from)),
         None => {
-            let live = load.facts.table.live_columns().iter().find(|live| live.name == name)?;
-            (load.spec.sql.parse_type(&live.data_type), live.collation.clone())
+            let live = target.live.live_columns().iter().find(|live| live.name == name)?;
+            (target.spec.sql.parse_type(&live.data_type), live.collation.clone())
         }
     };
     Some(RememberedColumn { name: Ident::new(name).ok()?, data_type, collation })
 }
 
 /// A type that holds the earlier snapshots' moments and this one's.
-fn as_of(load: &Load, timeline: Option<&Timeline>, table: &ObjectName) -> Result<Option<ColumnType>, Refusal> {
-    let spec = load.spec;
-    let held = load.facts.memory.as_ref().and_then(|header| ColumnType::parse(header.as_of.as_deref()?));
+fn as_of(
+    batch: &Batch,
+    target: &Target,
+    timeline: Option<&Timeline>,
+    table: &ObjectName,
+) -> Result<Option<ColumnType>, Refusal> {
+    let spec = batch.spec;
+    let held = batch.facts.change_state.as_ref().and_then(|header| ColumnType::parse(header.as_of.as_deref()?));
     let held = held.map(|held| spec.sql.adopt(held));
     let start = timeline.and_then(|own| own.period.as_ref());
-    let start = start.and_then(|period| load.columns.iter().find(|column| column.name.sql() == period.from));
-    let (wanted, fits) = match (&spec.feed.snapshot, start, load.snapshot_column()) {
+    let start = start.and_then(|period| target.columns.iter().find(|column| column.name.sql() == period.from));
+    let (wanted, fits) = match (&spec.feed.snapshot, start, batch.snapshot_column()) {
         (None | Some(SnapshotTime::Unstated), ..) | (Some(SnapshotTime::Column(_)), _, None) => return Ok(held),
         (_, Some(start), _) => return Ok(Some(start.data_type.clone())),
         (Some(SnapshotTime::Constant(moment)), ..) => {

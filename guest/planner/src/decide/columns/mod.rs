@@ -16,6 +16,7 @@ use snowplan_model::protocol::Refusal;
 
 use snowplan_model::suggest::nearest;
 
+use super::expression::Expr;
 use super::fields::incoming::{Incoming, Slot};
 use crate::base::{advice, words};
 use crate::spec::Spec;
@@ -68,6 +69,10 @@ impl LoadColumn<'_> {
     pub(super) fn unsupplied(name: Ident, key: String, data_type: ColumnType, state: State) -> Self {
         let (slots, unchanged) = (Vec::new(), BTreeMap::new());
         Self { name, key, field: String::new(), data_type, collation: None, state, declared: None, slots, unchanged }
+    }
+
+    pub(crate) fn expr(&self) -> Expr {
+        Expr::named(&self.name, &self.data_type)
     }
 
     pub(crate) fn derived(&self) -> Option<&Derived> {

@@ -12,9 +12,9 @@ use crate::sql::types::ColumnType;
 use crate::stored::facts::Facts;
 use crate::values::classify::ValueKind;
 use crate::values::convert::Raw;
+use crate::values::convert::plain::ScannedField;
 use crate::values::forms::Hindrance;
 use crate::values::notation::{Mark, Spelling};
-use crate::values::plain::ScannedField;
 
 /// Reports every guess. An ambiguous value is left to the check, which can show it, unless it could end as a reject.
 pub(super) fn report(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mut Vec<Note>) -> Result<(), Refusal> {

@@ -2,8 +2,7 @@
 
 pub(crate) mod functions;
 
-use super::columns::LoadColumn;
-use crate::spec::moment::{is_real_moment, is_shaped};
+use crate::spec::moment::{is_date, is_time};
 use crate::sql::names::Ident;
 use crate::sql::types::ColumnType;
 use crate::sql::{FALSE_WORDS, Sql, TRUE_WORDS};
@@ -80,19 +79,14 @@ impl Expr {
         Self { sql, family, literal: None }
     }
 
-    pub(crate) fn column(column: &LoadColumn) -> Self {
-        Self::named(&column.name, &column.data_type)
-    }
-
     pub(super) fn named(name: &Ident, data_type: &ColumnType) -> Self {
         Self::new(format!("{MARK}{}{MARK}", name.sql()), Family::of(data_type))
     }
 
     /// `text` as a constant of `family`; None if it cannot be one.
     pub(super) fn constant(sql: &dyn Sql, text: &str, family: Family) -> Option<Self> {
-        let parsed = |data_type, pattern: &str| {
-            (is_shaped(text, pattern) && is_real_moment(text))
-                .then(|| (sql.try_parse(&sql.literal(text), &sql.adopt(data_type)), family))
+        let parsed = |data_type, is_real: bool| {
+            is_real.then(|| (sql.try_parse(&sql.literal(text), &sql.adopt(data_type)), family))
         };
         let (value, family) = match family {
             Family::Text => (sql.literal(text), family),
@@ -102,10 +96,14 @@ impl Expr {
                 word if FALSE_WORDS.contains(&word) => ("FALSE".into(), family),
                 _ => return None,
             },
-            Family::Date => parsed(ColumnType::Date, "9999-99-99")?,
-            Family::Time => parsed(ColumnType::Time { precision: None }, "99:99:99")?,
-            Family::Timestamp => parsed(ColumnType::INSTANT, "9999-99-99")
-                .or_else(|| parsed(ColumnType::INSTANT, "9999-99-99 99:99:99"))?,
+            Family::Date => parsed(ColumnType::Date, is_date(text))?,
+            Family::Time => parsed(ColumnType::Time { precision: None }, is_time(text))?,
+            Family::Timestamp => parsed(ColumnType::INSTANT, is_date(text)).or_else(|| {
+                parsed(
+                    ColumnType::INSTANT,
+                    text.split_once(' ').is_some_and(|(date, time)| is_date(date) && is_time(time)),
+                )
+            })?,
             Family::Binary | Family::Json | Family::Other => return None,
         };
         Some(Self { sql: value, family, literal: Some(text.into()) })

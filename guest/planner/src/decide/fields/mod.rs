@@ -2,5 +2,4 @@
 
 pub(crate) mod field_names;
 pub(crate) mod incoming;
-pub(crate) mod partial_rows;
 pub(crate) mod presets;

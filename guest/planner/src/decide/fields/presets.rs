@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use snowplan_model::protocol::Refusal;
 
 use crate::base::advice;
-use crate::decide::rule::marker;
+use crate::decide::expression::Family;
 use crate::sources::paths::{self, PathValues};
 use crate::spec::Spec;
 use crate::spec::columns::Preset;
 use crate::spec::tools::dms;
+use crate::sql::FALSE_WORDS;
 use crate::sql::types::ColumnType;
 use crate::stored::facts::{Facts, File};
 use crate::values::convert::Raw;
@@ -65,7 +66,7 @@ pub(crate) fn all(spec: &Spec, facts: &Facts) -> Result<Vec<PresetColumn>, Refus
 
 /// A row that a snapshot has is not deleted, whether or not its file says so.
 fn cleared_marker(spec: &Spec, facts: &Facts) -> Option<PresetColumn> {
-    let deletes = marker::of_snapshot(spec)?;
+    let deletes = spec.snapshot_marker()?;
     let key = spec.fold(&deletes.column);
     let declared = spec.declared(&key);
     if declared.is_some_and(|declared| declared.preset.is_some()) {
@@ -76,11 +77,24 @@ fn cleared_marker(spec: &Spec, facts: &Facts) -> Option<PresetColumn> {
         live.map(|live| spec.sql.parse_type(&live.data_type)).or(declared.and_then(|own| own.data_type.clone()));
     let by_values = deletes.values.first().map_or(ColumnType::Boolean, |first| first.data_type.clone());
     let data_type = spec.sql.adopt(known.unwrap_or(by_values));
-    let value = format!("CAST({} AS {})", marker::cleared(spec, &data_type), spec.sql.type_name(&data_type));
+    let value = format!("CAST({} AS {})", cleared(spec, &data_type), spec.sql.type_name(&data_type));
     Some(PresetColumn {
         yields: true,
         ..PresetColumn::new(&deletes.column, Raw::Native(data_type), Fill::Constant(value))
     })
+}
+
+/// SQL for the marker of a row that is no delete.
+pub(crate) fn cleared(spec: &Spec, data_type: &ColumnType) -> &'static str {
+    let values = spec.deletes.as_ref().map_or(&[][..], |deletes| &deletes.values);
+    match Family::of(data_type) {
+        Family::Boolean if values.iter().any(|value| FALSE_WORDS.contains(&value.text.to_lowercase().as_str())) => {
+            "TRUE"
+        }
+        Family::Boolean => "FALSE",
+        Family::Integer if values.is_empty() => "0",
+        _ => "NULL",
+    }
 }
 
 /// Leaves out empty files, and the one that an offline plan only assumes.

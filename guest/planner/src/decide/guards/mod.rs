@@ -1,4 +1,5 @@
 //! What refuses a load, or warns of it, before any column has its type.
 
+pub(crate) mod preconditions;
 pub(crate) mod shape;
 pub(crate) mod unread;

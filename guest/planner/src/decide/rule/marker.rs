@@ -7,11 +7,10 @@ use crate::decide::columns::{LoadColumn, known_column};
 use crate::decide::expression::{Expr, Family, functions};
 use crate::spec::Spec;
 use crate::spec::changes::SnapshotTime;
-use crate::spec::choices::Deletion;
 use crate::spec::deletes::DeleteMarker;
+use crate::sql::Sql;
 use crate::sql::names::Ident;
 use crate::sql::types::ColumnType;
-use crate::sql::{FALSE_WORDS, Sql};
 use crate::stored::facts::Facts;
 
 /// A marker that is no delete by the request, and may well be meant as one.
@@ -31,14 +30,8 @@ pub(crate) struct Marking {
     pub(crate) value: String,
 }
 
-/// The soft marker of a snapshot, which its files need not have.
-pub(crate) fn of_snapshot(spec: &Spec) -> Option<&DeleteMarker> {
-    spec.feed.snapshot.as_ref()?;
-    spec.deletes.as_ref().filter(|deletes| deletes.deletion == Deletion::Soft)
-}
-
 pub(crate) fn marking(spec: &Spec, facts: &Facts, columns: &[LoadColumn]) -> Result<Option<Marking>, Refusal> {
-    let Some(deletes) = of_snapshot(spec) else { return Ok(None) };
+    let Some(deletes) = spec.snapshot_marker() else { return Ok(None) };
     let Some((column, data_type)) = known_column(spec, facts, columns, &deletes.column) else {
         if facts.table.columns.is_none() {
             return Ok(None);
@@ -56,19 +49,6 @@ pub(crate) fn marking(spec: &Spec, facts: &Facts, columns: &[LoadColumn]) -> Res
         (None, ..) => format!("CAST(CURRENT_TIMESTAMP AS {})", sql.type_name(&data_type)),
     };
     Ok(Some(Marking { column, is_marked, value }))
-}
-
-/// SQL for the marker of a row that is no delete.
-pub(crate) fn cleared(spec: &Spec, data_type: &ColumnType) -> &'static str {
-    let values = spec.deletes.as_ref().map_or(&[][..], |deletes| &deletes.values);
-    match Family::of(data_type) {
-        Family::Boolean if values.iter().any(|value| FALSE_WORDS.contains(&value.text.to_lowercase().as_str())) => {
-            "TRUE"
-        }
-        Family::Boolean => "FALSE",
-        Family::Integer if values.is_empty() => "0",
-        _ => "NULL",
-    }
 }
 
 /// Never NULL.

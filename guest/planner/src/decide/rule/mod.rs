@@ -74,17 +74,14 @@ impl Rule {
                 )));
             }
         }
-        let key = |column: &LoadColumn| MatchKey {
-            name: column.name.clone(),
-            value: Expr::column(column),
-            is_normalised: false,
-        };
-        let term = |column| RankTerm { value: Expr::column(column), highest_wins: true };
+        let key =
+            |column: &LoadColumn| MatchKey { name: column.name.clone(), value: column.expr(), is_normalised: false };
+        let term = |column: &LoadColumn| RankTerm { value: column.expr(), highest_wins: true };
         let mut rule = Self {
             keys: spec.keys.iter().filter_map(find).map(key).collect(),
             rank: Rank(spec.rank.iter().filter_map(find).map(term).collect()),
             marking,
-            as_of: spec.feed.snapshot_column().and_then(find).map(Expr::column),
+            as_of: spec.feed.snapshot_column().and_then(find).map(LoadColumn::expr),
             ..Self::default()
         };
         if let Some(own) = &spec.plugin {
@@ -102,8 +99,8 @@ impl Rule {
         let live = facts.table.live_columns().iter().find(|live| spec.fold(&live.name) == spec.fold(&deletes.column));
         match (find(&deletes.column), live) {
             (Some(marker), _) => {
-                rule.delete = Some(is_marked(spec, deletes, Expr::column(marker))?);
-                rule.doubt = marker::doubt(spec.sql, deletes, &marker.name, Expr::column(marker));
+                rule.delete = Some(is_marked(spec, deletes, marker.expr())?);
+                rule.doubt = marker::doubt(spec.sql, deletes, &marker.name, marker.expr());
                 rule.flag = is_soft.then(|| marker.name.clone());
             }
             (None, Some(live)) => {

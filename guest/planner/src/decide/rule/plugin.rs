@@ -2,7 +2,7 @@
 
 use snowplan_model::plan::{Note, NoteKind};
 use snowplan_model::protocol::Refusal;
-use snowplan_model::rule::{self, Decision, Input, Node};
+use snowplan_model::rule::{self, Decision, FunctionCall, Input, Node};
 
 use super::Rule;
 use super::rank::RankTerm;
@@ -133,14 +133,14 @@ impl<'c, 'a> Checker<'c, 'a> {
             // A collation would give each function a meaning of its own.
             Node::Column(name) => match (self.column(name)?, self.path.is_empty()) {
                 (column @ LoadColumn { collation: Some(_), .. }, false) => {
-                    Expr::new(sql.collate(&Expr::column(column).sql, None), Family::Text)
+                    Expr::new(sql.collate(&column.expr().sql, None), Family::Text)
                 }
-                (column, _) => Expr::column(column),
+                (column, _) => column.expr(),
             },
             Node::Text(text) => constant(text, Family::Text)?,
             Node::Number(text) => constant(text, Family::Decimal)?,
             Node::Boolean(flag) => constant(&flag.to_string(), Family::Boolean)?,
-            Node::Call { function, arguments } => {
+            Node::Call(FunctionCall { function, arguments }) => {
                 self.path.push(index);
                 let arguments = arguments.iter().map(|node| self.expression(*node)).collect::<Result<Vec<_>, _>>()?;
                 self.path.pop();

@@ -1,13 +1,14 @@
 //! Says what a decided load does in plain words, for a reader who will not read its SQL.
 
+mod modes;
 mod suggestions;
 
 use snowplan_model::outline::{Outline, OutlineCheck, OutlineColumn};
 
 use crate::base::words;
 use crate::decide::columns::{LoadColumn, State};
-use crate::decide::{Load, TableAction, differences};
-use crate::modes::LoadMode;
+use crate::decide::target::TableAction;
+use crate::decide::{Load, differences};
 use crate::spec::Tracking;
 use crate::spec::checks::{Test, WHOLE};
 use crate::spec::choices::KeyNulls;
@@ -16,11 +17,11 @@ use crate::sql::names::Ident;
 
 const FILES_SHOWN: usize = 3;
 
-pub(crate) fn of(load: &Load, mode: &dyn LoadMode) -> Outline {
-    let facts = load.facts;
-    let files = if load.spec.source.is_inline() { &[] } else { &facts.files[..] };
-    let (effect, mut rows) = if load.publishes() {
-        (mode.effect(load), rows(load, mode))
+pub(crate) fn of(load: &Load) -> Outline {
+    let facts = load.batch.facts;
+    let files = if load.batch.spec.source.is_inline() { &[] } else { &facts.files[..] };
+    let (effect, mut rows) = if load.strategy.publishes() {
+        (modes::effect(load), rows(load))
     } else {
         ("no row changes".into(), vec!["There is nothing to load, so no row changes.".into()])
     };
@@ -33,15 +34,30 @@ pub(crate) fn of(load: &Load, mode: &dyn LoadMode) -> Outline {
         more_files: files.len().saturating_sub(FILES_SHOWN),
         columns: columns(load),
         checks: checks(load),
-        suggestions: suggestions::of(load),
-        differences: differences::of(load),
+        suggestions: suggestions::of(&load.batch),
+        differences: differences::of(&load.batch, &load.target),
     }
 }
 
-fn rows(load: &Load, mode: &dyn LoadMode) -> Vec<String> {
-    let spec = load.spec;
+pub(super) fn summary(load: &Load) -> String {
+    let spec = load.batch.spec;
+    let mut summary =
+        modes::summary(spec.mode.kind, &load.batch.source.files.label(load.batch.facts), &load.target.name);
+    if !spec.keys.is_empty() {
+        summary.push_str(&format!(", keyed by {}", spec.keys.join(", ")));
+    }
+    if let Some(plugin) = &spec.plugin {
+        summary.push_str(&format!(", ranked by {}", plugin.path));
+    } else if !spec.rank.is_empty() {
+        summary.push_str(&format!(", ranked by {}", spec.rank.join(", ")));
+    }
+    summary
+}
+
+fn rows(load: &Load) -> Vec<String> {
+    let spec = load.batch.spec;
     let mut sentences = Vec::new();
-    if load.timeline.is_some() {
+    if load.strategy.timeline().is_some() {
         let order = match (&spec.plugin, &spec.rank[..]) {
             (Some(plugin), _) => format!("the rank that the rule {} gives them", plugin.path),
             (None, []) if spec.mode.keeps_versions => "their snapshots".into(),
@@ -52,24 +68,26 @@ fn rows(load: &Load, mode: &dyn LoadMode) -> Vec<String> {
         if spec.feed.partial.is_some() {
             sentences.push("A cell that a row leaves unchanged keeps the value of the change before it.".into());
         }
-    } else if !load.rule.keys.is_empty() {
+    } else if !load.batch.rule.keys.is_empty() {
         let winner = match &spec.plugin {
             Some(plugin) => format!("the one that the rule {} ranks first wins, and the later on a tie", plugin.path),
             None if spec.rank.is_empty() => "the last one in the files wins".into(),
             None => format!("the one with the highest {} wins, and the later on a tie", spec.rank.join(", then ")),
         };
-        let dropped = if load.rule.keep.is_some() { " The rule may also drop rows." } else { "" };
+        let dropped = if load.batch.rule.keep.is_some() { " The rule may also drop rows." } else { "" };
         sentences.push(format!("Of the rows that share one {}, {winner}.{dropped}", spec.keys.join(" and ")));
     }
-    sentences.extend(mode.account(load));
-    let faults = if load.rule.keys.is_empty() || spec.null_keys == KeyNulls::Match {
+    sentences.extend(modes::account(load));
+    let faults = if load.batch.rule.keys.is_empty() || spec.null_keys == KeyNulls::Match {
         "a value that does not fit its column"
     } else {
         "a NULL key, or a value that does not fit its column,"
     };
     sentences.push(match spec.max_rejects {
         0 => format!("A row with {faults} refuses the whole load."),
-        most => format!("A row with {faults} is set aside in {}; more than {most} refuse the load.", load.rejects()),
+        most => {
+            format!("A row with {faults} is set aside in {}; more than {most} refuse the load.", load.target.rejects())
+        }
     });
     sentences
 }
@@ -77,14 +95,16 @@ fn rows(load: &Load, mode: &dyn LoadMode) -> Vec<String> {
 /// What becomes of the table itself, if anything.
 fn table(load: &Load) -> Option<String> {
     let mut deeds = Vec::new();
-    match load.fate {
-        TableAction::Created if load.facts.table.schema_missing => deeds.push("is created, with its schema".to_owned()),
+    match load.target.action {
+        TableAction::Created if load.batch.facts.table.schema_missing => {
+            deeds.push("is created, with its schema".to_owned())
+        }
         TableAction::Created => deeds.push("is created".into()),
         TableAction::Recreated => deeds.push("is created anew".into()),
         TableAction::Kept => {}
         TableAction::StaysAbsent => return None,
     }
-    for (owner, change) in &load.tags {
+    for (owner, change) in &load.target.tags {
         let place = owner.as_ref().map_or(String::new(), |column| format!(" on {}", column.as_str()));
         if owner.is_none() {
             deeds.extend(change.set.iter().map(|(tag, value)| format!("gets the tag {tag} = {value}")));
@@ -95,7 +115,7 @@ fn table(load: &Load) -> Option<String> {
 }
 
 fn source(load: &Load) -> String {
-    let (facts, files) = (load.facts, &load.source.files);
+    let (facts, files) = (load.batch.facts, &load.batch.source.files);
     let mut text = format!("The rows come from {}", files.label(facts));
     if let Some(place) = files.place() {
         text.push_str(&format!(" at {}", place.name));
@@ -103,7 +123,7 @@ fn source(load: &Load) -> String {
     if let Some(rows) = facts.rows {
         text.push_str(&format!(" ({})", words::count(usize::try_from(rows).unwrap_or(usize::MAX), "row")));
     }
-    text.push_str(match load.spec.tracking {
+    text.push_str(match load.batch.spec.tracking {
         Tracking::Off => ".",
         Tracking::Record => ". Each file is recorded as loaded.",
         Tracking::Skip => ". Each file is recorded, and is not loaded again.",
@@ -112,9 +132,9 @@ fn source(load: &Load) -> String {
 }
 
 fn columns(load: &Load) -> Vec<OutlineColumn> {
-    let sql = load.spec.sql;
+    let sql = load.batch.spec.sql;
     let mut columns = Vec::new();
-    for column in load.columns.iter().chain(&load.transient) {
+    for column in load.target.columns.iter().chain(&load.batch.transient) {
         let (source, source_text) = filled_by(load, column);
         columns.push(OutlineColumn {
             name: column.name.as_str().into(),
@@ -126,7 +146,7 @@ fn columns(load: &Load) -> Vec<OutlineColumn> {
         });
     }
     let listed: std::collections::BTreeSet<String> = columns.iter().map(|column| column.name.clone()).collect();
-    for live in load.facts.table.live_columns() {
+    for live in load.batch.facts.table.live_columns() {
         if !listed.contains(&live.name) {
             columns.push(OutlineColumn {
                 name: live.name.clone(),
@@ -142,8 +162,8 @@ fn columns(load: &Load) -> Vec<OutlineColumn> {
 
 fn filled_by(load: &Load, column: &LoadColumn) -> (&'static str, String) {
     match column.derived() {
-        _ if column.slots.is_empty() && load.spec.is_period(&column.key) => ("period", String::new()),
-        _ if column.slots.is_empty() || load.facts.is_empty() => ("none", String::new()),
+        _ if column.slots.is_empty() && load.batch.spec.is_period(&column.key) => ("period", String::new()),
+        _ if column.slots.is_empty() || load.batch.facts.is_empty() => ("none", String::new()),
         None => match column.declared.and_then(|declared| declared.preset.as_ref()) {
             Some(Preset::Constant { text, .. }) => ("value", text.clone()),
             Some(Preset::FromPath(regex)) => ("from_path", regex.as_str().into()),
@@ -157,15 +177,15 @@ fn filled_by(load: &Load, column: &LoadColumn) -> (&'static str, String) {
 }
 
 fn change(load: &Load, column: &LoadColumn) -> String {
-    let live = load.facts.table.live_columns();
+    let live = load.batch.facts.table.live_columns();
     match &column.state {
         State::Existing => String::new(),
-        State::Widened { from } => format!("widened from {}", load.spec.sql.type_name(from)),
+        State::Widened { from } => format!("widened from {}", load.batch.spec.sql.type_name(from)),
         State::Transient => "marks deletes, and is not stored".into(),
-        State::New if load.fate != TableAction::Recreated => "new".into(),
+        State::New if load.target.action != TableAction::Recreated => "new".into(),
         State::New => match live.iter().find(|live| live.name == column.name.as_str()) {
             None => "new".into(),
-            Some(old) if load.spec.sql.parse_type(&old.data_type) == column.data_type => String::new(),
+            Some(old) if load.batch.spec.sql.parse_type(&old.data_type) == column.data_type => String::new(),
             Some(old) => format!("changed from {}", old.data_type),
         },
     }
@@ -173,13 +193,13 @@ fn change(load: &Load, column: &LoadColumn) -> String {
 
 fn tags(load: &Load, column: &str) -> Vec<String> {
     let Ok(name) = Ident::new(column) else { return Vec::new() };
-    let Some(change) = load.tags.get(&Some(name)) else { return Vec::new() };
+    let Some(change) = load.target.tags.get(&Some(name)) else { return Vec::new() };
     change.all.iter().map(|(tag, value)| format!("{tag} = {value}")).collect()
 }
 
 fn checks(load: &Load) -> Vec<OutlineCheck> {
     let mut checks = Vec::new();
-    for check in &load.spec.checks {
+    for check in &load.batch.spec.checks {
         let (mut text, mut condition) = (String::new(), None);
         if check.is_named {
             text = format!("{}: ", check.name);

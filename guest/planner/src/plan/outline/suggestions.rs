@@ -6,7 +6,7 @@ use snowplan_model::protocol::text::NULL_WORDS;
 use snowplan_model::suggestion::Suggestion;
 
 use crate::base::advice::{choice, settled};
-use crate::decide::Load;
+use crate::decide::batch::Batch;
 use crate::decide::guards::unread;
 use crate::spec::choices::FileType;
 use crate::sql::date_format::Order;
@@ -15,8 +15,8 @@ use crate::stored::facts::Layout;
 use crate::values::forms::Hindrance;
 use crate::values::notation::{Mark, Notation};
 
-pub(crate) fn of(load: &Load) -> Vec<Suggestion> {
-    let (spec, facts, mut found) = (load.spec, load.facts, Vec::new());
+pub(crate) fn of(batch: &Batch) -> Vec<Suggestion> {
+    let (spec, facts, mut found) = (batch.spec, batch.facts, Vec::new());
     if !unread::folders(spec, facts).is_empty() {
         found.push(settled("partitions", "hive", "name=value folders become columns"));
     }
@@ -25,47 +25,47 @@ pub(crate) fn of(load: &Load) -> Vec<Suggestion> {
         [only] => found.push(settled("records", only, "the rows are this array; the rest of the object is left out")),
         several => found.push(choice("records", several, "each file is one row, unless its rows are in an array")),
     }
-    found.extend(encoding(load));
-    found.extend(title(load));
-    found.extend(dates(load));
-    found.extend(numbers(load));
-    found.extend(hindrances(load));
+    found.extend(encoding(batch));
+    found.extend(title(batch));
+    found.extend(dates(batch));
+    found.extend(numbers(batch));
+    found.extend(hindrances(batch));
     found
 }
 
 /// What every layout says alike, if they do.
-fn shared<'a, T: Ord>(load: &Load<'a>, of_layout: impl Fn(&'a Layout) -> Option<T>) -> Option<T> {
-    let mut values: BTreeSet<T> = load.facts.layouts.iter().filter_map(of_layout).collect();
+fn shared<'a, T: Ord>(batch: &Batch<'a>, of_layout: impl Fn(&'a Layout) -> Option<T>) -> Option<T> {
+    let mut values: BTreeSet<T> = batch.facts.layouts.iter().filter_map(of_layout).collect();
     values.pop_first().filter(|_| values.is_empty())
 }
 
-fn encoding(load: &Load) -> Option<Suggestion> {
-    let name = shared(load, |layout| layout.options.text("ENCODING"))?;
-    let is_guessed = name != "UTF8" && load.spec.source.options.text("ENCODING").is_none();
+fn encoding(batch: &Batch) -> Option<Suggestion> {
+    let name = shared(batch, |layout| layout.options.text("ENCODING"))?;
+    let is_guessed = name != "UTF8" && batch.spec.source.options.text("ENCODING").is_none();
     is_guessed.then(|| settled("encoding", name, "remove this if later files may be UTF-8"))
 }
 
-fn title(load: &Load) -> Option<Suggestion> {
-    let source = &load.spec.source;
+fn title(batch: &Batch) -> Option<Suggestion> {
+    let source = &batch.spec.source;
     if source.skip_lines.is_some() || source.options.number("SKIP_HEADER").is_some() || !source.has_header() {
         return None;
     }
     let is_titled = |layout: &Layout| layout.format == FileType::Csv && layout.skip_records > 1;
-    let lines = shared(load, |layout| layout.options.number("SKIP_HEADER"))?.checked_sub(1)?;
-    load.facts.layouts.iter().any(is_titled).then(|| settled("skip_lines", lines, "a title comes before the header"))
+    let lines = shared(batch, |layout| layout.options.number("SKIP_HEADER"))?.checked_sub(1)?;
+    batch.facts.layouts.iter().any(is_titled).then(|| settled("skip_lines", lines, "a title comes before the header"))
 }
 
 /// Those that bear on a column's values.
-fn notations<'a>(load: &'a Load) -> impl Iterator<Item = Notation> + 'a {
-    load.staged().flat_map(|column| {
+fn notations<'a>(batch: &'a Batch) -> impl Iterator<Item = Notation> + 'a {
+    batch.staged().flat_map(|column| {
         column.slots.iter().map(|slot| slot.spelling.notation).filter(|own| own.concerns(&column.data_type))
     })
 }
 
-fn dates(load: &Load) -> Option<Suggestion> {
+fn dates(batch: &Batch) -> Option<Suggestion> {
     let format = |order| if order == Order::DayFirst { "%d/%m/%Y" } else { "%m/%d/%Y" };
-    let ordered: Vec<Notation> = notations(load).filter(|own| own.order.is_some()).collect();
-    let order = ordered.first()?.order.filter(|_| load.spec.source.date_format.is_none())?;
+    let ordered: Vec<Notation> = notations(batch).filter(|own| own.order.is_some()).collect();
+    let order = ordered.first()?.order.filter(|_| batch.spec.source.date_format.is_none())?;
     if ordered.iter().any(|own| own.unsettled) {
         let reason = "the files do not settle whether the day or the month comes first";
         return Some(choice("date_format", [Order::DayFirst, Order::MonthFirst].map(format), reason));
@@ -74,9 +74,9 @@ fn dates(load: &Load) -> Option<Suggestion> {
     is_shared.then(|| settled("date_format", format(order), "the order of day and month in these files"))
 }
 
-fn numbers(load: &Load) -> Option<Suggestion> {
-    let marked: Vec<Notation> = notations(load).filter(|own| own.decimal.is_some()).collect();
-    let mark = marked.first()?.decimal.filter(|_| load.spec.source.decimal_separator.is_none())?;
+fn numbers(batch: &Batch) -> Option<Suggestion> {
+    let marked: Vec<Notation> = notations(batch).filter(|own| own.decimal.is_some()).collect();
+    let mark = marked.first()?.decimal.filter(|_| batch.spec.source.decimal_separator.is_none())?;
     if marked.iter().any(|own| own.unsettled) {
         return Some(choice("decimal_separator", [".", ","], "the files do not settle which mark starts the decimals"));
     }
@@ -86,11 +86,11 @@ fn numbers(load: &Load) -> Option<Suggestion> {
 }
 
 /// Facts hold no value, so these can only offer what is usual.
-fn hindrances(load: &Load) -> Vec<Suggestion> {
+fn hindrances(batch: &Batch) -> Vec<Suggestion> {
     let mut found: Vec<Suggestion> = Vec::new();
-    for column in load.columns.iter().filter(|column| column.data_type == ColumnType::TEXT) {
+    for column in batch.supplied().filter(|column| column.data_type == ColumnType::TEXT) {
         let name = column.name.as_str().to_owned();
-        let suggestion = match load.facts.hindrances.get(&column.key) {
+        let suggestion = match batch.facts.hindrances.get(&column.key) {
             Some(Hindrance::NullWords) => {
                 choice("null_values", [NULL_WORDS], "keep the words that stand for NULL in every column")
             }

@@ -1,6 +1,6 @@
 //! Writes what DuckDB reads in a file to a copy that another engine can load, so that both get the same rows.
 
-use snowplan_model::plan::{Parameter, ParameterKind};
+use snowplan_model::plan::{FileCopies, Parameter};
 
 use super::files::FileReader;
 use crate::sources::file_set::FileSet;
@@ -18,25 +18,26 @@ impl Copier for FileReader<'_> {
         self
     }
 
-    fn copying(&self, file_set: &FileSet, values: &[RawValue]) -> Vec<Parameter> {
+    fn copying(&self, file_set: &FileSet, values: &[RawValue]) -> Vec<FileCopies> {
         // With no order given, the records are numbered as they are read.
         let mut columns: Vec<String> = values.iter().map(text).collect();
         columns.extend(["CAST($2 AS VARCHAR)".into(), "row_number() OVER ()".into()]);
         let items: Vec<String> =
             columns.iter().zip(1..).map(|(value, number)| aliased(value, &format!("_snowplan_{number}"))).collect();
-        let mut parameters = Vec::new();
+        let mut copies: Vec<FileCopies> = Vec::new();
         for file in &file_set.files {
             let alone = FileSet { files: vec![file], ..*file_set };
-            if parameters.is_empty() || local::describes_files(self.spec) {
-                let records = format!("{}\nFROM {}", clause("SELECT", &items), self.records(&alone, "$1".into()));
-                let mut sql = format!("COPY {} TO $3\n{FORMAT}", subquery(&records));
-                finish(&mut sql);
-                parameters.push(Parameter { kind: ParameterKind::Copying, arguments: vec![sql] });
+            let own = self.named(&alone).1.pop().unwrap_or(Parameter::LocalPath(file_set.path(file)));
+            if let Some(last) = copies.last_mut().filter(|_| !local::describes_files(self.spec)) {
+                last.files.push(own);
+                continue;
             }
-            let in_place = Parameter { kind: ParameterKind::LocalPath, arguments: vec![file_set.path(file)] };
-            parameters.push(self.named(&alone).1.pop().unwrap_or(in_place));
+            let records = format!("{}\nFROM {}", clause("SELECT", &items), self.records(&alone, "$1".into()));
+            let mut sql = format!("COPY {} TO $3\n{FORMAT}", subquery(&records));
+            finish(&mut sql);
+            copies.push(FileCopies { sql, files: vec![own] });
         }
-        parameters
+        copies
     }
 }
 

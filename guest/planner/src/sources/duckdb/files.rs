@@ -1,8 +1,8 @@
 //! Reads local files with DuckDB's own readers.
 
-use snowplan_model::plan::{Expectation, Note, Parameter, ParameterKind, Phase, Statement, Step};
+use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step};
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::handed::is_piped;
+use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::protocol::text::MAX_RECORD_BYTES;
 
 use super::joined::{is_joined, sharing_copies};
@@ -23,6 +23,8 @@ use crate::sql::pretty::{clause, enclosed, list, subquery};
 use crate::sql::{DuckDb, RAGGED, Sql};
 use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::convert::Raw;
+use snowplan_model::protocol::text::TextFormat;
+use snowplan_model::protocol::text::{TextFile, TextFiles};
 
 pub(crate) struct FileReader<'a> {
     pub(crate) spec: &'a Spec,
@@ -40,8 +42,8 @@ impl Reader for FileReader<'_> {
         if is_relative(facts) { self.folder() } else { DuckDb.literal("") }.into()
     }
 
-    fn reading(&self, layout: &Layout) -> Option<String> {
-        local::reading(layout)
+    fn text_format(&self, layout: &Layout) -> Option<TextFormat> {
+        local::text_format(layout)
     }
 
     fn typed_fields(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Vec<Field>>> {
@@ -220,22 +222,21 @@ impl FileReader<'_> {
 
     /// What a reader takes for the batch's files, and what that binds.
     pub(super) fn named(&self, file_set: &FileSet) -> (String, Vec<Parameter>) {
-        if is_joined(self.spec, file_set) {
-            let paths = file_set.files.iter().map(|file| file_set.path(file));
-            let arguments = local::reading(file_set.layout).into_iter().chain(paths).collect();
-            return ("?".into(), vec![Parameter { kind: ParameterKind::JoinedCopy, arguments }]);
-        }
+        let format = local::text_format(file_set.layout);
         let path = file_set.files.first().map(|file| file_set.path(file)).unwrap_or_default();
-        // DuckDB tells compression by the name, which a file that the host opens has lost.
-        let hides_compression = host_opens(&path) && !is_piped(&path) && file_set.layout.format.is_text();
-        let (kind, arguments) = if file_set.layout.needs_copy || hides_compression {
-            (ParameterKind::CleanCopy, vec![path, local::reading(file_set.layout).unwrap_or_default()])
-        } else if host_opens(&path) {
-            (ParameterKind::OpenFile, vec![path])
-        } else {
-            return (self.paths(file_set.facts, &file_set.files), Vec::new());
+        let parameter = match format {
+            Some(format) if is_joined(self.spec, file_set) => {
+                let paths = file_set.files.iter().map(|file| file_set.path(file)).collect();
+                Parameter::JoinedCopy(TextFiles { paths, format })
+            }
+            // DuckDB tells compression by the name, which a file that the host opens has lost.
+            Some(format) if file_set.layout.needs_copy || (host_opens(&path) && !is_piped(&path)) => {
+                Parameter::CleanCopy(TextFile { path, format })
+            }
+            _ if host_opens(&path) => Parameter::OpenFile(path),
+            _ => return (self.paths(file_set.facts, &file_set.files), Vec::new()),
         };
-        ("?".into(), vec![Parameter { kind, arguments }])
+        ("?".into(), vec![parameter])
     }
 
     /// A file's path as the request spells it, from the column in which DuckDB reports it.
@@ -273,9 +274,8 @@ impl FileReader<'_> {
     }
 
     fn set_folder(&self) -> Statement {
-        let folder = Parameter { kind: ParameterKind::Folder, arguments: Vec::new() };
         let sql = format!("SET VARIABLE {} = ?", self.scratch.folder_variable());
-        Statement { parameters: vec![folder], ..sql.into() }
+        Statement { parameters: vec![Parameter::Folder], ..sql.into() }
     }
 
     fn reset_folder(&self) -> String {

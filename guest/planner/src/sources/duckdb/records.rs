@@ -15,11 +15,11 @@ use crate::sql::pretty::{clause, enclosed, list, subquery, verbatim};
 use crate::sql::types::{ColumnType, Shape};
 use crate::sql::{DuckDb, Sql};
 use crate::stored::facts::{Field, Layout, Storage};
-use crate::values::cells;
 use crate::values::convert::Raw;
+use crate::values::convert::cells;
 
 /// The file's path as DuckDB reports it.
-pub(super) const PATH: &str = "_snowplan_path";
+pub(super) const PATH: &str = snowplan_model::protocol::text::FILE_NUMBER_KEY;
 /// The file's last change and checksum, in a scan that joins them.
 pub(super) const MODIFIED: &str = "_snowplan_modified";
 pub(super) const CHECKSUM: &str = "_snowplan_checksum";

@@ -20,7 +20,7 @@ use crate::sql::pretty::{clause, list, subquery};
 use crate::sql::{FILE, Snowflake, Sql};
 use crate::stored::facts::{Facts, Field, Layout};
 
-/// How many JSON values a hopeful survey takes the keys from.
+/// How many JSON values a sampled survey takes the keys from.
 const SAMPLED_RECORDS: usize = 10_000;
 
 pub(crate) struct StageReader<'a> {
@@ -86,7 +86,7 @@ impl Reader for StageReader<'_> {
         if file_set.facts.sampled && layout.format == FileType::Json && layout.fields.is_empty() {
             return self.stage.select_from(questions, file_set, &layout.options).limited(SAMPLED_RECORDS);
         }
-        // After a hopeful survey it is the check that counts fields.
+        // After a sampled survey it is the check that counts fields.
         if !self.must_scan(layout) || file_set.facts.sampled {
             return self.stage.select_from(questions, file_set, &layout.options);
         }

@@ -1,7 +1,7 @@
 //! Loads local files through a temporary stage. What goes there is not a file but a copy of its raw values, as the
 //! embedded engine reads them: one CSV record for each of the file's, with the columns of a [`CopyColumns`].
 
-use snowplan_model::plan::{Expectation, Note, Parameter, ParameterKind, Phase, Statement, Step};
+use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step};
 
 use super::schemas;
 use crate::ask::questions::{Asked, Questions};
@@ -21,6 +21,7 @@ use crate::sql::types::ColumnType;
 use crate::sql::{FILE, RECORD, Snowflake, Sql};
 use crate::stored::facts::{Facts, Layout};
 use crate::values::convert::Raw;
+use snowplan_model::protocol::text::TextFormat;
 
 const FORMAT: &str = "TYPE = CSV\nCOMPRESSION = GZIP\nSKIP_HEADER = 1\nFIELD_OPTIONALLY_ENCLOSED_BY = '\"'\n\
                       ESCAPE_UNENCLOSED_FIELD = NONE\nEMPTY_FIELD_AS_NULL = TRUE\nNULL_IF = ()";
@@ -101,8 +102,7 @@ impl Reader for UploadReader<'_> {
         if !local::is_relative(facts) {
             return Snowflake.literal("").into();
         }
-        let folder = Parameter { kind: ParameterKind::Folder, arguments: Vec::new() };
-        Statement { parameters: vec![folder], ..String::from("?").into() }
+        Statement { parameters: vec![Parameter::Folder], ..String::from("?").into() }
     }
 
     fn named_format(&self, questions: &mut Questions) -> Asked<Option<(FileType, Options)>> {
@@ -112,8 +112,8 @@ impl Reader for UploadReader<'_> {
         }
     }
 
-    fn reading(&self, layout: &Layout) -> Option<String> {
-        local::reading(layout)
+    fn text_format(&self, layout: &Layout) -> Option<TextFormat> {
+        local::text_format(layout)
     }
 
     fn json_keys(&self, scan: &Scan) -> String {
@@ -230,8 +230,8 @@ impl UploadReader<'_> {
             "PUT 'file://copy.csv.gz' {}\nAUTO_COMPRESS = FALSE\nSOURCE_COMPRESSION = GZIP\nOVERWRITE = TRUE",
             self.folder(file_set)
         );
-        let parameters = self.copier.copying(file_set, &values);
-        let statement = Statement { parameters, confidential: self.spec.declares_tags(), ..sql.into() };
+        let uploads = self.copier.copying(file_set, &values);
+        let statement = Statement { uploads, confidential: self.spec.declares_tags(), ..sql.into() };
         Step::new(Phase::Stage, format!("Upload {}", words::count(file_set.files.len(), "file")), statement)
     }
 

@@ -97,8 +97,8 @@ fn derived(name: &str, column: &Column) -> Result<Option<Derived>, Refusal> {
         let message = format!("column {name} has more than one source: {first} and {second}");
         return Err(Refusal::request(message, "keep one of them").at(&[first]));
     }
-    if let Some(text) = &column.select {
-        return match Select::first_of(text, &column.select_fallbacks) {
+    if let Some([text, fallbacks @ ..]) = column.select.as_ref().map(|paths| paths.as_slice()) {
+        return match Select::first_of(text, fallbacks) {
             Ok(select) => Ok(Some(Derived::Select(select))),
             Err(cause) => Err(not_a_path(name, text, &cause).at(&["select"])),
         };

@@ -3,31 +3,26 @@
 use snowplan_model::plan::{Expectation, Hazard, Phase, Step};
 
 use super::evolve;
-use crate::decide::Load;
 use crate::decide::columns::{LoadColumn, State};
+use crate::decide::rule::MatchKey;
+use crate::decide::target::Target;
 use crate::sql::layers::Layers;
 use crate::sql::names::{Ident, quote};
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{aliased, clause, count_where, list};
 use crate::steps::part::Part;
-use crate::steps::touching_values;
 use crate::stored::facts::{ColumnTraits, Rebuild};
 use crate::stored::ledger;
 use crate::values::derivation::{Role, Stems, add_layers};
 use crate::values::retype::{Retype, only_grows};
 
 /// None if the column keeps its type, or only gets room.
-pub(crate) fn of<'l>(load: &'l Load, column: &'l LoadColumn) -> Option<Retype<'l>> {
+pub(crate) fn of<'l>(target: &'l Target, column: &'l LoadColumn) -> Option<Retype<'l>> {
     match &column.state {
         State::Widened { from } if !only_grows(from, &column.data_type) => {
-            let (sql, mut live) = (load.spec.sql, column.name.sql());
+            let (sql, mut live) = (target.spec.sql, column.name.sql());
             // The proofs need text with no collation.
-            if load
-                .facts
-                .table
-                .live_columns()
-                .iter()
-                .any(|own| own.name == column.name.as_str() && own.collation.is_some())
+            if target.live.live_columns().iter().any(|own| own.name == column.name.as_str() && own.collation.is_some())
             {
                 live = sql.collate(&live, None);
             }
@@ -38,16 +33,16 @@ pub(crate) fn of<'l>(load: &'l Load, column: &'l LoadColumn) -> Option<Retype<'l
 }
 
 /// One pass over the live rows, before anything is altered.
-pub(crate) fn prove(load: &Load, part: &mut Part) {
-    let live: Vec<&str> = load.facts.table.live_columns().iter().map(|live| live.name.as_str()).collect();
+pub(crate) fn prove(target: &Target, keys: &[MatchKey], part: &mut Part) {
+    let live: Vec<&str> = target.live.live_columns().iter().map(|live| live.name.as_str()).collect();
     let mut stems = Stems::avoiding(&live);
     let (mut named, mut measures, mut expectations) = (Vec::new(), Vec::new(), Vec::new());
-    for column in &load.columns {
-        let Some(retype) = of(load, column) else { continue };
+    for column in target.columns.iter() {
+        let Some(retype) = of(target, column) else { continue };
         let (name, mut derivation) = (column.name.as_str(), stems.derive(column.name.as_str()));
         let Some(changes) = retype.changes(&mut derivation) else { continue };
         let mut measure = count_where(&changes);
-        if load.rule.keys.iter().any(|key| key.name == column.name) {
+        if keys.iter().any(|key| key.name == column.name) {
             // Keys that differ only in their spelling would become one.
             let value = derivation.name(Role::Value);
             if derivation.named.len() > 1 {
@@ -57,7 +52,7 @@ pub(crate) fn prove(load: &Load, part: &mut Part) {
         named.extend(derivation.named);
         let alias = format!("_snowplan_changed_{}", measures.len() + 1);
         measures.push(aliased(&measure, &alias));
-        let (from, to) = (load.spec.sql.type_name(retype.from), column.type_label(load.spec.sql));
+        let (from, to) = (target.spec.sql.type_name(retype.from), column.type_label(target.spec.sql));
         let message = format!("{name} cannot change from {from} to {to}, as some of its live values would change");
         let advice = "declare a type that holds both them and the batch's values, or correct those rows of the table";
         expectations.push(Expectation::equals(&alias, 0, message, advice));
@@ -65,9 +60,9 @@ pub(crate) fn prove(load: &Load, part: &mut Part) {
     if measures.is_empty() {
         return;
     }
-    let mut query = Layers::starting_with("_snowplan_live", &format!("SELECT *\nFROM {}", load.table.sql()));
+    let mut query = Layers::starting_with("_snowplan_live", &format!("SELECT *\nFROM {}", target.name.sql()));
     add_layers(&mut query, &named);
-    let statement = touching_values(load, query.select(&measures, ""));
+    let statement = target.statement(query.select(&measures, ""));
     part.push(Step {
         expectations,
         ..Step::new(Phase::Check, "Check that the new types keep every live value", statement)
@@ -75,33 +70,34 @@ pub(crate) fn prove(load: &Load, part: &mut Part) {
 }
 
 /// One statement swaps in the table with its new types, columns and tags, so that a fault leaves the old or the new.
-pub(crate) fn rebuild(load: &Load, kept: &Rebuild) -> Step {
+pub(crate) fn rebuild(target: &Target, kept: &Rebuild) -> Step {
     let (mut columns, mut values) = (Vec::new(), Vec::new());
-    for live in load.facts.table.live_columns() {
-        let written = load.columns.iter().find(|column| column.name.as_str() == live.name);
+    for live in target.live.live_columns() {
+        let written = target.columns.iter().find(|column| column.name.as_str() == live.name);
         let mut clauses = vec![quote(&live.name)];
         match written {
-            Some(column) if column.state != State::Existing => clauses.push(evolve::full_type(load, column)),
+            Some(column) if column.state != State::Existing => clauses.push(evolve::full_type(target, column)),
             _ => {
                 clauses.push(live.data_type.clone());
-                clauses.extend(live.collation.iter().map(|name| format!("COLLATE {}", load.spec.sql.collation(name))));
+                clauses
+                    .extend(live.collation.iter().map(|name| format!("COLLATE {}", target.spec.sql.collation(name))));
             }
         }
         let traits = kept.columns.get(&live.name);
         clauses.extend(traits.into_iter().flat_map(constraints));
         if let Ok(name) = Ident::new(&live.name) {
-            clauses.extend(evolve::with_tags(load, Some(&name)));
+            clauses.extend(evolve::with_tags(target, Some(&name)));
         }
         if let Some(comment) = traits.and_then(|traits| traits.comment.as_ref()) {
-            clauses.push(format!("COMMENT {}", load.spec.sql.literal(comment)));
+            clauses.push(format!("COMMENT {}", target.spec.sql.literal(comment)));
         }
         columns.push(clauses.join(" "));
-        let retype = written.and_then(|column| of(load, column));
+        let retype = written.and_then(|column| of(target, column));
         values.push(aliased(&retype.map_or(quote(&live.name), |retype| retype.value()), &quote(&live.name)));
     }
-    for column in load.columns.iter().filter(|column| column.state == State::New) {
-        columns.push(evolve::column_definition(load, column));
-        values.push(format!("CAST(NULL AS {}) AS {}", load.spec.sql.type_name(&column.data_type), column.name.sql()));
+    for column in target.columns.iter().filter(|column| column.state == State::New) {
+        columns.push(evolve::column_definition(target, column));
+        values.push(format!("CAST(NULL AS {}) AS {}", target.spec.sql.type_name(&column.data_type), column.name.sql()));
     }
     if !kept.primary_key.is_empty() {
         columns.push(format!(
@@ -111,12 +107,12 @@ pub(crate) fn rebuild(load: &Load, kept: &Rebuild) -> Step {
     }
 
     let creation = if kept.is_transient { Creation::ReplacingAsTransient } else { Creation::Replacing };
-    let mut table = NewTable::new(creation, &load.table, columns);
-    (table.options, table.governance) = (options(load, kept), governance(load, kept));
-    let sql = table.filled(load.spec.sql, &format!("{}\nFROM {}", clause("SELECT", &values), load.table.sql()));
+    let mut table = NewTable::new(creation, &target.name, columns);
+    (table.options, table.governance) = (options(target, kept), governance(target, kept));
+    let sql = table.filled(target.spec.sql, &format!("{}\nFROM {}", clause("SELECT", &values), target.name.sql()));
     let advice = "the role must own the table, and be able to create tables here and to apply its tags";
-    let mut step = evolve::ddl(load, "Create the table anew, with its rows in the new types", sql, advice);
-    step.statement.confidential = load.may_hold_tagged_values();
+    let mut step = evolve::ddl(target, "Create the table anew, with its rows in the new types", sql, advice);
+    step.statement.confidential = target.live.may_hold_tagged_values(target.spec);
     step.hazard(Hazard::AltersTable).hazard(Hazard::ChangesTypes).hazard(Hazard::RecreatesTable)
 }
 
@@ -131,12 +127,12 @@ fn constraints(traits: &ColumnTraits) -> Vec<String> {
     clauses
 }
 
-fn options(load: &Load, kept: &Rebuild) -> Vec<String> {
+fn options(target: &Target, kept: &Rebuild) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(keys) = &kept.cluster_by {
         lines.push(format!("CLUSTER BY {keys}"));
     }
-    if load.spec.enable_schema_evolution.or(load.facts.table.enable_schema_evolution) == Some(true) {
+    if target.spec.enable_schema_evolution.or(target.live.enable_schema_evolution) == Some(true) {
         lines.push("ENABLE_SCHEMA_EVOLUTION = TRUE".into());
     }
     if let Some(days) = kept.retention_days {
@@ -145,11 +141,11 @@ fn options(load: &Load, kept: &Rebuild) -> Vec<String> {
     lines
 }
 
-fn governance(load: &Load, kept: &Rebuild) -> Vec<String> {
+fn governance(target: &Target, kept: &Rebuild) -> Vec<String> {
     let mut lines = vec!["COPY GRANTS".to_owned()];
     if let Some(comment) = ledger::handing_over(kept) {
-        lines.push(format!("COMMENT = {}", load.spec.sql.literal(&comment)));
+        lines.push(format!("COMMENT = {}", target.spec.sql.literal(&comment)));
     }
-    lines.extend(evolve::with_tags(load, None));
+    lines.extend(evolve::with_tags(target, None));
     lines
 }

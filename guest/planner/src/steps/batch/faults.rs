@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use snowplan_model::plan::Explanation;
-
 use super::staged_rows::{self, Position};
 use super::staging::has_ragged_rows;
-use crate::base::limits::EXAMPLES;
-use crate::decide::Load;
+use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::spec::choices::KeyNulls;
-use crate::sql::pretty::{aliased, all, any, case, clause, coalesce, list, subquery};
+use crate::sql::pretty::{aliased, all, any, case, coalesce, list, subquery};
 use crate::sql::{FILE, RAGGED, RECORD};
-use crate::steps::check::remedies;
 use crate::values::convert::Raw;
 use crate::values::notation::Notation;
 
@@ -39,30 +35,31 @@ pub(crate) enum Cause {
     NullKey,
 }
 
-pub(crate) fn misfits<'l>(load: &'l Load) -> Vec<Fault<'l>> {
+pub(crate) fn misfits<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
     let mut faults = Vec::new();
-    if has_ragged_rows(load)
-        && let Some(column) = load.staged().next()
+    if has_ragged_rows(batch)
+        && let Some(column) = batch.staged().next()
     {
         let reason = "the row does not have the expected number of fields".into();
         faults.push(Fault { column, test: RAGGED.into(), reason, cause: Cause::Ragged });
     }
-    for column in load.staged() {
-        for (test, notation) in &load.sql_of(column).ambiguities {
+    for column in batch.staged() {
+        for (test, notation) in &batch.sql_of(column).ambiguities {
             let (name, (question, _)) = (column.name.as_str(), notation.question());
             let reason = format!("is ambiguous in {name}, as the file does not settle {question}");
             faults.push(Fault { column, test: test.clone(), reason, cause: Cause::Ambiguity(*notation) });
         }
     }
-    for column in load.staged() {
-        if let Some(test) = &load.sql_of(column).misfit {
-            let reason = format!("does not fit {}, of type {}", column.name.as_str(), column.type_label(load.spec.sql));
+    for column in batch.staged() {
+        if let Some(test) = &batch.sql_of(column).misfit {
+            let reason =
+                format!("does not fit {}, of type {}", column.name.as_str(), column.type_label(batch.spec.sql));
             faults.push(Fault { column, test: test.clone(), reason, cause: Cause::Misfit });
         }
     }
-    faults.extend(crate::steps::check::sampling::doubtful_values(load));
-    if let Some(doubt) = &load.rule.doubt
-        && let Some(column) = load.staged().find(|column| column.name == doubt.column)
+    faults.extend(super::doubtful::values(batch));
+    if let Some(doubt) = &batch.rule.doubt
+        && let Some(column) = batch.staged().find(|column| column.name == doubt.column)
     {
         faults.push(Fault {
             column,
@@ -74,21 +71,21 @@ pub(crate) fn misfits<'l>(load: &'l Load) -> Vec<Fault<'l>> {
     faults
 }
 
-pub(crate) fn null_keys<'l>(load: &'l Load) -> Vec<Fault<'l>> {
+pub(crate) fn null_keys<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
     let mut faults = Vec::new();
     let mut required = Vec::new();
-    if load.spec.null_keys == KeyNulls::Refuse {
-        for key in &load.rule.keys {
-            let column = load.staged().find(|column| column.name == key.name);
+    if batch.spec.null_keys == KeyNulls::Refuse {
+        for key in &batch.rule.keys {
+            let column = batch.staged().find(|column| column.name == key.name);
             required.extend(column.map(|column| (column, key.value.plain(), "key")));
         }
     }
-    let moment = if load.spec.mode.keeps_versions { load.first_rank() } else { load.snapshot_column() };
+    let moment = if batch.spec.mode.keeps_versions { batch.first_rank() } else { batch.snapshot_column() };
     required.extend(moment.map(|column| (column, column.name.sql(), "moment")));
     for (column, value, role) in required {
         let mut conditions = vec![format!("{value} IS NULL")];
         // A row that the rule drops needs no key.
-        conditions.extend(load.rule.keep.as_ref().map(|keep| keep.plain()));
+        conditions.extend(batch.rule.keep.as_ref().map(|keep| keep.plain()));
         let reason = format!("the {role} {} is NULL", column.name.as_str());
         faults.push(Fault { column, test: all(&conditions), reason, cause: Cause::NullKey });
     }
@@ -96,22 +93,22 @@ pub(crate) fn null_keys<'l>(load: &'l Load) -> Vec<Fault<'l>> {
 }
 
 /// The rejected rows of a snapshot that may be any key's, so that no key can be called missing.
-pub(crate) fn unplaced<'l>(load: &'l Load) -> Vec<Fault<'l>> {
-    let mut faults = if load.spec.feed.snapshot.is_some() { rejected(load) } else { Vec::new() };
+pub(crate) fn unplaced<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
+    let mut faults = if batch.spec.feed.snapshot.is_some() { rejected(batch) } else { Vec::new() };
     faults.retain(|fault| {
         matches!(fault.cause, Cause::Ragged)
-            || load.rule.keys.iter().any(|key| key.name == fault.column.name)
-            || load.snapshot_column().is_some_and(|column| column.name == fault.column.name)
+            || batch.rule.keys.iter().any(|key| key.name == fault.column.name)
+            || batch.snapshot_column().is_some_and(|column| column.name == fault.column.name)
     });
     faults
 }
 
 /// The faults that set a row aside: every one, or none if the request allows no rejects.
-pub(crate) fn rejected<'l>(load: &'l Load) -> Vec<Fault<'l>> {
-    if load.spec.max_rejects == 0 {
+pub(crate) fn rejected<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
+    if batch.spec.max_rejects == 0 {
         return Vec::new();
     }
-    misfits(load).into_iter().chain(null_keys(load)).collect()
+    misfits(batch).into_iter().chain(null_keys(batch)).collect()
 }
 
 pub(crate) fn any_of(faults: &[Fault]) -> Option<String> {
@@ -134,8 +131,8 @@ impl Faulty {
     pub(crate) const COLUMN: &str = "faulty_column";
     pub(crate) const VALUE: &str = "faulty_value";
 
-    pub(crate) fn new(load: &Load, faults: &[Fault]) -> Self {
-        let sql = load.spec.sql;
+    pub(crate) fn new(batch: &Batch, faults: &[Fault]) -> Self {
+        let sql = batch.spec.sql;
         let (mut culprits, mut columns, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
         for (number, fault) in faults.iter().enumerate() {
             culprits.push((fault.test.clone(), number.to_string()));
@@ -145,7 +142,7 @@ impl Faulty {
             reasons.push((number.to_string(), sql.literal(&fault.reason)));
         }
         let (mut raws, mut texts) = (Vec::new(), Vec::new());
-        for ((raw, branches), number) in raw_values(load, faults).into_iter().zip(1..) {
+        for ((raw, branches), number) in raw_values(batch, faults).into_iter().zip(1..) {
             let name = format!("_snowplan_raw_{number}");
             raws.push(aliased(&case(Some(CULPRIT), &branches, None), &name));
             texts.push(raw.text(sql, &name));
@@ -156,7 +153,7 @@ impl Faulty {
         if has_ragged {
             value = case(None, &[(format!("{CULPRIT} > 0"), value)], None);
         }
-        let mut query = staged_rows::proved(load, Position::Record, &[]);
+        let mut query = staged_rows::proved(batch, Position::Record, &[]);
         query.add("blamed", &[aliased(&case(None, &culprits, None), CULPRIT)]);
         query.keep(format!("{CULPRIT} IS NOT NULL"));
         query.add("faulty", &raws);
@@ -185,10 +182,10 @@ impl Faulty {
 }
 
 /// Each fault's number and staged value, by the form in which that is held, so that each form is made text once.
-fn raw_values<'l>(load: &Load, faults: &[Fault<'l>]) -> Vec<(&'l Raw, Vec<(String, String)>)> {
+fn raw_values<'l>(batch: &Batch, faults: &[Fault<'l>]) -> Vec<(&'l Raw, Vec<(String, String)>)> {
     let mut forms: Vec<(&Raw, BTreeMap<usize, Vec<String>>)> = Vec::new();
     for (number, fault) in faults.iter().enumerate() {
-        for (slot, staged) in fault.column.slots.iter().zip(&load.sql_of(fault.column).staged) {
+        for (slot, staged) in fault.column.slots.iter().zip(&batch.sql_of(fault.column).staged) {
             let at = forms.iter().position(|(raw, _)| **raw == slot.raw).unwrap_or(forms.len());
             if at == forms.len() {
                 forms.push((&slot.raw, BTreeMap::new()));
@@ -204,10 +201,10 @@ fn raw_values<'l>(load: &Load, faults: &[Fault<'l>]) -> Vec<(&'l Raw, Vec<(Strin
 }
 
 /// `value`, or `instead` if the column whose name `column` gives is tagged.
-pub(crate) fn unless_tagged(load: &Load, column: &str, value: String, instead: &str) -> String {
-    let sql = load.spec.sql;
+pub(crate) fn unless_tagged(batch: &Batch, column: &str, value: String, instead: &str) -> String {
+    let sql = batch.spec.sql;
     let (mut tests, mut declared) = (Vec::new(), Vec::new());
-    for own in load.staged() {
+    for own in batch.staged() {
         if own.declared.is_some_and(|declared| !declared.tags.is_empty()) {
             declared.push(sql.literal(own.name.as_str()));
         }
@@ -215,60 +212,12 @@ pub(crate) fn unless_tagged(load: &Load, column: &str, value: String, instead: &
     if !declared.is_empty() {
         tests.push(format!("{column} IN {}", list(&declared)));
     }
-    if sql.abilities().has_tags && load.facts.table.columns.is_some() {
+    if sql.abilities().has_tags && batch.facts.table.columns.is_some() {
         // Anyone may have tagged a column, and the survey reads tags only when the request has some.
-        let function = load.spec.table.information_schema("TAG_REFERENCES_ALL_COLUMNS");
-        let table = sql.literal(&load.table.sql());
+        let function = batch.spec.table.information_schema("TAG_REFERENCES_ALL_COLUMNS");
+        let table = sql.literal(&batch.facts.table.name(batch.spec).sql());
         let tagged = format!("SELECT column_name\nFROM TABLE({function}({table}, 'table'))\nWHERE level = 'COLUMN'");
         tests.push(format!("{column} IN {}", subquery(&tagged)));
     }
     if tests.is_empty() { value } else { case(None, &[(any(&tests), instead.into())], Some(&value)) }
-}
-
-/// The text `value` of a column, as a message shows it.
-pub(crate) fn shown(load: &Load, column: &str, value: &str) -> String {
-    unless_tagged(load, column, format!("COALESCE('\"' || LEFT({value}, 80) || '\"', 'NULL')"), "'a tagged value'")
-}
-
-/// The first rows that have one of the `faults`, with the place, the value and the remedy.
-pub(crate) fn explain(load: &Load, faults: &[Fault]) -> Explanation {
-    let faulty = Faulty::new(load, faults);
-    let what = faulty.sentence(&shown(load, Faulty::COLUMN, Faulty::VALUE));
-    examples(load, &what, Some(remedies::advice(load, faults)), &remedies::rows(load, faults, &faulty))
-}
-
-/// The first few rows of `from`, each as its place and the text `what`. A place is a line where the host can read the
-/// file, and otherwise a record.
-pub(crate) fn examples(load: &Load, what: &str, advice: Option<String>, from: &str) -> Explanation {
-    let mut items = vec![format!("{FILE} AS \"file\""), format!("{RECORD} AS \"record\""), aliased(what, "\"what\"")];
-    if let Some(advice) = advice {
-        items.push(aliased(&advice, "\"advice\""));
-    }
-    if let Some(reading) = reading(load) {
-        items.push(aliased(&reading, "\"reading\""));
-    }
-    Explanation {
-        sql: format!("{}\n{from}\nORDER BY 1, 2\nLIMIT {EXAMPLES}", clause("SELECT", &items)),
-        template: "{file}, {place}: {what}".into(),
-    }
-}
-
-/// How the host must read a row's file to find its line. None if it can read none of them.
-fn reading(load: &Load) -> Option<String> {
-    let (sql, reader) = (load.spec.sql, &load.source.reader);
-    let mut files: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
-    for file_set in reader.file_sets(load.facts) {
-        let paths = file_set.files.iter().map(|file| sql.literal(&file_set.path(file)));
-        files.entry(reader.reading(file_set.layout)).or_default().extend(paths);
-    }
-    if files.len() < 2 {
-        return Some(sql.literal(&files.into_keys().next()??));
-    }
-    let mut branches = Vec::new();
-    for (reading, paths) in files {
-        if let Some(reading) = reading {
-            branches.push((format!("{FILE} IN {}", list(&paths)), sql.literal(&reading)));
-        }
-    }
-    Some(case(None, &branches, None))
 }

@@ -1,6 +1,8 @@
 //! Stages the batch, and reads its rows back: typed, proved and deduplicated.
 
+mod doubtful;
 pub(crate) mod faults;
+pub(crate) mod snapshots;
 pub(crate) mod staged_rows;
 pub(crate) mod staging;
 pub(crate) mod truncates;

@@ -2,7 +2,7 @@
 
 use snowplan_model::plan::{Expectation, Hazard, Phase, Step};
 
-use crate::decide::Load;
+use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::decide::fields::incoming::Slot;
 use crate::decide::fields::presets::Fill;
@@ -16,51 +16,51 @@ use crate::sql::pretty::{aliased, any};
 use crate::sql::{BLANK, FILE, RAGGED, RECORD};
 use crate::steps::part::Part;
 
-pub(crate) fn fill(load: &Load, part: &mut Part) {
-    let (reader, staging) = (&load.source.reader, load.scratch.staging());
-    let unpacking = reader.unpacking(load.facts);
+pub(crate) fn fill(batch: &Batch, part: &mut Part) {
+    let (reader, staging) = (&batch.source.reader, batch.scratch.staging());
+    let unpacking = reader.unpacking(batch.facts);
     let mut slots = Vec::new();
-    for column in load.staged() {
-        let named = column.slots.iter().zip(&load.sql_of(column).staged);
+    for column in batch.staged() {
+        let named = column.slots.iter().zip(&batch.sql_of(column).staged);
         slots
             .extend(named.filter(|(slot, _)| slot.held_in.is_none() && !is_unpacked(unpacking.as_ref(), column, slot)));
     }
     let create =
-        NewTable::new(Creation::Temporary, &staging, columns(load, unpacking.as_ref(), &slots)).empty(load.spec.sql);
+        NewTable::new(Creation::Temporary, &staging, columns(batch, unpacking.as_ref(), &slots)).empty(batch.spec.sql);
     part.push(Step::new(Phase::Prepare, "Create the staging table, which only this session can see", create));
     part.drop_later("the staging table", &staging);
-    for step in reader.prepare(load.facts) {
+    for step in reader.prepare(batch.facts) {
         part.push(step);
     }
-    let file_sets = reader.file_sets(load.facts);
+    let file_sets = reader.file_sets(batch.facts);
     if file_sets.is_empty() {
         return;
     }
-    let runs_request_sql = load.staged().any(|column| matches!(column.derived(), Some(Derived::Expression(_))));
-    let confirmation = confirm_paths(load, &slots, &file_sets);
+    let runs_request_sql = batch.staged().any(|column| matches!(column.derived(), Some(Derived::Expression(_))));
+    let confirmation = confirm_paths(batch, &slots, &file_sets);
     for file_set in file_sets {
-        let copy = reader.copy(&staging, &staged_copy(load, unpacking.as_ref(), &slots, file_set));
+        let copy = reader.copy(&staging, &staged_copy(batch, unpacking.as_ref(), &slots, file_set));
         part.push(if runs_request_sql { copy.hazard(Hazard::RunsRequestSql) } else { copy });
     }
-    for step in reader.confirm(load.facts).into_iter().chain(confirmation) {
+    for step in reader.confirm(batch.facts).into_iter().chain(confirmation) {
         part.push(step);
     }
 }
 
 /// Values are given to rows by their file's path, so the engine must spell it as the listing did.
-fn confirm_paths(load: &Load, slots: &[(&Slot, &String)], file_sets: &[FileSet]) -> Option<Step> {
+fn confirm_paths(batch: &Batch, slots: &[(&Slot, &String)], file_sets: &[FileSet]) -> Option<Step> {
     let mut tests = Vec::new();
     for (slot, name) in slots {
         if let Some(Fill::ByFile(values)) = &slot.preset
             && file_sets.iter().any(|file_set| values.vary_in(file_set))
         {
-            tests.push(format!("{name} = {}", load.spec.sql.literal(UNKNOWN_FILE)));
+            tests.push(format!("{name} = {}", batch.spec.sql.literal(UNKNOWN_FILE)));
         }
     }
     if tests.is_empty() {
         return None;
     }
-    let sql = format!("SELECT COUNT(*) AS strays\nFROM {}\nWHERE {}", load.scratch.staging().sql(), any(&tests));
+    let sql = format!("SELECT COUNT(*) AS strays\nFROM {}\nWHERE {}", batch.scratch.staging().sql(), any(&tests));
     let none = Expectation::equals(
         "strays",
         0,
@@ -80,20 +80,20 @@ fn has_unpacked_flag(unpacking: Option<&Unpacking>, column: &LoadColumn) -> bool
 }
 
 /// Staging, with whatever the copies left to be worked out.
-pub(crate) fn unpacked(load: &Load) -> Layers {
-    let mut query = Layers::over(load.scratch.staging().sql());
-    let Some(unpacking) = load.source.reader.unpacking(load.facts) else { return query };
+pub(crate) fn unpacked(batch: &Batch) -> Layers {
+    let mut query = Layers::over(batch.scratch.staging().sql());
+    let Some(unpacking) = batch.source.reader.unpacking(batch.facts) else { return query };
     for (name, items) in &unpacking.layers {
         query.reduce(name, items, "");
     }
     let mut items = Vec::new();
-    for column in load.staged() {
-        for (slot, name) in column.slots.iter().zip(&load.sql_of(column).staged) {
+    for column in batch.staged() {
+        for (slot, name) in column.slots.iter().zip(&batch.sql_of(column).staged) {
             if is_unpacked(Some(&unpacking), column, slot) {
                 items.extend(slot.values.values().next().map(|value| aliased(value, name)));
             }
         }
-        if let (Some(name), true) = (&load.sql_of(column).unchanged, has_unpacked_flag(Some(&unpacking), column)) {
+        if let (Some(name), true) = (&batch.sql_of(column).unchanged, has_unpacked_flag(Some(&unpacking), column)) {
             items.extend(column.unchanged.values().next().map(|test| aliased(test, name)));
         }
     }
@@ -101,41 +101,41 @@ pub(crate) fn unpacked(load: &Load) -> Layers {
     query
 }
 
-fn columns(load: &Load, unpacking: Option<&Unpacking>, slots: &[(&Slot, &String)]) -> Vec<String> {
+fn columns(batch: &Batch, unpacking: Option<&Unpacking>, slots: &[(&Slot, &String)]) -> Vec<String> {
     let mut definitions = vec![format!("{FILE} VARCHAR")];
     if let Some(unpacking) = unpacking {
         definitions.splice(..0, unpacking.definitions.iter().cloned());
     } else {
         // A row id numbers the records instead, which lets the engine read files in parallel.
-        if !load.spec.abilities().has_row_ids {
+        if !batch.spec.abilities().has_row_ids {
             definitions.push(format!("{RECORD} NUMBER(38,0)"));
         }
-        if has_blank_rows(load) {
+        if has_blank_rows(batch) {
             definitions.push(format!("{BLANK} BOOLEAN"));
         }
-        if has_ragged_rows(load) {
+        if has_ragged_rows(batch) {
             definitions.push(format!("{RAGGED} BOOLEAN"));
         }
     }
     for (slot, name) in slots {
-        definitions.push(format!("{name} {}", slot.raw.type_name(load.spec.sql)));
+        definitions.push(format!("{name} {}", slot.raw.type_name(batch.spec.sql)));
     }
-    for column in load.staged().filter(|column| !has_unpacked_flag(unpacking, column)) {
-        definitions.extend(load.sql_of(column).unchanged.iter().map(|name| format!("{name} BOOLEAN")));
+    for column in batch.staged().filter(|column| !has_unpacked_flag(unpacking, column)) {
+        definitions.extend(batch.sql_of(column).unchanged.iter().map(|name| format!("{name} BOOLEAN")));
     }
     definitions
 }
 
 fn staged_copy<'a>(
-    load: &Load,
+    batch: &Batch,
     unpacking: Option<&Unpacking>,
     slots: &[(&Slot, &String)],
     file_set: FileSet<'a>,
 ) -> StagedCopy<'a> {
     let is_packed = unpacking.is_some();
     let (mut columns, mut values) = (Vec::new(), Vec::new());
-    let ragged = load.source.reader.ragged(file_set.layout).filter(|_| !is_packed);
-    if let Some(blank) = load.source.reader.blank(file_set.layout).filter(|_| !is_packed) {
+    let ragged = batch.source.reader.ragged(file_set.layout).filter(|_| !is_packed);
+    if let Some(blank) = batch.source.reader.blank(file_set.layout).filter(|_| !is_packed) {
         columns.push(BLANK.to_owned());
         values.push(match &ragged {
             Some(ragged) => format!("{blank} AND NOT {ragged}"),
@@ -147,14 +147,14 @@ fn staged_copy<'a>(
         values.push(ragged);
     }
     for (slot, name) in slots {
-        if let Some(value) = slot.value(load.spec, load.source.reader.as_ref(), &file_set) {
+        if let Some(value) = slot.value(batch.spec, batch.source.reader.as_ref(), &file_set) {
             columns.push((*name).clone());
             values.push(value);
         }
     }
-    for column in load.staged().filter(|column| !has_unpacked_flag(unpacking, column)) {
+    for column in batch.staged().filter(|column| !has_unpacked_flag(unpacking, column)) {
         if let (Some(name), Some(test)) =
-            (&load.sql_of(column).unchanged, column.unchanged.get(&file_set.layout_index()))
+            (&batch.sql_of(column).unchanged, column.unchanged.get(&file_set.layout_index()))
         {
             columns.push(name.clone());
             values.push(test.clone());
@@ -163,10 +163,10 @@ fn staged_copy<'a>(
     StagedCopy { file_set, columns, values }
 }
 
-pub(crate) fn has_blank_rows(load: &Load) -> bool {
-    load.facts.layouts.iter().any(|layout| load.source.reader.blank(layout).is_some())
+pub(crate) fn has_blank_rows(batch: &Batch) -> bool {
+    batch.facts.layouts.iter().any(|layout| batch.source.reader.blank(layout).is_some())
 }
 
-pub(crate) fn has_ragged_rows(load: &Load) -> bool {
-    load.facts.layouts.iter().any(|layout| load.source.reader.ragged(layout).is_some())
+pub(crate) fn has_ragged_rows(batch: &Batch) -> bool {
+    batch.facts.layouts.iter().any(|layout| batch.source.reader.ragged(layout).is_some())
 }

@@ -3,18 +3,21 @@
 use snowplan_model::plan::{Comparison, Expectation, Explanation, Hazard, Phase, Step};
 
 use super::exactness::some_rows;
+use super::examples;
+use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
-use crate::decide::{EMPTY_REPLACE_ADVICE, Load};
+use crate::decide::guards::preconditions::EMPTY_REPLACE_ADVICE;
+use crate::decide::strategy::Strategy;
+use crate::decide::target::Target;
 use crate::spec::checks::{BatchCheck, Test, WHOLE};
 use crate::sql::FILE;
 use crate::sql::pretty::{aliased, all, case, clause, count_where, joined, subquery, verbatim};
-use crate::steps::batch::faults;
+use crate::steps::batch::snapshots;
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::batch::winners::{self, Which};
 use crate::steps::part::Part;
-use crate::steps::publish::{slice, snapshot};
-use crate::steps::touching_values;
-use crate::steps::verdicts::timeline;
+use crate::steps::timeline;
+use crate::steps::verdicts::{live, slice};
 
 const ADVICE: &str = "correct the files or the check, and load again";
 
@@ -24,51 +27,52 @@ struct Measured {
     expectation: Expectation,
 }
 
-pub(crate) fn run(load: &Load, part: &mut Part) {
+pub(crate) fn run(batch: &Batch, target: &Target, strategy: &Strategy, part: &mut Part) {
     let (mut measured, mut hazards) = (Vec::new(), Vec::new());
-    if !load.has_nothing_new() {
-        for (check, number) in load.spec.checks.iter().zip(1..) {
-            let Some(found) = measure(load, check, &format!("check_{number}")) else { continue };
+    if !batch.facts.has_nothing_new() {
+        for (check, number) in batch.spec.checks.iter().zip(1..) {
+            let Some(found) = measure(batch, target, strategy, check, &format!("check_{number}")) else { continue };
             measured.push(found);
             if let Test::Condition(_) = check.test {
                 hazards = vec![Hazard::RunsRequestSql];
             }
         }
     }
-    if load.refuses_empty() && load.rule.delete.is_some() && load.spec.feed.snapshot.is_none() {
+    if batch.refuses_empty() && batch.rule.delete.is_some() && batch.spec.feed.snapshot.is_none() {
         let message = "every row is a delete, and a replace would empty the table";
         let expectation = some_rows("surviving", message, EMPTY_REPLACE_ADVICE);
-        measured.push(Measured { measure: aliased(&surviving(load), "surviving"), expectation });
+        measured.push(Measured { measure: aliased(&surviving(batch, strategy), "surviving"), expectation });
     }
-    if let Some(is_outside) = slice::is_outside(load) {
+    if let Some(is_outside) = strategy.slice().and_then(|own| slice::is_outside(batch, own)) {
         let message = "rows outside replace_where, which a later load of their own slice would not find: {actual}";
         let none = Expectation::equals("outside", 0, message, "load only the slice's rows, or use replace_by");
-        let expectation = Expectation { explanation: Some(explain(load, &is_outside)), ..none };
+        let expectation = Expectation { explanation: Some(explain(batch, strategy, &is_outside)), ..none };
         measured.push(Measured { measure: aliased(&count_where(&is_outside), "outside"), expectation });
     }
-    if measured.is_empty() && load.timeline.is_none() {
+    if measured.is_empty() && strategy.timeline().is_none() {
         return;
     }
     let (mut measures, expectations): (Vec<_>, _) =
         measured.into_iter().map(|own| (own.measure, own.expectation)).unzip();
-    let rows = if load.timeline.is_some() {
-        measures.extend(timeline::field_stats());
-        outcome(load)
-    } else if load.facts.is_empty() {
-        staged_rows::raw(load, Position::Unneeded).select(&[FILE.into()], "")
+    let rows = if strategy.timeline().is_some() {
+        measures.extend(timeline::totals());
+        outcome(batch)
+    } else if batch.facts.is_empty() {
+        staged_rows::raw(batch, Position::Unneeded).select(&[FILE.into()], "")
     } else {
-        winners::select(load, &load.staged().collect::<Vec<_>>(), Which::All)
+        winners::select(batch, &batch.staged().collect::<Vec<_>>(), Which::All)
     };
-    let statement =
-        touching_values(load, format!("{}\nFROM {} AS batch", clause("SELECT", &measures), subquery(&rows)))
-            .advising("a check's condition is SQL for this engine, over the columns that the batch supplies");
-    let step = match load.timeline {
-        Some(_) => {
-            timeline::counted(Step::new(Phase::Check, "Count the changes, and run any checks on them", statement))
-        }
+    let statement = batch
+        .statement(format!("{}\nFROM {} AS batch", clause("SELECT", &measures), subquery(&rows)))
+        .advising("a check's condition is SQL for this engine, over the columns that the batch supplies");
+    let step = match strategy.timeline() {
+        Some(_) => timeline::counted(
+            batch.spec,
+            Step::new(Phase::Check, "Count the changes, and run any checks on them", statement),
+        ),
         None => Step::new(Phase::Check, "Run the checks on the deduplicated batch", statement),
     };
-    part.push(Step { expectations, hazards, ..step });
+    part.push_check(Step { expectations, hazards, ..step }, batch.facts.sampled);
 }
 
 pub(crate) fn failed(check: &BatchCheck) -> String {
@@ -76,37 +80,43 @@ pub(crate) fn failed(check: &BatchCheck) -> String {
 }
 
 /// None if there is nothing for the check to look at.
-fn measure(load: &Load, check: &BatchCheck, column: &str) -> Option<Measured> {
+fn measure(batch: &Batch, target: &Target, strategy: &Strategy, check: &BatchCheck, column: &str) -> Option<Measured> {
     let failed = failed(check);
     let (measure, expectation) = match &check.test {
-        Test::Condition(_) if load.facts.is_empty() => return None,
+        Test::Condition(_) if batch.facts.is_empty() => return None,
         Test::Condition(condition) => {
             let fails = format!("NOT {}", verbatim(condition));
             let none = Expectation::equals(column, 0, format!("{failed}; rows that break it: {{actual}}"), ADVICE);
-            let conditions: Vec<String> = is_row(load).into_iter().chain([fails.clone()]).collect();
-            (count_where(&all(&conditions)), Expectation { explanation: Some(explain(load, &fails)), ..none })
+            let conditions: Vec<String> = is_row(batch, strategy).into_iter().chain([fails.clone()]).collect();
+            (
+                count_where(&all(&conditions)),
+                Expectation { explanation: Some(explain(batch, strategy, &fails)), ..none },
+            )
         }
         Test::MinRows(least) => {
             let message = format!("{failed}: the batch has {{actual}} rows, and needs {least}");
             let enough = Expectation::equals(column, least, message, ADVICE);
-            let rows = if load.timeline.is_some() { timeline::changes() } else { "COUNT(*)".into() };
-            (unless_outdated(load, rows, &least.to_string()), Expectation { comparison: Comparison::AtLeast, ..enough })
+            let rows = if strategy.timeline().is_some() { timeline::changes() } else { "COUNT(*)".into() };
+            (
+                unless_outdated(batch, rows, &least.to_string()),
+                Expectation { comparison: Comparison::AtLeast, ..enough },
+            )
         }
         // The forecast holds it.
         Test::MaxChanged(_) => return None,
-        Test::MaxShrink(_) if load.facts.table.columns.is_none() || !load.publishes() => return None,
+        Test::MaxShrink(_) if batch.facts.table.columns.is_none() || !strategy.publishes() => return None,
         Test::MaxShrink(share) => {
-            let rows = match &load.slice {
-                Some(own) => slice::live_rows(load, own),
-                None => format!("{}{}", load.table.sql(), snapshot::only_present(load)),
+            let rows = match strategy.slice() {
+                Some(own) => slice::live_rows(batch, target, own),
+                None => live::present(target, strategy, batch.rule.marking.as_ref()),
             };
             let count = format!("SELECT COUNT(*) AS live_rows FROM {rows}");
-            let loss = if load.spec.mode.keeps_versions {
+            let loss = if batch.spec.mode.keeps_versions {
                 timeline::loss()
             } else {
-                format!("({count}) - {}", surviving(load))
+                format!("({count}) - {}", surviving(batch, strategy))
             };
-            let loss = unless_outdated(load, loss, "0");
+            let loss = unless_outdated(batch, loss, "0");
             let is_too_much = format!("({loss}) * {WHOLE}\n  > ({count}) * {share}");
             let none =
                 Expectation::equals(column, 0, format!("{failed}: rows that the table would lose: {{actual}}"), ADVICE);
@@ -118,48 +128,48 @@ fn measure(load: &Load, check: &BatchCheck, column: &str) -> Option<Measured> {
 }
 
 /// A snapshot that changes nothing passes.
-fn unless_outdated(load: &Load, measure: String, instead: &str) -> String {
-    match snapshot::is_current(load) {
+fn unless_outdated(batch: &Batch, measure: String, instead: &str) -> String {
+    match snapshots::is_current(batch) {
         Some(is_current) => case(None, &[(is_current, measure)], Some(instead)),
         None => measure,
     }
 }
 
 /// A timeline's rows are checked as they will be written, with their unchanged cells filled in.
-fn outcome(load: &Load) -> String {
-    format!("SELECT *\nFROM {}", load.scratch.outcome().sql())
+fn outcome(batch: &Batch) -> String {
+    format!("SELECT *\nFROM {}", batch.scratch.outcome().sql())
 }
 
-fn is_row(load: &Load) -> Option<String> {
-    if load.timeline.is_some() {
+fn is_row(batch: &Batch, strategy: &Strategy) -> Option<String> {
+    if strategy.timeline().is_some() {
         return Some(timeline::is_written_row());
     }
-    Which::Rows.condition(&load.rule.delete.as_ref()?.plain())
+    Which::Rows.condition(&batch.rule.delete.as_ref()?.plain())
 }
 
-fn surviving(load: &Load) -> String {
-    if load.timeline.is_some() {
+fn surviving(batch: &Batch, strategy: &Strategy) -> String {
+    if strategy.timeline().is_some() {
         return timeline::surviving();
     }
-    is_row(load).as_deref().map_or("COUNT(*)".into(), count_where)
+    is_row(batch, strategy).as_deref().map_or("COUNT(*)".into(), count_where)
 }
 
 /// The place and the key of the first rows for which a condition `fails`.
-fn explain(load: &Load, fails: &str) -> Explanation {
-    let sql = load.spec.sql;
-    let columns: Vec<&LoadColumn> = load.staged().collect();
+fn explain(batch: &Batch, strategy: &Strategy, fails: &str) -> Explanation {
+    let sql = batch.spec.sql;
+    let columns: Vec<&LoadColumn> = batch.staged().collect();
     let mut pairs = Vec::new();
-    for key in &load.rule.keys {
+    for key in &batch.rule.keys {
         let Some(column) = columns.iter().find(|column| column.name == key.name) else { continue };
         let name = column.name.as_str();
         let label = sql.literal(&format!("{}{name} = ", if pairs.is_empty() { "" } else { ", " }));
         let value = sql.to_text(&column.name.sql(), &column.data_type);
-        pairs.push(format!("{label} || {}", faults::shown(load, &sql.literal(name), &value)));
+        pairs.push(format!("{label} || {}", examples::shown(batch, &sql.literal(name), &value)));
     }
     let what = if pairs.is_empty() { "'breaks the check'".into() } else { joined("||", &pairs) };
-    let rows = subquery(&match load.timeline {
-        Some(_) => format!("{}\nWHERE {}", outcome(load), timeline::is_written_row()),
-        None => winners::placed(load, &columns, Which::Rows),
+    let rows = subquery(&match strategy.timeline() {
+        Some(_) => format!("{}\nWHERE {}", outcome(batch), timeline::is_written_row()),
+        None => winners::placed(batch, &columns, Which::Rows),
     });
-    faults::examples(load, &what, None, &format!("FROM {rows} AS batch\nWHERE {fails}"))
+    examples::of_rows(batch, &what, None, &format!("FROM {rows} AS batch\nWHERE {fails}"))
 }

@@ -2,23 +2,23 @@
 
 use snowplan_model::plan::{Caution, Comparison, Count, Expectation, Phase, Step};
 
-use crate::decide::{EMPTY_REPLACE_ADVICE, Load, empty_batch};
+use super::examples;
+use crate::decide::batch::Batch;
+use crate::decide::guards::preconditions::{EMPTY_REPLACE_ADVICE, empty_batch};
 use crate::sql::pretty::{aliased, all, case, clause, count_where};
 use crate::sql::types::ColumnType;
 use crate::steps::batch::faults::{self, Fault};
+use crate::steps::batch::snapshots;
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::batch::winners;
+use crate::steps::counts;
 use crate::steps::part::Part;
-use crate::steps::publish::snapshot;
-use crate::steps::touching_values;
 
 const VERDICT: &str = "_snowplan_verdict";
 
-/// Every accepted row counts as a duplicate until it is found to be a winner, and every winner as skipped until the
-/// publish counts it as written.
-pub(crate) fn prove(load: &Load, part: &mut Part) {
-    let (misfits, null_keys) = (faults::misfits(load), faults::null_keys(load));
-    let statement = touching_values(load, query(load, &misfits, &null_keys));
+pub(crate) fn prove(batch: &Batch, part: &mut Part) {
+    let (misfits, null_keys) = (faults::misfits(batch), faults::null_keys(batch));
+    let statement = batch.statement(query(batch, &misfits, &null_keys));
     let mut step =
         Step::new(Phase::Check, "Check that every value fits its column exactly, and count the batch", statement);
     step = step.adds("rows_read", Count::RowsRead).expecting(Expectation::equals(
@@ -27,30 +27,30 @@ pub(crate) fn prove(load: &Load, part: &mut Part) {
         "the session's settings would change what is loaded",
         "set its time zone to UTC, and on DuckDB leave preserve_insertion_order on",
     ));
-    step = step.adds("accepted", if load.rule.keys.is_empty() { Count::Skipped } else { Count::Duplicates });
-    if counts_winners(load) {
-        step = step.subtracts("winners", Count::Duplicates).adds("winners", Count::Skipped);
+    step = step.adds("accepted", if batch.rule.keys.is_empty() { Count::Skipped } else { Count::Duplicates });
+    if counts_winners(batch) {
+        step = counts::won(batch.spec, step, "winners");
     }
-    if load.rule.keep.is_some() {
+    if batch.rule.keep.is_some() {
         step = step.adds("filtered", Count::Skipped);
     }
-    if snapshot::is_newest(load).is_some() {
+    if snapshots::is_newest(batch).is_some() {
         step = step.adds("outdated_rows", Count::Skipped).adds("outdated_rows", Count::SkippedOlder);
     }
-    if snapshot::is_current(load).is_some() {
+    if snapshots::is_current(batch).is_some() {
         let message = "a newer snapshot has been loaded, so this one changes no row".into();
         step.warnings.push(Caution { column: "outdated".into(), message });
     }
-    if load.facts.rows.is_some() || load.facts.is_empty() {
-        let rows = load.facts.rows.unwrap_or(0);
+    if batch.facts.rows.is_some() || batch.facts.is_empty() {
+        let rows = batch.facts.rows.unwrap_or(0);
         let message = format!("the survey read {rows} rows, and the load {{actual}}");
         let advice = "wait until the files stop changing, and load again";
         step = step.expecting(Expectation::equals("rows_read", rows, message, advice));
     }
-    step.expectations.extend(limits(load, &misfits, &null_keys));
-    if load.refuses_empty() {
-        step = step.expecting(some_rows("rows_read", empty_batch(load.spec), EMPTY_REPLACE_ADVICE));
-        if load.spec.feed.snapshot.is_none() && (load.spec.max_rejects > 0 || load.rule.keep.is_some()) {
+    step.expectations.extend(limits(batch, &misfits, &null_keys));
+    if batch.refuses_empty() {
+        step = step.expecting(some_rows("rows_read", empty_batch(batch.spec), EMPTY_REPLACE_ADVICE));
+        if batch.spec.feed.snapshot.is_none() && (batch.spec.max_rejects > 0 || batch.rule.keep.is_some()) {
             let message = "every row is rejected or dropped by the rule, and a replace would empty the table";
             let advice = "correct the rows; max_rejects = 0 shows what is wrong";
             step = step.expecting(some_rows("accepted", message, advice));
@@ -64,18 +64,18 @@ pub(crate) fn some_rows(column: &str, message: &str, advice: &str) -> Expectatio
 }
 
 /// Winners that are listed are counted then.
-fn counts_winners(load: &Load) -> bool {
-    winners::are_chosen(load) && !winners::are_listed(load)
+fn counts_winners(batch: &Batch) -> bool {
+    batch.has_winners() && !winners::are_listed(batch)
 }
 
 /// Gives each row a verdict: 0 if it is accepted, and otherwise the number of the first reason why not.
-fn query(load: &Load, misfits: &[Fault], null_keys: &[Fault]) -> String {
+fn query(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> String {
     let reasons = [
-        ("unplaced", faults::any_of(&faults::unplaced(load))),
+        ("unplaced", faults::any_of(&faults::unplaced(batch))),
         ("misfits", faults::any_of(misfits)),
-        ("filtered", load.rule.keep.as_ref().map(|keep| format!("NOT {}", keep.plain()))),
+        ("filtered", batch.rule.keep.as_ref().map(|keep| format!("NOT {}", keep.plain()))),
         ("null_keys", faults::any_of(null_keys)),
-        ("outdated_rows", snapshot::is_newest(load).map(|is_newest| format!("NOT {is_newest}"))),
+        ("outdated_rows", snapshots::is_newest(batch).map(|is_newest| format!("NOT {is_newest}"))),
     ];
     let mut totals = vec!["COALESCE(SUM(records), 0) AS rows_read".into(), total("= 0", "accepted")];
     let (mut branches, mut sound) = (Vec::new(), vec!["0".to_owned()]);
@@ -87,31 +87,31 @@ fn query(load: &Load, misfits: &[Fault], null_keys: &[Fault]) -> String {
         if is_sound {
             sound.push(number.to_string());
         }
-        if is_sound || name == "unplaced" || load.spec.max_rejects == 0 {
+        if is_sound || name == "unplaced" || batch.spec.max_rejects == 0 {
             totals.push(total(&format!("= {number}"), name));
         }
     }
-    if load.spec.max_rejects > 0 {
+    if batch.spec.max_rejects > 0 {
         sound.resize(sound.len().max(2), "0".into());
         totals.push(total(&format!("NOT IN ({})", sound.join(", ")), "rejected"));
     }
 
-    if let Some(is_current) = snapshot::is_current(load) {
+    if let Some(is_current) = snapshots::is_current(batch) {
         totals.push(format!("CASE WHEN {is_current} THEN 0 ELSE 1 END AS outdated"));
     }
 
     let verdict = if branches.is_empty() { "0".into() } else { case(None, &branches, Some("0")) };
     let (mut items, mut groups) = (vec![aliased(&verdict, VERDICT)], vec![VERDICT.to_owned()]);
-    if counts_winners(load) {
-        for (key, number) in load.rule.keys.iter().zip(1..) {
+    if counts_winners(batch) {
+        for (key, number) in batch.rule.keys.iter().zip(1..) {
             groups.push(format!("_snowplan_key_{number}"));
             items.push(aliased(&key.value.plain(), &format!("_snowplan_key_{number}")));
         }
         totals.push(format!("{} AS winners", count_where(&format!("{VERDICT} = 0"))));
     }
-    totals.push(format!("CASE WHEN {} THEN 1 ELSE 0 END AS session_ok", session_is_fit(load)));
+    totals.push(format!("CASE WHEN {} THEN 1 ELSE 0 END AS session_ok", session_is_fit(batch)));
 
-    let mut query = staged_rows::proved(load, Position::Unneeded, &[]);
+    let mut query = staged_rows::proved(batch, Position::Unneeded, &[]);
     query.reduce("verdicts", &items, "");
     query.reduce("counted", &[VERDICT.into(), "COUNT(*) AS records".into()], &clause("GROUP BY", &groups));
     query.select(&totals, "")
@@ -122,8 +122,8 @@ fn total(verdicts: &str, name: &str) -> String {
 }
 
 /// How many bad rows there may be.
-fn limits(load: &Load, misfits: &[Fault], null_keys: &[Fault]) -> Vec<Expectation> {
-    let most = load.spec.max_rejects;
+fn limits(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> Vec<Expectation> {
+    let most = batch.spec.max_rejects;
     if most > 0 {
         let message = format!("rows that cannot be loaded: {{actual}}, and max_rejects is {most}");
         let limit = Expectation::equals("rejected", most, message, "correct the rows, or raise max_rejects");
@@ -131,19 +131,19 @@ fn limits(load: &Load, misfits: &[Fault], null_keys: &[Fault]) -> Vec<Expectatio
         let message = "rows whose key or date cannot be read, so that no key can be called missing: {actual}";
         let unplaced = Expectation::equals("unplaced", 0, message, "correct those rows");
         let limits =
-            [explained(load, &faults::unplaced(load), unplaced), explained(load, &faults::rejected(load), limit)];
+            [explained(batch, &faults::unplaced(batch), unplaced), explained(batch, &faults::rejected(batch), limit)];
         return limits.into_iter().flatten().collect();
     }
     let inexact = "rows with a value that cannot be loaded exactly: {actual}";
     let advice = "fill in the keys";
     let limits = [
         explained(
-            load,
+            batch,
             misfits,
             Expectation::equals("misfits", 0, inexact, "correct the values, or change the column's type"),
         ),
         explained(
-            load,
+            batch,
             null_keys,
             Expectation::equals("null_keys", 0, "rows with a NULL in their key: {actual}", advice),
         ),
@@ -152,20 +152,20 @@ fn limits(load: &Load, misfits: &[Fault], null_keys: &[Fault]) -> Vec<Expectatio
 }
 
 /// None if no row can have such a fault.
-fn explained(load: &Load, faults: &[Fault], expectation: Expectation) -> Option<Expectation> {
+fn explained(batch: &Batch, faults: &[Fault], expectation: Expectation) -> Option<Expectation> {
     if faults.is_empty() {
         return None;
     }
-    Some(Expectation { explanation: Some(faults::explain(load, faults)), ..expectation })
+    Some(Expectation { explanation: Some(examples::of_faults(batch, faults)), ..expectation })
 }
 
 /// A borrowed session or a worksheet has not had its settings pinned.
-fn session_is_fit(load: &Load) -> String {
-    let instant = load.spec.sql.type_name(&ColumnType::INSTANT);
+fn session_is_fit(batch: &Batch) -> String {
+    let instant = batch.spec.sql.type_name(&ColumnType::INSTANT);
     let mut conditions = Vec::new();
     for midnight in ["2000-01-01 00:00:00", "2000-07-01 00:00:00"] {
         conditions.push(format!("CAST('{midnight}' AS {instant}) = CAST('{midnight}Z' AS {instant})"));
     }
-    conditions.extend(load.spec.abilities().required_setting.map(String::from));
+    conditions.extend(batch.spec.abilities().required_setting.map(String::from));
     all(&conditions)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod checks;
 pub(crate) mod exactness;
+mod examples;
 pub(crate) mod forecast;
 pub(crate) mod remedies;
 pub(crate) mod sampling;

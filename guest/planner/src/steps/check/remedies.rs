@@ -3,18 +3,18 @@
 
 use std::collections::BTreeMap;
 
-use snowplan_model::protocol::handed::error_cell;
+use snowplan_model::protocol::cell_errors::error_cell;
 use snowplan_model::protocol::text::NULL_WORDS;
 use toml_writer::ToTomlKey;
 
 use crate::base::advice;
-use crate::decide::Load;
+use crate::decide::batch::Batch;
 use crate::decide::columns::{LoadColumn, State};
 use crate::spec::choices::Evolution;
 use crate::sql::pretty::{aliased, all, any, case, coalesce, joined, list, stacked, subquery};
 use crate::sql::types::{ColumnType, Zone};
 use crate::steps::batch::faults::{self, Cause, Fault, Faulty};
-use crate::values::cells::{self, USUAL_ERRORS};
+use crate::values::convert::cells::{self, USUAL_ERRORS};
 use crate::values::convert::text::{DATE, significant_decimals};
 use crate::values::forms::CURRENCY;
 
@@ -27,25 +27,25 @@ const NAME: &str = "_snowplan_name";
 const SECTION: &str = "faulty_section";
 
 /// `FROM …`, for the faulty rows with what [`advice`] reads.
-pub(crate) fn rows(load: &Load, faults: &[Fault], faulty: &Faulty) -> String {
+pub(crate) fn rows(batch: &Batch, faults: &[Fault], faulty: &Faulty) -> String {
     let mut names = Vec::new();
     for (number, Fault { column, .. }) in faults.iter().enumerate() {
         // The name that the request has for the column, or else the files.
         let name = match column.declared {
             Some(declared) => &declared.name,
-            None if load.spec.fold(&column.field) == column.key => &column.field,
+            None if batch.spec.fold(&column.field) == column.key => &column.field,
             None => column.name.as_str(),
         };
-        names.push((number.to_string(), load.spec.sql.literal(&name.to_toml_key())));
+        names.push((number.to_string(), batch.spec.sql.literal(&name.to_toml_key())));
     }
     let section = aliased(&case(Some(Faulty::CULPRIT), &names, None), SECTION);
     format!("FROM {}", subquery(&format!("{}\n{}", stacked("SELECT *,", &[section]), faulty.from)))
 }
 
 /// For each of the [`rows`], the advice as text. Columns that are alike share their SQL.
-pub(crate) fn advice(load: &Load, faults: &[Fault]) -> String {
-    let are_unplaced = faults.len() == faults::unplaced(load).len();
-    let remedies = Remedies { load, value: format!("TRIM({})", Faulty::VALUE), are_unplaced };
+pub(crate) fn advice(batch: &Batch, faults: &[Fault]) -> String {
+    let are_unplaced = faults.len() == faults::unplaced(batch).len();
+    let remedies = Remedies { batch, value: format!("TRIM({})", Faulty::VALUE), are_unplaced };
     let mut alike: BTreeMap<String, (&Fault, Vec<String>)> = BTreeMap::new();
     for (number, fault) in faults.iter().enumerate() {
         alike.entry(remedies.likeness(fault)).or_insert((fault, Vec::new())).1.push(number.to_string());
@@ -55,7 +55,7 @@ pub(crate) fn advice(load: &Load, faults: &[Fault]) -> String {
         let remedy = match fault.cause {
             Cause::Ragged => None,
             Cause::Misfit => remedies.for_misfit(fault.column),
-            Cause::Ambiguity(notation) => Some(load.spec.sql.literal(&notation.question().1)),
+            Cause::Ambiguity(notation) => Some(batch.spec.sql.literal(&notation.question().1)),
             Cause::DoubtfulMarker => remedies.for_marker(fault.column),
             Cause::TextRank => Some(remedies.for_text_rank()),
             Cause::NullKey => {
@@ -69,7 +69,7 @@ pub(crate) fn advice(load: &Load, faults: &[Fault]) -> String {
     }
     let mut choices = Vec::new();
     if faults.iter().any(|fault| matches!(fault.cause, Cause::Misfit | Cause::TextRank)) {
-        if load.facts.layouts.iter().any(|layout| layout.sheet.is_some()) {
+        if batch.facts.layouts.iter().any(|layout| layout.sheet.is_some()) {
             choices.push(remedies.for_error_cells());
         }
         choices.push(remedies.for_null_words());
@@ -82,7 +82,7 @@ pub(crate) fn advice(load: &Load, faults: &[Fault]) -> String {
 }
 
 struct Remedies<'l> {
-    load: &'l Load<'l>,
+    batch: &'l Batch<'l>,
     value: String,
     are_unplaced: bool,
 }
@@ -97,7 +97,7 @@ impl Remedies<'_> {
 
     fn for_anything(&self) -> String {
         // These are the rows that no number of rejects would allow.
-        if self.load.spec.recreate || self.are_unplaced {
+        if self.batch.spec.recreate || self.are_unplaced {
             return self.sentence("correct those rows", &[]);
         }
         let rejects = advice::set_written(&[], "max_rejects", HOLE);
@@ -109,9 +109,9 @@ impl Remedies<'_> {
 
     /// Lists every such word that a faulty row has, so that one change is enough.
     fn for_null_words(&self) -> String {
-        let (sql, value) = (self.load.spec.sql, &self.value);
+        let (sql, value) = (self.batch.spec.sql, &self.value);
         let mut items = vec![sql.literal("")];
-        for word in &self.load.spec.source.null_values {
+        for word in &self.batch.spec.source.null_values {
             items.push(sql.literal(&format!("{}, ", advice::written(word))));
         }
         for word in NULL_WORDS {
@@ -129,10 +129,10 @@ impl Remedies<'_> {
 
     /// Like [`Self::for_null_words`], for a workbook's error cells.
     fn for_error_cells(&self) -> String {
-        let (sql, value) = (self.load.spec.sql, &self.value);
+        let (sql, value) = (self.batch.spec.sql, &self.value);
         let is = |error: &str| format!("{value} = {}", sql.literal(&error_cell(error)));
         let item = |word: &str| sql.literal(&format!("{}, ", advice::written(word)));
-        let mut items: Vec<String> = self.load.spec.source.null_values.iter().map(|word| item(word)).collect();
+        let mut items: Vec<String> = self.batch.spec.source.null_values.iter().map(|word| item(word)).collect();
         for error in USUAL_ERRORS {
             items.push(format!("MAX(CASE WHEN {} THEN {} ELSE '' END) OVER ()", is(error), item(error)));
         }
@@ -162,7 +162,7 @@ impl Remedies<'_> {
     }
 
     fn for_number(&self, column: &LoadColumn) -> Vec<(String, String)> {
-        let (sql, value, mut branches) = (self.load.spec.sql, &self.value, Vec::new());
+        let (sql, value, mut branches) = (self.batch.spec.sql, &self.value, Vec::new());
         if column.declared.is_none_or(|declared| declared.unit.is_none()) {
             let amount = "[-+−(]?[0-9][0-9.,'’ ]*[-)]?";
             let is_money = self.is(&format!("[-+−(]?({CURRENCY}) ?{amount}|{amount} ?({CURRENCY})[)]?"));
@@ -213,7 +213,7 @@ impl Remedies<'_> {
             branches.extend(finer.map(|finer| (self.is("[0-9:]+[.][0-9]{1,9}"), self.sentence(&finer, &[]))));
             return branches;
         }
-        if self.load.spec.source.date_format.is_none() {
+        if self.batch.spec.source.date_format.is_none() {
             for (pattern, format) in DATE_FORMATS {
                 let setting = advice::set(&["source"], "date_format", format);
                 branches.push((
@@ -244,17 +244,18 @@ impl Remedies<'_> {
     }
 
     fn for_marker(&self, column: &LoadColumn) -> Option<String> {
-        let (sql, accepted) = (self.load.spec.sql, self.load.rule.doubt.as_ref()?.accepted.join(", "));
+        let (sql, accepted) = (self.batch.spec.sql, self.batch.rule.doubt.as_ref()?.accepted.join(", "));
         let setting = advice::set_written(&["deletes"], "values", &format!("[{accepted}, \"{HOLE}\"]"));
-        let value = faults::unless_tagged(self.load, &sql.literal(column.name.as_str()), Faulty::VALUE.into(), "'...'");
+        let value =
+            faults::unless_tagged(self.batch, &sql.literal(column.name.as_str()), Faulty::VALUE.into(), "'...'");
         Some(self.sentence(&format!("if that means a delete, {setting}"), &[&value]))
     }
 
     fn for_text_rank(&self) -> String {
-        let (sql, mut branches) = (self.load.spec.sql, Vec::new());
+        let (sql, mut branches) = (self.batch.spec.sql, Vec::new());
         let or_text = |remedy: String| format!("{remedy}; to rank it as text {}", self.set("type", "\"text\""));
         let declare = |written: &str| self.sentence(&or_text(self.set("type", &advice::written(written))), &[]);
-        if self.load.spec.source.date_format.is_none() {
+        if self.batch.spec.source.date_format.is_none() {
             for (pattern, format) in DATE_FORMATS {
                 let setting = advice::set(&["source"], "date_format", format);
                 let remedy = format!("if that is how its dates are written, {setting}");
@@ -275,7 +276,7 @@ impl Remedies<'_> {
         if self.is_declared(column) {
             settings.push(self.set("type", "\"text\""));
         }
-        if !self.load.spec.evolution.alters_table() && self.load.spec.abilities().stores_lengths {
+        if !self.batch.spec.evolution.alters_table() && self.batch.spec.abilities().stores_lengths {
             settings.push(advice::set(&[], "schema_evolution", "add"));
         }
         if settings.is_empty() { None } else { Some(("TRUE".into(), self.sentence(&settings.join(", and "), &[]))) }
@@ -302,7 +303,7 @@ impl Remedies<'_> {
     }
 
     fn needs_widen(&self, column: &LoadColumn) -> bool {
-        matches!(column.state, State::Existing | State::Widened { .. }) && self.load.spec.evolution != Evolution::Widen
+        matches!(column.state, State::Existing | State::Widened { .. }) && self.batch.spec.evolution != Evolution::Widen
     }
 
     fn is_declared(&self, column: &LoadColumn) -> bool {
@@ -310,7 +311,7 @@ impl Remedies<'_> {
     }
 
     fn is_pinned(&self, column: &LoadColumn) -> bool {
-        self.load.facts.table.pinned.iter().any(|name| name == column.name.as_str())
+        self.batch.facts.table.pinned.iter().any(|name| name == column.name.as_str())
     }
 
     fn set(&self, key: &str, written: &str) -> String {
@@ -318,7 +319,7 @@ impl Remedies<'_> {
     }
 
     fn is(&self, pattern: &str) -> String {
-        self.load.spec.sql.matches(&self.value, pattern)
+        self.batch.spec.sql.matches(&self.value, pattern)
     }
 
     /// SQL for `text`, with a value in each of its holes.
@@ -329,7 +330,7 @@ impl Remedies<'_> {
                 if part > 0 {
                     pieces.push(SECTION.to_owned());
                 }
-                pieces.push(self.load.spec.sql.literal(text));
+                pieces.push(self.batch.spec.sql.literal(text));
             }
             pieces.extend(values.get(at).map(|value| (*value).to_owned()));
         }

@@ -1,120 +1,79 @@
-//! A `MERGE` that sets the winners against the live rows.
+//! Publishes the verdicts by `MERGE`, which is their join and so reads the table once.
 
-use snowplan_model::plan::{Count, Hazard, Step};
+use snowplan_model::plan::{Hazard, Step};
 
-use super::tombstones;
-use crate::decide::Load;
-use crate::decide::columns::{LoadColumn, names};
-use crate::decide::rule::MatchKey;
-use crate::spec::choices::KeyNulls;
+use crate::decide::columns::names;
 use crate::sql::Write;
-use crate::sql::pretty::{all, any, clause, indent, list, subquery};
+use crate::sql::pretty::{all, clause, indent, list, subquery};
 use crate::steps::batch::winners::{self, Which};
-use crate::steps::verdicts::bounds;
-use crate::steps::verdicts::update::Update;
-use crate::steps::{INCOMING, LIVE, writing, written};
+use crate::steps::part::Part;
+use crate::steps::verdicts::upsert::{Branch, Compared, Upsert};
+use crate::steps::verdicts::{bounds, keys};
+use crate::steps::{INCOMING, LIVE, writing};
 
-pub(crate) struct Join<'l> {
-    load: &'l Load<'l>,
-    columns: Vec<&'l LoadColumn<'l>>,
-    which: Which,
-    branches: Vec<String>,
-    /// Result columns, and what they count.
-    counts: Vec<(&'static str, Count)>,
-    hazards: Vec<Hazard>,
+/// One statement takes as many branches as its result can count apart.
+pub(super) fn publish(upsert: &Upsert, part: &mut Part) {
+    bounds::note(upsert.batch, upsert.target, part);
+    let mut together: Vec<Branch> = Vec::new();
+    for branch in upsert.branches(Compared::AllColumns) {
+        if together.iter().any(|other| count_column(upsert, other) == count_column(upsert, &branch)) {
+            part.push(merge(upsert, &std::mem::take(&mut together)));
+        }
+        together.push(branch);
+    }
+    part.push(merge(upsert, &together));
 }
 
-impl<'l> Join<'l> {
-    /// The branches may read these `columns` of a winner.
-    pub(crate) fn new(load: &'l Load, columns: Vec<&'l LoadColumn<'l>>, which: Which) -> Self {
-        Self { load, columns, which, branches: Vec::new(), counts: Vec::new(), hazards: bounds::hazards(load) }
-    }
-
-    pub(crate) fn delete(&mut self) {
-        let mut conditions = self.only(Which::Deletes);
-        conditions.extend(guard(self.load));
-        self.branch("MATCHED", &conditions, "DELETE");
-        self.count(Write::Delete, Count::Deleted);
-        self.hazards.push(Hazard::DeletesRows);
-    }
-
-    /// Adds nothing if no row could ever change.
-    pub(crate) fn update(&mut self, update: &Update, count: Count) {
-        let differences = update.differences();
-        if differences.is_empty() {
-            return;
-        }
-        let mut conditions = self.only(Which::Rows);
-        conditions.extend(guard(self.load));
-        conditions.push(any(&differences));
-        self.branch("MATCHED", &conditions, &clause("UPDATE SET", &update.assignments()));
-        self.count(Write::Update, count);
-    }
-
-    pub(crate) fn insert(&mut self, count: Count) {
-        let names = names(&self.load.supplied().collect::<Vec<_>>());
-        let values: Vec<String> = names.iter().map(|name| format!("{INCOMING}.{name}")).collect();
-        let action = format!("INSERT {}\nVALUES {}", list(&names), list(&values));
-        self.branch("NOT MATCHED", &self.only(Which::Rows), &action);
-        self.count(Write::Insert, count);
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.branches.is_empty()
-    }
-
-    pub(crate) fn step(self, purpose: &str) -> Step {
-        let load = self.load;
-        let sql = format!(
-            "MERGE INTO {} AS {LIVE}\nUSING {} AS {INCOMING}\nON {}\n{}",
-            load.table.sql(),
-            tombstones::unless_deleted(load, subquery(&winners::select(load, &self.columns, self.which))),
-            all(&[same_key(load), bounds::conditions(load)].concat()),
-            self.branches.join("\n"),
-        );
-        let mut step = Step { hazards: self.hazards, ..writing(load, purpose, sql) };
-        step.statement.parameters = bounds::parameters(load);
-        for (column, count) in self.counts {
-            step = written(step, column, count);
-        }
-        step
-    }
-
-    /// What keeps a branch to the `wanted` winners, if the join has others.
-    fn only(&self, wanted: Which) -> Vec<String> {
-        match &self.load.rule.delete {
-            Some(delete) if self.which == Which::All => wanted.condition(&delete.of(INCOMING)).into_iter().collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    fn branch(&mut self, when: &str, conditions: &[String], action: &str) {
-        let also = if conditions.is_empty() { String::new() } else { format!(" AND {}", all(conditions)) };
-        self.branches.push(format!("WHEN {when}{also} THEN\n{}", indent(action)));
-    }
-
-    /// An engine that gives one total names the same column for each branch.
-    fn count(&mut self, write: Write, count: Count) {
-        let counter = (self.load.spec.sql.count_column(write), count);
-        if !self.counts.contains(&counter) {
-            self.counts.push(counter);
-        }
-    }
+fn count_column(upsert: &Upsert, branch: &Branch) -> &'static str {
+    upsert.batch.spec.sql.count_column(match branch {
+        Branch::Delete => Write::Delete,
+        Branch::Flag(_) | Branch::Update(_) => Write::Update,
+        Branch::Insert => Write::Insert,
+    })
 }
 
-pub(crate) fn same_key(load: &Load) -> Vec<String> {
-    keys_match(load, &load.rule.keys, LIVE, INCOMING)
-}
-
-pub(crate) fn keys_match(load: &Load, keys: &[MatchKey], one: &str, other: &str) -> Vec<String> {
-    let equals = match load.spec.null_keys {
-        KeyNulls::Match => "IS NOT DISTINCT FROM",
-        KeyNulls::Refuse => "=",
+fn merge(upsert: &Upsert, branches: &[Branch]) -> Step {
+    let Upsert { batch, target, .. } = *upsert;
+    let (purpose, which, columns) = match branches {
+        [Branch::Delete] => ("Remove the deleted rows", Which::Deletes, batch.decisive(&[])),
+        [Branch::Flag(update)] => ("Flag the deleted rows", Which::Deletes, batch.decisive(&update.columns)),
+        [Branch::Delete | Branch::Flag(_), ..] => {
+            ("Insert new keys, update the rows that changed, and delete", Which::All, batch.staged().collect())
+        }
+        [Branch::Update(_)] => ("Update the rows that changed", Which::Rows, batch.supplied().collect()),
+        [Branch::Insert] => ("Insert the keys that the table lacks", Which::Rows, batch.supplied().collect()),
+        _ => ("Insert new keys, and update the rows that changed", Which::Rows, batch.supplied().collect()),
     };
-    keys.iter().map(|key| format!("({} {equals} {})", key.value.of(one), key.value.of(other))).collect()
+    let whens: Vec<String> = branches.iter().map(|branch| when(upsert, branch, which)).collect();
+    let sql = format!(
+        "MERGE INTO {} AS {LIVE}\nUSING {} AS {INCOMING}\nON {}\n{}",
+        target.name.sql(),
+        upsert.unless_deleted(subquery(&winners::select(batch, &columns, which))),
+        all(&[keys::same_key(batch), bounds::conditions(batch, target)].concat()),
+        whens.join("\n"),
+    );
+    let mut step = Step { hazards: bounds::hazards(batch, target), ..writing(target, purpose, sql) };
+    step.statement.parameters = bounds::parameters(batch, target);
+    for branch in branches {
+        step = branch.verdict().count(batch.spec, step, count_column(upsert, branch));
+        if let Branch::Delete = branch {
+            step.hazards.push(Hazard::DeletesRows);
+        }
+    }
+    step
 }
 
-/// Whether the incoming row may take the live one's place.
-pub(crate) fn guard(load: &Load) -> Option<String> {
-    load.rule.rank.at_least(INCOMING, LIVE)
+fn when(upsert: &Upsert, branch: &Branch, among: Which) -> String {
+    let (matched, action) = match branch {
+        Branch::Delete => ("MATCHED", "DELETE".into()),
+        Branch::Flag(update) | Branch::Update(update) => ("MATCHED", clause("UPDATE SET", &update.assignments())),
+        Branch::Insert => {
+            let names = names(&upsert.batch.supplied().collect::<Vec<_>>());
+            let values: Vec<String> = names.iter().map(|name| format!("{INCOMING}.{name}")).collect();
+            ("NOT MATCHED", format!("INSERT {}\nVALUES {}", list(&names), list(&values)))
+        }
+    };
+    let conditions = upsert.conditions(branch, among, keys::guard(upsert.batch));
+    let also = if conditions.is_empty() { String::new() } else { format!(" AND {}", all(&conditions)) };
+    format!("WHEN {matched}{also} THEN\n{}", indent(&action))
 }

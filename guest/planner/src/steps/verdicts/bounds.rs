@@ -1,10 +1,11 @@
 //! Bounds the live table by the batch's range of values, so that the engine can leave most of it unread. It prunes on
 //! constants only, so the check gives the range, and the host binds it.
 
-use snowplan_model::plan::{Hazard, Parameter, ParameterKind, Phase, Step};
+use snowplan_model::plan::{Hazard, Parameter, Phase, Step};
 
+use crate::decide::batch::Batch;
 use crate::decide::columns::{LoadColumn, State};
-use crate::decide::{Load, TableAction};
+use crate::decide::target::Target;
 use crate::spec::choices::KeyNulls;
 use crate::sql::pretty::{aliased, all, any, case, coalesce, continued};
 use crate::sql::types::ColumnType;
@@ -22,17 +23,17 @@ struct Bound<'l> {
     ends: [String; 2],
 }
 
-fn bounds<'l>(load: &'l Load) -> Vec<Bound<'l>> {
+fn bounds<'l>(batch: &'l Batch, target: &Target) -> Vec<Bound<'l>> {
     let mut bounds = Vec::new();
-    if !load.spec.abilities().prunes_by_range || load.fate != TableAction::Kept {
+    if !batch.spec.abilities().prunes_by_range || !target.is_kept() {
         return bounds;
     }
-    for column in load.supplied() {
-        let key = load.rule.keys.iter().find(|key| key.name == column.name);
+    for column in batch.supplied() {
+        let key = batch.rule.keys.iter().find(|key| key.name == column.name);
         // Keys that are normalised or collated can match outside the range of their stored values.
         let is_fixed = match key {
             Some(key) => !key.is_normalised,
-            None => load.spec.lists(&load.spec.stable_columns, &column.key),
+            None => batch.spec.lists(&batch.spec.stable_columns, &column.key),
         };
         let is_ordered = column.data_type.digits().is_some()
             || matches!(column.data_type, ColumnType::Text { .. } | ColumnType::Date | ColumnType::Timestamp { .. });
@@ -46,18 +47,18 @@ fn bounds<'l>(load: &'l Load) -> Vec<Bound<'l>> {
 
 /// A column's bounds are empty if the batch has a NULL in it that can match, or long text, or no row. Rejected rows
 /// count too, which can only widen the range, and spares proving them again.
-pub(crate) fn note(load: &Load, part: &mut Part) {
+pub(crate) fn note(batch: &Batch, target: &Target, part: &mut Part) {
     let (mut columns, mut ends) = (Vec::new(), Vec::new());
-    for bound in bounds(load) {
+    for bound in bounds(batch, target) {
         let (name, data_type) = (bound.column.name.sql(), &bound.column.data_type);
-        let may_be_null = !bound.is_key || load.spec.null_keys == KeyNulls::Match;
+        let may_be_null = !bound.is_key || batch.spec.null_keys == KeyNulls::Match;
         let mut is_usable = vec![if may_be_null { format!("COUNT({name}) = COUNT(*)") } else { "COUNT(*) > 0".into() }];
         if let ColumnType::Text { .. } = data_type {
             is_usable.push(format!("MAX(LENGTH({name})) <= {MAX_CHARS}"));
         }
         for (end, label) in ["MIN", "MAX"].into_iter().zip(&bound.ends) {
             // As text, which keeps every digit of any type.
-            let text = load.spec.sql.to_text(&format!("{end}({name})"), data_type);
+            let text = batch.spec.sql.to_text(&format!("{end}({name})"), data_type);
             ends.push(aliased(&coalesce(&[case(None, &[(all(&is_usable), text)], None), "''".into()]), label));
         }
         columns.push(bound.column);
@@ -65,15 +66,15 @@ pub(crate) fn note(load: &Load, part: &mut Part) {
     if columns.is_empty() {
         return;
     }
-    let mut rows = staged_rows::raw(load, Position::Unneeded);
-    staged_rows::add_values(load, &mut rows, &columns);
+    let mut rows = staged_rows::raw(batch, Position::Unneeded);
+    staged_rows::add_values(batch, &mut rows, &columns);
     let range = rows.select(&ends, "");
-    part.extra_checks.push(Step::new(Phase::Check, "Note its range of keys", range));
+    part.push_extra_check(Step::new(Phase::Check, "Note its range of keys", range));
 }
 
-pub(crate) fn conditions(load: &Load) -> Vec<String> {
+pub(crate) fn conditions(batch: &Batch, target: &Target) -> Vec<String> {
     let mut conditions = Vec::new();
-    for Bound { column, .. } in bounds(load) {
+    for Bound { column, .. } in bounds(batch, target) {
         let end = match &column.data_type {
             ColumnType::Text { .. } => "?".into(),
             data_type => format!("CAST(NULLIF(?, '') AS {data_type})"),
@@ -85,16 +86,16 @@ pub(crate) fn conditions(load: &Load) -> Vec<String> {
 }
 
 /// One for each `?` of the [`conditions`].
-pub(crate) fn parameters(load: &Load) -> Vec<Parameter> {
+pub(crate) fn parameters(batch: &Batch, target: &Target) -> Vec<Parameter> {
     let mut parameters = Vec::new();
-    for Bound { ends: [low, high], .. } in bounds(load) {
+    for Bound { ends: [low, high], .. } in bounds(batch, target) {
         for end in [low.clone(), low, high] {
-            parameters.push(Parameter { kind: ParameterKind::Checked, arguments: vec![end] });
+            parameters.push(Parameter::Checked(end));
         }
     }
     parameters
 }
 
-pub(crate) fn hazards(load: &Load) -> Vec<Hazard> {
-    if bounds(load).iter().all(|bound| bound.is_key) { Vec::new() } else { vec![Hazard::TrustsStableColumns] }
+pub(crate) fn hazards(batch: &Batch, target: &Target) -> Vec<Hazard> {
+    if bounds(batch, target).iter().all(|bound| bound.is_key) { Vec::new() } else { vec![Hazard::TrustsStableColumns] }
 }

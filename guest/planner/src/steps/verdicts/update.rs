@@ -1,6 +1,6 @@
 //! What an update writes, and what counts as a change. Every statement that rewrites a live row asks here.
 
-use crate::decide::Load;
+use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::spec::choices::Provenance;
 use crate::sql::Sql;
@@ -10,7 +10,7 @@ use crate::sql::types::{ColumnType, Zone};
 use crate::steps::{INCOMING, LIVE};
 
 pub(crate) struct Update<'l> {
-    load: &'l Load<'l>,
+    batch: &'l Batch<'l>,
     /// Each takes the incoming value.
     pub(crate) columns: Vec<&'l LoadColumn<'l>>,
     revival: Option<Revival>,
@@ -26,30 +26,30 @@ struct Revival {
 
 impl<'l> Update<'l> {
     /// Sets every column that the batch supplies. Keys that match are equal, unless they were normalised.
-    pub(crate) fn of_row(load: &'l Load) -> Self {
+    pub(crate) fn of_row(batch: &'l Batch) -> Self {
         let mut columns = Vec::new();
-        for column in load.supplied() {
-            if !load.rule.keys.iter().any(|key| key.name == column.name && !key.is_normalised) {
+        for column in batch.supplied() {
+            if !batch.rule.keys.iter().any(|key| key.name == column.name && !key.is_normalised) {
                 columns.push(column);
             }
         }
-        Self { load, columns, revival: revival(load) }
+        Self { batch, columns, revival: revival(batch) }
     }
 
     /// Sets the flag and the rank, and leaves the values.
-    pub(crate) fn of_soft_delete(load: &'l Load) -> Self {
-        let mut update = Self::of_row(load);
+    pub(crate) fn of_soft_delete(batch: &'l Batch) -> Self {
+        let mut update = Self::of_row(batch);
         update.columns.retain(|column| {
-            Some(&column.name) == load.rule.flag.as_ref() || column.provenance().is_some() || ranks(load, column)
+            Some(&column.name) == batch.rule.flag.as_ref() || column.provenance().is_some() || ranks(batch, column)
         });
         update
     }
 
     /// The share that needs only the columns that the rule reads, and the rest.
     pub(crate) fn split(self) -> (Self, Self) {
-        let (load, decisive) = (self.load, self.load.rule.columns());
+        let (batch, decisive) = (self.batch, self.batch.rule.columns());
         let (first, rest) = self.columns.into_iter().partition(|column| decisive.contains(column.name.sql().as_str()));
-        (Self { load, columns: first, revival: self.revival }, Self { load, columns: rest, revival: None })
+        (Self { batch, columns: first, revival: self.revival }, Self { batch, columns: rest, revival: None })
     }
 
     pub(crate) fn assignments(&self) -> Vec<String> {
@@ -78,12 +78,12 @@ impl<'l> Update<'l> {
             let counts = match column.provenance() {
                 Some(Provenance::ScanTime) => false,
                 // The live row must keep up with its rank, or an older row could take its place later.
-                Some(_) => ranks(self.load, column),
+                Some(_) => ranks(self.batch, column),
                 None => true,
             };
             if counts {
                 differences.extend(changes(
-                    self.load.spec.sql,
+                    self.batch.spec.sql,
                     &column.name,
                     &column.data_type,
                     column.collation.is_some(),
@@ -97,8 +97,8 @@ impl<'l> Update<'l> {
     }
 }
 
-fn ranks(load: &Load, column: &LoadColumn) -> bool {
-    load.rule.rank.columns().any(|name| name == column.name.sql())
+fn ranks(batch: &Batch, column: &LoadColumn) -> bool {
+    batch.rule.rank.columns().any(|name| name == column.name.sql())
 }
 
 /// Some values that are not the same compare as equal: 0.0 and -0.0, 30 days and 1 month, one instant at two offsets,
@@ -122,11 +122,11 @@ fn distinct([live, incoming]: &[String; 2]) -> String {
     continued(&format!("({live}"), &format!("IS DISTINCT FROM {incoming})"))
 }
 
-fn revival(load: &Load) -> Option<Revival> {
-    let (flag, is_flagged) = (load.rule.flag.as_ref()?.sql(), load.rule.live_flag.as_ref()?.of(LIVE));
-    let live = load.facts.table.live_columns().iter().find(|live| quote(&live.name) == flag)?;
-    let goes_by_type = load.spec.deletes.as_ref().is_some_and(|deletes| deletes.values.is_empty());
-    let opposite = match load.spec.sql.parse_type(&live.data_type) {
+fn revival(batch: &Batch) -> Option<Revival> {
+    let (flag, is_flagged) = (batch.rule.flag.as_ref()?.sql(), batch.rule.live_flag.as_ref()?.of(LIVE));
+    let live = batch.facts.table.live_columns().iter().find(|live| quote(&live.name) == flag)?;
+    let goes_by_type = batch.spec.deletes.as_ref().is_some_and(|deletes| deletes.values.is_empty());
+    let opposite = match batch.spec.sql.parse_type(&live.data_type) {
         ColumnType::Boolean => format!(" ELSE NOT {LIVE}.{flag}"),
         number if goes_by_type && number.digits().is_some() => " ELSE 0".into(),
         _ => String::new(),

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use snowplan_model::Dialect;
-use snowplan_model::protocol::Context;
+use snowplan_model::protocol::{Context, SurveyedLoad};
 
 fn facts() -> Value {
     let tally = json!({"looks": ["integer"], "digits": 2, "scale": 0});
@@ -30,8 +30,8 @@ fn pointers(value: &Value, own: String) -> Vec<String> {
 
 fn compiles(facts: &Value) -> bool {
     let request = json!({"table": "t", "primary_keys": ["id"], "source": {"path": "data"}}).to_string();
-    let context = Context { request, dialect: Dialect::DuckDb, run_id: "a".into(), borrowed: false, dry_run: false };
-    crate::compile(&context, &facts.to_string()).inspect_err(|refusal| assert!(refusal.advice.is_some())).is_ok()
+    let (context, load) = (Context::new(Dialect::DuckDb, "a"), SurveyedLoad { request, facts: facts.to_string() });
+    crate::compile(&context, &[load]).inspect_err(|refusal| assert!(refusal.advice.is_some())).is_ok()
 }
 
 #[test]

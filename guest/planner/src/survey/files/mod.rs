@@ -2,7 +2,7 @@
 
 pub(crate) mod workbooks;
 
-use snowplan_model::protocol::handed::is_piped;
+use snowplan_model::protocol::stdin::is_piped;
 use std::collections::BTreeSet;
 
 use snowplan_model::plan::Note;

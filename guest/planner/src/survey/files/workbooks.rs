@@ -1,15 +1,18 @@
 //! Which files are workbooks, and which sheet of each is read. From there on a sheet is surveyed as CSV.
 
-use snowplan_model::protocol::{Lookup, Question, Refusal};
+use snowplan_model::protocol::Refusal;
 use snowplan_model::request::FormatOption;
 use snowplan_model::suggest::nearest;
 
-use crate::ask::questions::{Asked, Questions, ReplyRow, lookup};
+use crate::ask::questions::{Asked, Questions};
+use crate::ask::questions::{misanswered, question};
 use crate::base::{advice, words};
 use crate::sources::Head;
 use crate::spec::options::Options;
+use crate::spec::options::UTF8;
 use crate::spec::{Spec, Tracking};
 use crate::stored::facts::File;
+use snowplan_model::protocol::questions::{Answer, Ask, Sheet, SheetName};
 
 /// The options that mean something for cells. The others say how text is written.
 const OF_CELLS: [&str; 5] = ["DATE_FORMAT", "NULL_IF", "PARSE_HEADER", "SKIP_HEADER", "TIMESTAMP_FORMAT"];
@@ -51,40 +54,40 @@ pub(crate) fn identify(spec: &Spec, questions: &mut Questions, folder: &str, fil
     let Some(sheet) = spec.source.sheet.as_ref().filter(|_| spec.tracking != Tracking::Off) else { return Ok(()) };
     let workbooks: Vec<&mut File> =
         files.iter_mut().filter(|file| file.size > 0 && is_workbook(spec, &file.name)).collect();
-    let replies =
-        questions.ask_all(workbooks.iter().map(|file| list_sheets(&format!("{folder}{}", file.name))).collect())?;
-    for (file, sheets) in workbooks.into_iter().zip(replies) {
-        if sheets.rows().count() > 1 {
+    let paths: Vec<String> = workbooks.iter().map(|file| format!("{folder}{}", file.name)).collect();
+    for (file, sheets) in workbooks.into_iter().zip(list_sheets(questions, &paths)?) {
+        if sheets.len() > 1 {
             file.sheet = Some(sheet.to_lowercase());
         }
     }
     Ok(())
 }
 
-fn list_sheets(path: &str) -> Question {
-    Question {
-        id: format!("sheets of {path}"),
-        ..lookup(Lookup::ListSheets, "list the workbook's sheets", vec![path.into()])
+fn list_sheets(questions: &mut Questions, paths: &[String]) -> Asked<Vec<Vec<Sheet>>> {
+    let asked = |path: &String| {
+        question(format!("sheets of {path}"), "list the workbook's sheets", Ask::ListSheets(path.clone()))
+    };
+    let mut each = Vec::new();
+    for answer in questions.answers_to(paths.iter().map(asked).collect())? {
+        let Answer::Sheets(sheets) = answer else { return Err(misanswered().into()) };
+        each.push(sheets);
     }
+    Ok(each)
 }
 
 /// The sheet to read, and its first rows.
 pub(crate) fn open(spec: &Spec, questions: &mut Questions, path: &str) -> Asked<(String, Head)> {
-    let reply = questions.ask(list_sheets(path))?;
-    let sheet = choose(spec, path, &reply.rows().collect::<Vec<_>>())?;
-    let reply = questions.ask(lookup(Lookup::SheetHead, "read the sheet", vec![path.into(), sheet.clone()]))?;
-    let head = Head {
-        text: reply.rows().map(|row| row.text("head")).collect(),
-        encoding: Some(crate::survey::layout::encoding::UTF8.into()),
-        sample: String::new(),
-        complete: reply.rows().all(|row| row.text("complete") == "true"),
+    let sheet = choose(spec, path, &list_sheets(questions, &[path.into()])?.concat())?;
+    let name = SheetName { path: path.into(), sheet: sheet.clone() };
+    let Answer::Heads(mut heads) = questions.look_up("read the sheet", Ask::SheetHead(name))? else {
+        return Err(misanswered().into());
     };
-    Ok((sheet, head))
+    Ok((sheet, Head::new(heads.pop().ok_or_else(misanswered)?, Some(UTF8))))
 }
 
-fn choose(spec: &Spec, path: &str, sheets: &[ReplyRow]) -> Result<String, Refusal> {
-    let names: Vec<&str> = sheets.iter().map(|sheet| sheet.text("name")).collect();
-    let Some(shown) = sheets.iter().find(|sheet| sheet.text("visible") == "true").or(sheets.first()) else {
+fn choose(spec: &Spec, path: &str, sheets: &[Sheet]) -> Result<String, Refusal> {
+    let names: Vec<&str> = sheets.iter().map(|sheet| sheet.name.as_str()).collect();
+    let Some(shown) = sheets.iter().find(|sheet| sheet.visible).or(sheets.first()) else {
         return Err(Refusal::data(
             format!("{path} has no sheet of cells"),
             "save it as .xlsx, with the rows in a sheet",
@@ -97,7 +100,7 @@ fn choose(spec: &Spec, path: &str, sheets: &[ReplyRow]) -> Result<String, Refusa
         }
         return Err(Refusal::data(
             format!("{path} has {}, and the request names none: {all}", words::count(names.len(), "sheet")),
-            format!("{}, or name another", advice::set(&["source"], "sheet", shown.text("name"))),
+            format!("{}, or name another", advice::set(&["source"], "sheet", shown.name.as_str())),
         )
         .suggesting(advice::choice("sheet", &names, "the workbook has several sheets")));
     };
@@ -105,7 +108,7 @@ fn choose(spec: &Spec, path: &str, sheets: &[ReplyRow]) -> Result<String, Refusa
     if let Some(found) = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase()) {
         return Ok((*found).into());
     }
-    let likely = nearest(wanted, names.iter().copied()).unwrap_or(shown.text("name"));
+    let likely = nearest(wanted, names.iter().copied()).unwrap_or(shown.name.as_str());
     Err(Refusal::data(
         format!("{path} has no sheet {wanted:?}; it has {all}"),
         format!("{}, or name another", advice::set(&["source"], "sheet", likely)),

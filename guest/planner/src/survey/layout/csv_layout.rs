@@ -18,12 +18,13 @@ use crate::sources::{Files, Head};
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
 use crate::spec::options::Options;
+use crate::spec::options::UTF8;
 use crate::stored::facts::{Facts, Field, Layout};
 
 pub(crate) fn decode(path: &str, head: &Head, notes: &mut Vec<Note>) -> Result<(String, String), Refusal> {
     flaws::check_is_text(path, &head.text)?;
     let (encoding, text) = encoding::decode(path, head)?;
-    if head.encoding.is_none() && encoding != encoding::UTF8 {
+    if head.encoding.is_none() && encoding != UTF8 {
         notes.push(Note::warning(format!("{path}: read as {encoding}; source.encoding settles this")));
     }
     Ok((encoding, text))

@@ -11,7 +11,6 @@ use super::alphabets::is_western;
 use crate::base::advice;
 use crate::sources::Head;
 
-pub(crate) const UTF8: &str = "UTF8";
 pub(crate) const WESTERN: &str = "WINDOWS1252";
 
 /// On fewer different words the detector cannot tell Latin alphabets apart: to it `Hélène` is Czech.

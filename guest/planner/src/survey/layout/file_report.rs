@@ -8,6 +8,7 @@ use super::json_keys::not_objects;
 use crate::decide::fields::incoming;
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
+use crate::spec::options::UTF8;
 use crate::stored::facts::{Field, Layout};
 
 /// Refuses more ragged rows than may be set aside.
@@ -41,8 +42,7 @@ pub(crate) fn apply(
     if let Some(line) = report.not_object.filter(|_| spec.source.matches_names()) {
         return Err(not_objects(&format!("{path}, from line {line},")));
     }
-    layout.needs_copy =
-        layout.sheet.is_some() || report.irregular || layout.options.text("ENCODING") != Some(super::encoding::UTF8);
+    layout.needs_copy = layout.sheet.is_some() || report.irregular || layout.options.text("ENCODING") != Some(UTF8);
     layout.gapless = !report.blank_rows;
     layout.row_rules.marks_ragged = report.ragged.is_some();
     if layout.format == FileType::Json {
@@ -52,13 +52,13 @@ pub(crate) fn apply(
         layout.arrays = report.arrays.into_iter().collect();
     }
     // The host knows nothing of the options that change what a value means.
-    let has_stand_ins =
+    let has_placeholders =
         !spec.source.null_values.is_empty() || spec.feed.partial.as_ref().is_some_and(|own| !own.values.is_empty());
     let formats = incoming::date_formats(spec, &layout);
     let only_give_order =
         layout.format == FileType::Csv && formats.iter().all(|own| own.is_usual() && own.order() == formats[0].order());
     let has_formats = !formats.is_empty() && !only_give_order;
-    if layout.options.list("NULL_IF").is_empty() && !has_stand_ins && !has_formats && layout.sheet.is_none() {
+    if layout.options.list("NULL_IF").is_empty() && !has_placeholders && !has_formats && layout.sheet.is_none() {
         layout.fields.iter_mut().zip(report.field_stats).for_each(|(field, stats)| field.stats = Some(stats));
     }
     Ok((layout.format == FileType::Csv || report.rows > 0).then_some(layout))

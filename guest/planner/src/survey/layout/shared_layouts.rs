@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::text::FieldStats;
 
-use super::encoding::{UTF8, WESTERN};
+use super::encoding::WESTERN;
 use crate::base::limits::MAX_COLUMNS;
 use crate::sources::Head;
 use crate::spec::Spec;
 use crate::spec::choices::FileType;
+use crate::spec::options::UTF8;
 use crate::stored::facts::{Field, Layout, TableFacts};
 
 /// Finds or adds the layout. JSON files whose keys differ can still be read by one statement, so they share one.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::handed::is_piped;
+use snowplan_model::protocol::stdin::is_piped;
 
 use crate::ask::questions::{Asked, Questions, Reply, ReplyRow};
 use crate::base::{advice, words};
@@ -61,7 +61,7 @@ pub(super) fn survey(
         skips && (recorded.get(name.as_str()).is_some_and(|own| own.iter().any(is_same)) || respelled.contains(&name))
     };
     let mut loaded: Vec<bool> = facts.files.iter().map(is_loaded).collect();
-    found.superseded = reload_wholes(spec, facts, &recorded, &mut loaded);
+    found.superseded = reload_groups(spec, facts, &recorded, &mut loaded);
 
     let mut skipped = Vec::new();
     for ((file, format), is_loaded) in
@@ -92,7 +92,7 @@ pub(super) fn survey(
 }
 
 /// Has every file of a slice or a snapshot loaded if one is new, changed or gone. Gives the entries of those that are gone.
-fn reload_wholes(
+fn reload_groups(
     spec: &Spec,
     facts: &Facts,
     recorded: &BTreeMap<&str, Vec<ReplyRow>>,

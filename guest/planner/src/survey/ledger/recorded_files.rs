@@ -70,8 +70,8 @@ fn concerns(spec: &Spec, facts: &Facts, files: &[File], by_content: bool) -> Str
         tests.push(is_among("content_id", &files.iter().map(content_id).collect()));
     }
     // What a path says of its slice is a piece of that path.
-    let wholes: BTreeSet<_> = names.iter().filter_map(|name| file_groups::of(spec, name)).collect();
-    for whole in wholes.iter().filter(|whole| file_groups::is_named(spec, whole)) {
+    let groups: BTreeSet<_> = names.iter().filter_map(|name| file_groups::of(spec, name)).collect();
+    for whole in groups.iter().filter(|whole| file_groups::is_named(spec, whole)) {
         let holds = |value: &String| format!("CONTAINS(file_name, {})", spec.sql.literal(value));
         tests.push(all(&whole.iter().flatten().map(holds).collect::<Vec<_>>()));
     }

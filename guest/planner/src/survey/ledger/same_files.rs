@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use snowplan_model::protocol::Lookup;
+use snowplan_model::protocol::questions::{Answer, Ask};
 
-use crate::ask::questions::{Asked, Questions, ReplyRow, lookup};
+use crate::ask::questions::{Asked, Questions, ReplyRow, misanswered};
 use crate::stored::facts::Facts;
 use crate::stored::ledger::{content_id, file_name};
 
@@ -34,8 +34,11 @@ pub(crate) fn find(
         return Ok(BTreeSet::new());
     }
     let arguments = paths.iter().map(|path| (*path).clone()).collect();
-    let reply = questions.ask(lookup(Lookup::RealPaths, "see where the recorded files are", arguments))?;
-    let real: BTreeMap<&String, &str> = paths.into_iter().zip(reply.rows().map(|row| row.text("path"))).collect();
+    let Answer::Paths(resolved) = questions.look_up("see where the recorded files are", Ask::RealPaths(arguments))?
+    else {
+        return Err(misanswered().into());
+    };
+    let real: BTreeMap<&String, String> = paths.into_iter().zip(resolved).collect();
     let same = pairs.iter().filter(|[name, entry]| real.get(name) == real.get(entry));
     Ok(same.map(|[name, _]| name.clone()).collect())
 }

@@ -10,7 +10,7 @@ use crate::stored::facts::Facts;
 use crate::stored::ledger;
 
 pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
-    if !spec.has_memory() || facts.table.columns.is_none() {
+    if !spec.has_change_state() || facts.table.columns.is_none() {
         return Ok(());
     }
     let table = change_state::table(spec, &facts.table.name(spec));
@@ -41,7 +41,7 @@ pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) 
         return Ok(());
     };
     match serde_json::from_str::<Header>(header) {
-        Ok(header) if header.format_version == FORMAT_VERSION => facts.memory = Some(header),
+        Ok(header) if header.format_version == FORMAT_VERSION => facts.change_state = Some(header),
         _ => {
             let message = format!("{table} was written in a format that this snowplan does not know");
             return Err(Refusal::data(message, "upgrade snowplan").into());

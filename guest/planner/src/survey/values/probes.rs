@@ -15,11 +15,12 @@ use crate::sql::pretty::{aliased, case, count_where};
 use crate::sql::types::ColumnType;
 use crate::stored::facts::{Facts, Layout};
 use crate::values::convert::Raw;
+use crate::values::convert::cells;
 use crate::values::derivation::{Derivation, Named, Role, Stems, add_layers};
 use crate::values::forms::{self, Forms};
 use crate::values::notation::{Mark, NotationGroup};
 use crate::values::unit::Unit;
-use crate::values::{cells, classify, fineness};
+use crate::values::{classify, fineness};
 
 /// One column's values in one batch of files.
 pub(crate) struct ColumnProbe<'a> {

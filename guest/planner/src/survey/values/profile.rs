@@ -1,6 +1,6 @@
 //! Learns what a plan must know of the values: their spelling, the types that hold them, and the sizes that they need.
 //!
-//! The host's tallies answer for the fields of local files whose spelling it knows, and the engine reads the rest. A
+//! The host's stats answer for the fields of local files whose spelling it knows, and the engine reads the rest. A
 //! column that turns out to have a notation is measured a second time, in that.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,11 +43,11 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     let mut found = Findings::default();
     let (mut asked, mut told) = (Vec::new(), Vec::new());
     for file_set in &file_sets {
-        let (tallied, unread) =
+        let (scanned, unread) =
             probes::divide(spec, file_set.layout, probes::of(spec, source.reader.as_ref(), facts, &columns, file_set));
         let (known, unread): (Vec<_>, _) =
             unread.into_iter().partition(|own| scanned_forms::suffice(file_set.layout, own));
-        tallied.iter().chain(&known).for_each(|probe| found.take_stats(probe, probe.stats));
+        scanned.iter().chain(&known).for_each(|probe| found.take_stats(probe, probe.stats));
         asked.push(unread);
         told.push(known);
     }

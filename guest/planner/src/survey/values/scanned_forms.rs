@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::text::{FieldStats, PlainKind};
+use snowplan_model::protocol::text::{FieldStats, OtherKind, PlainKind};
 
 use super::notation::Seen;
 use super::probes::ColumnProbe;
@@ -20,7 +20,7 @@ use crate::values::notation::{Notation, NotationGroup};
 /// Whether the stats tell the column's forms, and leave nothing to measure unless it gets a notation.
 pub(crate) fn suffice(layout: &Layout, probe: &ColumnProbe) -> bool {
     let (FileType::Csv, Some(seen), Some(stats)) = (layout.format, probe.seen, probe.stats) else { return false };
-    let Some(forms) = field_stats::forms(stats) else { return false };
+    let Some(forms) = forms_of(stats) else { return false };
     // How `12.000` is read in a column of whole numbers turns on details that the stats lack.
     if seen.is_whole && stats.kinds.contains(&PlainKind::Thousandths) {
         return false;
@@ -64,7 +64,7 @@ pub(crate) fn by_file<'a>(
                 } else {
                     probe.stats?
                 };
-                field_stats::forms(own)
+                forms_of(own)
             };
             let seen =
                 |probe: &ColumnProbe| Some((probe.column.key.clone(), Seen { forms: stats(probe)?, ..probe.seen? }));
@@ -76,4 +76,33 @@ pub(crate) fn by_file<'a>(
         }
     }
     Ok(found)
+}
+
+/// The forms that the engine would find, but that every integer is `Bare`, and no flag is set. None if they do not tell.
+fn forms_of(stats: &FieldStats) -> Option<Forms> {
+    let mut forms = Vec::new();
+    for kind in &stats.kinds {
+        forms.push(match kind {
+            PlainKind::Integer => Form::Bare,
+            PlainKind::Decimal => Form::Point,
+            PlainKind::Thousandths => Form::PointOrThousands,
+            PlainKind::Date | PlainKind::Timestamp | PlainKind::Instant => Form::Iso,
+            PlainKind::Time => Form::Clock,
+            PlainKind::Other if stats.others.is_some() => continue,
+            PlainKind::Other | PlainKind::Float | PlainKind::Boolean | PlainKind::Nested | PlainKind::Word => {
+                return None;
+            }
+        });
+    }
+    let others = [
+        (OtherKind::NullWord, Form::NullWord),
+        (OtherKind::Comma, Form::Comma),
+        (OtherKind::CommaOrThousands, Form::CommaOrThousands),
+        (OtherKind::DayFirst, Form::DayFirst),
+        (OtherKind::MonthFirst, Form::MonthFirst),
+        (OtherKind::SameEitherWay, Form::SameEitherWay),
+        (OtherKind::EitherFirst, Form::EitherFirst),
+    ];
+    forms.extend(others.into_iter().filter(|(kind, _)| stats.has_other(*kind)).map(|(_, form)| form));
+    Some(Forms::of(&forms))
 }

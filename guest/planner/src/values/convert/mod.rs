@@ -1,13 +1,15 @@
 //! Turns a raw staged value into a column's type. Both engines' casts round silently, so every conversion comes with
 //! the condition under which it would not be exact.
 
+pub(crate) mod cells;
 mod duckdb;
+pub(crate) mod plain;
 mod snowflake;
 pub(crate) mod text;
 
+use self::plain::ScannedField;
 use super::derivation::Derivation;
 use super::notation::Spelling;
-use super::plain::ScannedField;
 use crate::sql::pretty::{any, case, coalesce};
 use crate::sql::types::{ColumnType, Shape};
 use crate::sql::{Engine, Precise, Sql};
@@ -158,7 +160,7 @@ impl Conversion {
 pub(crate) fn convert(cast: &Cast, derivation: &mut Derivation) -> Conversion {
     let mut conversion = cast_or_null(cast).unwrap_or_else(|| by_types(cast, derivation));
     if cast.spelling.are_cells {
-        conversion.proof.tests.insert(0, (super::cells::is_error(cast.sql, cast.raw, cast.staged), "TRUE".into()));
+        conversion.proof.tests.insert(0, (cells::is_error(cast.sql, cast.raw, cast.staged), "TRUE".into()));
     }
     conversion
 }

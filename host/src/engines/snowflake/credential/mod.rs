@@ -4,7 +4,6 @@ mod key_pair;
 mod oauth_client;
 mod token;
 
-use std::fmt;
 use std::path::PathBuf;
 
 use snowflake_connector_rs::{AuthConfig, ExternalBrowserConfig, PasswordConfig};
@@ -12,17 +11,8 @@ use snowflake_connector_rs::{AuthConfig, ExternalBrowserConfig, PasswordConfig};
 use self::key_pair::PrivateKey;
 pub use self::oauth_client::SnowflakeOAuthClient;
 pub(super) use self::token::TokenSource;
+use super::secret::Secret;
 use crate::session::SessionError;
-
-/// Text that `Debug` does not show.
-#[derive(Clone)]
-pub(super) struct Secret(pub(super) String);
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<hidden>")
-    }
-}
 
 /// How a user logs in. `Debug` shows the kind and never the secret.
 #[derive(Clone, Debug)]

@@ -1,10 +1,9 @@
 //! Chooses a connection's login, and reads its keys.
 
 use super::{ConnectionKeys, files, variable};
-use crate::engines::snowflake::credential::{
-    LoginMethod, Secret, SnowflakeCredential, SnowflakeOAuthClient, TokenSource,
-};
+use crate::engines::snowflake::credential::{LoginMethod, SnowflakeCredential, SnowflakeOAuthClient, TokenSource};
 use crate::engines::snowflake::errors::settings;
+use crate::engines::snowflake::secret::Secret;
 use crate::session::SessionError;
 
 const PRIVATE_KEY: &[&str] = &["private_key_file", "private_key_path", "private_key_raw"];

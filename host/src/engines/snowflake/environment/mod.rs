@@ -10,12 +10,26 @@ use reqwest::Url;
 use toml::Value;
 
 use super::config::{LONGEST_LOGIN, SnowflakeConfig};
-use super::credential::Secret;
 use super::errors::settings;
 use super::network::Proxies;
+use super::secret::Secret;
 use crate::session::SessionError;
 
-pub(super) fn read(connection: Option<&str>) -> Result<SnowflakeConfig, SessionError> {
+impl SnowflakeConfig {
+    /// Reads the named connection, or else the default one, as Snowflake's command line does: from
+    /// `connections.toml` or `config.toml`, the `SNOWFLAKE_*` variables and the proxy variables.
+    ///
+    /// # Errors
+    ///
+    /// Of kind `Settings`, if something is missing or malformed, or other users can read or change a settings file.
+    pub fn from_env(connection: Option<&str>) -> Result<Self, SessionError> {
+        let config = read(connection)?;
+        config.check()?;
+        Ok(config)
+    }
+}
+
+fn read(connection: Option<&str>) -> Result<SnowflakeConfig, SessionError> {
     let keys = ConnectionKeys::new(files::connection(connection)?);
     let account = match (keys.require("account")?, keys.get("region")) {
         (account, Some(region)) if !account.contains('.') && region != "us-west-2" => format!("{account}.{region}"),

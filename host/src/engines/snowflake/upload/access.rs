@@ -92,7 +92,7 @@ impl StageAccess {
         .await
     }
 
-    /// Repeats `attempt` until it succeeds or there is no more hope. `name` is the file's, for messages.
+    /// Repeats `attempt` until it succeeds or no retry is left. `name` is the file's, for messages.
     pub(super) async fn persist<T, F>(
         &self,
         name: &str,

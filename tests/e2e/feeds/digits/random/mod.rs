@@ -115,7 +115,8 @@ async fn trial(site: &Site, format: &str, seed: u64) {
 }
 
 async fn every_value_is_exact_or_rejected(site: Site) {
-    for seed in seeds(0..1) {
+    // The stand-in is slow.
+    for seed in seeds(if site.account().is_some() { 0..2 } else { 0..6 }) {
         for format in ["csv", "jsonl", "parquet"] {
             trial(&site, format, seed).await;
         }

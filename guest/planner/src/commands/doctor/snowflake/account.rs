@@ -8,7 +8,7 @@ use crate::spec::options::Options;
 use crate::sql::names::{ObjectName, quote};
 use crate::sql::{Snowflake, Sql};
 
-pub(crate) fn session(context: &mut ProbeContext) -> Tried {
+pub(super) fn session(context: &mut ProbeContext) -> Tried {
     let sql = "SELECT CURRENT_ROLE() AS own_role, CURRENT_SECONDARY_ROLES() AS other_roles, \
                CURRENT_WAREHOUSE() AS own_warehouse, CURRENT_DATABASE() AS own_database, CURRENT_SCHEMA() AS own_schema";
     let reply = context.run("read the session's role and warehouse", sql)?;
@@ -32,7 +32,7 @@ pub(crate) fn session(context: &mut ProbeContext) -> Tried {
     Ok(())
 }
 
-pub(crate) fn warehouse(context: &mut ProbeContext) -> Tried {
+pub(super) fn warehouse(context: &mut ProbeContext) -> Tried {
     if context.whereabouts.has_warehouse {
         return Ok(());
     }
@@ -49,13 +49,13 @@ pub(crate) fn warehouse(context: &mut ProbeContext) -> Tried {
     Err(symptom.into())
 }
 
-pub(crate) fn temporary_table(context: &mut ProbeContext) -> Tried {
+pub(super) fn temporary_table(context: &mut ProbeContext) -> Tried {
     let table = context.object("table");
     context.create("TABLE", &table, "(n NUMBER(38,0))")?;
     context.run("write to it", format!("INSERT INTO {} VALUES (1)", table.sql())).map(drop)
 }
 
-pub(crate) fn rollback(context: &mut ProbeContext) -> Tried {
+pub(super) fn rollback(context: &mut ProbeContext) -> Tried {
     let table = context.object("table").sql();
     context.run("begin a transaction", "BEGIN")?;
     let written = context.attempt("write in it", format!("INSERT OVERWRITE INTO {table} SELECT 2"))?;
@@ -66,7 +66,7 @@ pub(crate) fn rollback(context: &mut ProbeContext) -> Tried {
 
 const NULL_WORDS: [&str; 2] = ["\\N", "none"];
 
-pub(crate) fn temporary_format(context: &mut ProbeContext) -> Tried {
+pub(super) fn temporary_format(context: &mut ProbeContext) -> Tried {
     let mut options = Options::default();
     options.set_text("FIELD_DELIMITER", "\t");
     options.set_text("FIELD_OPTIONALLY_ENCLOSED_BY", "\"");
@@ -77,7 +77,7 @@ pub(crate) fn temporary_format(context: &mut ProbeContext) -> Tried {
     context.unless_spared(context.spec.source.needs_session(), created)
 }
 
-pub(crate) fn described_format(context: &mut ProbeContext) -> Tried {
+pub(super) fn described_format(context: &mut ProbeContext) -> Tried {
     let reply =
         context.run("describe a file format", format!("DESC FILE FORMAT {}", context.object("format").sql()))?;
     let mut options = Options::default();

@@ -1,9 +1,9 @@
 //! Uploads the sample files, and probes how Snowflake names and reads them.
 
-use snowplan_model::protocol::Lookup;
+use snowplan_model::protocol::questions::{Answer, Ask, SampleUpload};
 
 use super::loads;
-use super::probe_context::{ProbeContext, Tried, same, succeeded};
+use super::probe_context::{ProbeContext, Symptom, Tried, same};
 use crate::spec::source::Stage;
 use crate::sql::{Snowflake, Sql};
 
@@ -13,31 +13,30 @@ const FIELDS: (&str, &str) = ("fields.csv", "a,b\n1,x\n2,\n3\n");
 const SAMPLES: [(&str, &str); 5] = [FIELDS, loads::CSV, loads::JSON, loads::SHORT_ROW, loads::LONG_NUMBER];
 
 /// As a request's `source.stage` has it.
-pub(crate) fn address(context: &ProbeContext, file: &str) -> String {
+pub(super) fn address(context: &ProbeContext, file: &str) -> String {
     format!("@{}/{FOLDER}{file}", context.object("stage").sql())
 }
 
-pub(crate) fn temporary_stage(context: &mut ProbeContext) -> Tried {
+pub(super) fn temporary_stage(context: &mut ProbeContext) -> Tried {
     let source = &context.spec.source;
     let created = context.create("STAGE", &context.object("stage"), "");
     context.unless_spared(source.is_local() || matches!(source.stage(), Some(Stage::External { .. })), created)
 }
 
-pub(crate) fn upload(context: &mut ProbeContext) -> Tried {
+pub(super) fn upload(context: &mut ProbeContext) -> Tried {
     let uploaded = put_and_list(context);
     context.unless_spared(context.spec.source.is_local(), uploaded)
 }
 
 fn put_and_list(context: &mut ProbeContext) -> Tried {
     let folder = Snowflake.literal(&address(context, ""));
-    let mut arguments = vec![format!(
-        "PUT 'file://sample.csv' {folder} AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE"
-    )];
-    for (name, content) in SAMPLES {
-        arguments.extend([name.into(), content.into()]);
-    }
+    let sql =
+        format!("PUT 'file://sample.csv' {folder} AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE");
+    let files = SAMPLES.map(|(name, text)| (name.into(), text.into())).into();
     let purpose = "upload the sample files";
-    succeeded(purpose, context.delegate(Lookup::UploadTexts, purpose, arguments)?)?;
+    if let Answer::Failed(failure) = context.delegate(purpose, Ask::UploadSamples(SampleUpload { sql, files }))? {
+        return Err(Symptom::of_failure(purpose, failure).into());
+    }
     let listed = context.run("list them", format!("LIST {folder}"))?;
     let mut found: Vec<&str> = listed.rows().filter_map(|row| row.text("name").rsplit('/').next()).collect();
     let mut expected = SAMPLES.map(|(name, _)| name);
@@ -46,17 +45,17 @@ fn put_and_list(context: &mut ProbeContext) -> Tried {
     same(&found, &expected)
 }
 
-pub(crate) fn names(context: &mut ProbeContext) -> Tried {
+pub(super) fn names(context: &mut ProbeContext) -> Tried {
     let sql = select(context, "names", "DISTINCT METADATA$FILENAME")?;
     context.expect("query a staged file", sql, &[&format!("{FOLDER}{}", FIELDS.0)])
 }
 
-pub(crate) fn row_numbers(context: &mut ProbeContext) -> Tried {
+pub(super) fn row_numbers(context: &mut ProbeContext) -> Tried {
     let sql = select(context, "numbers", "$1 || ':' || METADATA$FILE_ROW_NUMBER")?;
     context.expect("query a staged file", format!("{sql}\nORDER BY 1"), &["1:1", "2:2", "3:3"])
 }
 
-pub(crate) fn absent_fields(context: &mut ProbeContext) -> Tried {
+pub(super) fn absent_fields(context: &mut ProbeContext) -> Tried {
     let sql = select(context, "fields", "$1 || ':' || NVL($2, 'absent')")?;
     context.expect("query a staged file", format!("{sql}\nORDER BY 1"), &["1:x", "2:", "3:absent"])
 }

@@ -23,7 +23,7 @@ struct Holdings {
     is_partial: bool,
 }
 
-pub(crate) fn privileges(context: &mut ProbeContext) -> Tried {
+pub(super) fn privileges(context: &mut ProbeContext) -> Tried {
     if !context.has_request {
         return Err(Symptom { outcome: Some(Standing::NotChecked), ..Symptom::new("no request was given") }.into());
     }

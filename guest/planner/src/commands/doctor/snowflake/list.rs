@@ -5,15 +5,15 @@ use snowplan_model::checkup::Standing::{self, Fails, Unsafe};
 use super::probe_context::{ProbeContext, Tried};
 use super::{account, files, grants, loads, values};
 
-pub(crate) struct Examination {
-    pub(crate) id: &'static str,
-    pub(crate) claim: &'static str,
-    pub(crate) consequence: &'static str,
-    pub(crate) method: Method,
+pub(super) struct Examination {
+    pub(super) id: &'static str,
+    pub(super) claim: &'static str,
+    pub(super) consequence: &'static str,
+    pub(super) method: Method,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Method {
+pub(super) enum Method {
     Tried {
         /// The earlier probes that must hold.
         after: &'static [&'static str],
@@ -30,7 +30,7 @@ const fn tried(after: &'static [&'static str], harm: Standing, attempt: fn(&mut 
 
 const READS_FILES: &[&str] = &["temporary-table", "temporary-format", "upload"];
 
-pub(crate) const PROBES: &[Examination] = &[
+pub(super) const PROBES: &[Examination] = &[
     Examination {
         id: "session",
         claim: "Queries are answered in JSON to a client named snowplan, and the session has a schema to work in",

@@ -1,22 +1,22 @@
 //! Whole loads of the sample files into temporary tables, which try the very statements that a user's load sends.
 
 use serde_json::{Value, json};
-use snowplan_model::protocol::{Lookup, RefusalKind};
 
 use super::files;
-use super::probe_context::{ProbeContext, Symptom, Tried, same, succeeded};
-use crate::ask::questions::Reply;
+use super::probe_context::{ProbeContext, Symptom, Tried, same};
+use crate::ask::questions::{Stop, misanswered};
 use crate::sql::names::ObjectName;
 use crate::sql::types::ColumnType;
 use crate::sql::{Snowflake, Sql};
+use snowplan_model::protocol::questions::{Answer, Ask, SampleCounts, SampleLoad};
 
 /// Both hold an update, a new key that differs from it only in case and comes twice, and a row older than the live one.
-pub(crate) const CSV: (&str, &str) = (
+pub(super) const CSV: (&str, &str) = (
     "rows.csv",
     "id,amount,note,seen\naB,2.50,\"é, \"\"x\"\"\",2024-06-01T12:00:00+02:00\nAb,3,,2024-06-02 00:00:00\n\
      Ab,9,first,2024-06-01 00:00:00\nkept,9,older,2020-01-01 00:00:00\n",
 );
-pub(crate) const JSON: (&str, &str) = (
+pub(super) const JSON: (&str, &str) = (
     "rows.json",
     r#"{"id": "aB", "amount": 2.50, "note": "é, \"x\"", "seen": "2024-06-01T12:00:00+02:00"}
 {"id": "Ab", "amount": 3, "note": null, "seen": "2024-06-02 00:00:00"}
@@ -24,11 +24,11 @@ pub(crate) const JSON: (&str, &str) = (
 {"id": "kept", "amount": 9, "note": "older", "seen": "2020-01-01 00:00:00"}
 "#,
 );
-pub(crate) const SHORT_ROW: (&str, &str) =
+pub(super) const SHORT_ROW: (&str, &str) =
     ("short.csv", "id,seen,amount,note\na,2024-06-01,1,x\nb,2024-06-01,2,y\nc,2024-06-01,3\nd,2024-06-01,4,z\n");
 
 /// As a double it is 1, which would fit.
-pub(crate) const LONG_NUMBER: (&str, &str) =
+pub(super) const LONG_NUMBER: (&str, &str) =
     ("long.json", r#"{"id": "a", "amount": 1.00000000000000000001e0, "note": "x", "seen": "2024-06-01"}"#);
 
 const LIVE_ROWS: &str = "SELECT 'aB', 1, 'old', '2024-01-01'::TIMESTAMP_NTZ\n\
@@ -39,45 +39,47 @@ const MERGED: [&str; 3] = [
     "kept|4.00|live|2024-01-01 00:00:00.000000000",
 ];
 
-pub(crate) fn csv(context: &mut ProbeContext) -> Tried {
+pub(super) fn csv(context: &mut ProbeContext) -> Tried {
     merge(context, "csv", json!({ "stage": files::address(context, CSV.0) }), &[])
 }
 
-pub(crate) fn json(context: &mut ProbeContext) -> Tried {
+pub(super) fn json(context: &mut ProbeContext) -> Tried {
     merge(context, "json", json!({ "stage": files::address(context, JSON.0) }), &[])
 }
 
-pub(crate) fn local(context: &mut ProbeContext) -> Tried {
-    let merged = merge(context, "local", json!({ "path": CSV.0 }), &[CSV.0, CSV.1]);
+pub(super) fn local(context: &mut ProbeContext) -> Tried {
+    let merged = merge(context, "local", json!({ "path": CSV.0 }), &[CSV]);
     context.unless_spared(context.spec.source.is_local(), merged)
 }
 
-pub(crate) fn short_row(context: &mut ProbeContext) -> Tried {
+pub(super) fn short_row(context: &mut ProbeContext) -> Tried {
     refuse(context, "short", SHORT_ROW.0)
 }
 
-pub(crate) fn long_number(context: &mut ProbeContext) -> Tried {
+pub(super) fn long_number(context: &mut ProbeContext) -> Tried {
     refuse(context, "long", LONG_NUMBER.0)
 }
 
 fn refuse(context: &mut ProbeContext, role: &str, file: &str) -> Tried {
     let (table, purpose) = (table(context, role)?, "try a faulty sample file");
-    let reply = load(context, purpose, &table, json!({ "stage": files::address(context, file) }), &[])?;
-    if reply.rows().any(|row| row.text("kind") == RefusalKind::DataRefused.name()) {
-        return Ok(());
+    match load(context, purpose, &table, json!({ "stage": files::address(context, file) }), &[])? {
+        Answer::Failed(failure) if failure.is_bad_data => Ok(()),
+        Answer::Failed(failure) => Err(Symptom::of_failure(purpose, failure).into()),
+        _ => Err(Symptom::new("the file was loaded").into()),
     }
-    succeeded(purpose, reply)?;
-    Err(Symptom::new("the file was loaded").into())
 }
 
-fn merge(context: &mut ProbeContext, role: &str, source: Value, local_file: &[&str]) -> Tried {
+fn merge(context: &mut ProbeContext, role: &str, source: Value, local_files: &[(&str, &str)]) -> Tried {
     let (table, purpose) = (table(context, role)?, "merge a sample file");
-    let reply = succeeded(purpose, load(context, purpose, &table, source, local_file)?)?;
+    let SampleCounts { rows_read, inserted, updated } = match load(context, purpose, &table, source, local_files)? {
+        Answer::Loaded(counts) => counts,
+        Answer::Failed(failure) => return Err(Symptom::of_failure(purpose, failure).into()),
+        _ => return Err(Stop::from(misanswered()).into()),
+    };
     let seen = Snowflake.to_text("seen", &Snowflake.parse_type("TIMESTAMP_NTZ"));
     let line = format!("id || '|' || TO_VARCHAR(amount) || '|' || NVL(note, 'NULL') || '|' || {seen}");
     context.expect("read the merged rows", format!("SELECT {line}\nFROM {}\nORDER BY amount", table.sql()), &MERGED)?;
-    let counts: Vec<&str> = reply.rows().map(|row| row.text("counts")).collect();
-    same(&counts, &["4 read, 1 inserted, 1 updated"])
+    same(&[&format!("{rows_read} read, {inserted} inserted, {updated} updated")], &["4 read, 1 inserted, 1 updated"])
 }
 
 /// Its text has no collation whatever the schema's default is, so that one which a load's own tables inherit shows.
@@ -94,8 +96,8 @@ fn load(
     purpose: &str,
     table: &ObjectName,
     source: Value,
-    local_file: &[&str],
-) -> Tried<Reply> {
+    local_files: &[(&str, &str)],
+) -> Tried<Answer> {
     let request = json!({
         "table": table.sql(),
         "primary_keys": ["id"],
@@ -105,7 +107,6 @@ fn load(
         "track_files": false,
         "source": source,
     });
-    let mut arguments = vec![request.to_string()];
-    arguments.extend(local_file.iter().map(|text| (*text).to_owned()));
-    Ok(context.delegate(Lookup::Rehearse, purpose, arguments)?)
+    let files = local_files.iter().map(|(name, text)| ((*name).into(), (*text).into())).collect();
+    Ok(context.delegate(purpose, Ask::LoadSamples(SampleLoad { request: request.to_string(), files }))?)
 }

@@ -11,11 +11,11 @@ mod values;
 
 use serde::{Deserialize, Serialize};
 use snowplan_model::checkup::{Checked, Standing};
-use snowplan_model::protocol::{Answer, Finding, Refusal};
+use snowplan_model::protocol::questions::{Pause, Resume};
 
 use self::list::{Examination, Method, PROBES};
 use self::probe_context::{Halt, ProbeContext, Whereabouts};
-use crate::ask::questions::{Asked, Questions, Stop};
+use crate::ask::questions::{Asked, Questions, converse};
 use crate::spec::Spec;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -23,36 +23,27 @@ struct Progress {
     /// One for each probe that is over.
     checks: Vec<Checked>,
     whereabouts: Whereabouts,
-    questions: Questions,
 }
 
-pub(crate) fn advance(
-    spec: &Spec,
-    has_request: bool,
-    notes: Option<&str>,
-    answers: Vec<Answer>,
-) -> Result<Finding, Refusal> {
-    let mut progress: Progress = match notes {
-        Some(notes) => serde_json::from_str(notes).map_err(damaged)?,
-        None => Progress::default(),
-    };
-    progress.questions.receive(answers);
-    while let Some(probe) = PROBES.get(progress.checks.len()) {
-        match progress.examine(spec, has_request, probe) {
-            Ok(checked) => progress.checks.push(checked),
-            Err(Stop::Refused(refusal)) => return Err(refusal),
-            Err(Stop::Waiting) => {
-                let questions = progress.questions.take_questions();
-                return Ok(Finding::Ask { notes: serde_json::to_string(&progress).map_err(damaged)?, questions });
-            }
+pub(super) fn advance(spec: &Spec, has_request: bool, resume: Option<Resume>) -> Result<Vec<Checked>, Pause> {
+    converse(resume, |progress: &mut Progress, questions| {
+        while let Some(probe) = PROBES.get(progress.checks.len()) {
+            let checked = progress.examine(spec, has_request, probe, questions)?;
+            progress.checks.push(checked);
+            questions.forget();
         }
-        progress.questions.forget();
-    }
-    serde_json::to_string(&progress.checks).map(Finding::Facts).map_err(damaged)
+        Ok(std::mem::take(&mut progress.checks))
+    })
 }
 
 impl Progress {
-    fn examine(&mut self, spec: &Spec, has_request: bool, probe: &Examination) -> Asked<Checked> {
+    fn examine(
+        &mut self,
+        spec: &Spec,
+        has_request: bool,
+        probe: &Examination,
+        questions: &mut Questions,
+    ) -> Asked<Checked> {
         let checked = Checked::holding(probe.id, probe.claim, probe.consequence);
         let unchecked = |why: String| Checked { outcome: Standing::NotChecked, details: vec![why], ..checked.clone() };
         let (after, harm, attempt) = match probe.method {
@@ -64,7 +55,7 @@ impl Progress {
                 return Ok(unchecked(format!("it needs {} to hold", earlier.id)));
             }
         }
-        let mut context = ProbeContext::new(spec, has_request, probe.id, &mut self.whereabouts, &mut self.questions);
+        let mut context = ProbeContext::new(spec, has_request, probe.id, &mut self.whereabouts, questions);
         match attempt(&mut context) {
             Ok(()) => Ok(checked),
             Err(Halt::Asking(stop)) => Err(stop),
@@ -78,8 +69,4 @@ impl Progress {
             }),
         }
     }
-}
-
-fn damaged(error: serde_json::Error) -> Refusal {
-    Refusal::request(format!("the checkup's notes are damaged: {error}"), "pass them back unchanged")
 }

@@ -12,38 +12,38 @@ use crate::survey::table::catalog::snowflake::tags;
 
 /// A privilege on an object, in the words of `GRANT`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Privilege {
-    pub(crate) action: String,
-    pub(crate) kind: String,
+pub(super) struct Privilege {
+    pub(super) action: String,
+    pub(super) kind: String,
     /// Empty for the account.
-    pub(crate) object: Vec<String>,
+    pub(super) object: Vec<String>,
 }
 
 impl Privilege {
-    pub(crate) fn new(action: &str, kind: &str, object: &[String]) -> Self {
+    pub(super) fn new(action: &str, kind: &str, object: &[String]) -> Self {
         Self { action: action.into(), kind: kind.into(), object: object.into() }
     }
 }
 
-pub(crate) struct Requisite {
-    pub(crate) privilege: Privilege,
-    pub(crate) purpose: &'static str,
+pub(super) struct Requisite {
+    pub(super) privilege: Privilege,
+    pub(super) purpose: &'static str,
     /// Only some batches need it.
-    pub(crate) is_occasional: bool,
+    pub(super) is_occasional: bool,
     /// `APPLY TAG` on the account does as well.
-    pub(crate) is_for_tags: bool,
+    pub(super) is_for_tags: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Needs {
-    pub(crate) all: Vec<Requisite>,
+pub(super) struct Needs {
+    pub(super) all: Vec<Requisite>,
     /// Objects that a load reads and the role cannot see, so that no `GRANT` is sure to work.
-    pub(crate) unseen: Vec<String>,
+    pub(super) unseen: Vec<String>,
     /// What was taken not to exist, though it may only be hidden.
-    pub(crate) absent: Vec<String>,
+    pub(super) absent: Vec<String>,
 }
 
-pub(crate) fn of(context: &mut ProbeContext) -> Tried<Needs> {
+pub(super) fn of(context: &mut ProbeContext) -> Tried<Needs> {
     let (spec, mut needs) = (context.spec, Needs::default());
     let table = in_full(context, &spec.table)?;
     needs.reach(&in_full(context, &context.object("table"))?, "to stage the batch");
@@ -97,7 +97,7 @@ impl Needs {
             self.add("UPDATE", "TABLE", table, "to update rows");
         }
         let deletes_hard = spec.deletes.as_ref().is_some_and(|marker| matches!(marker.deletion, Deletion::Hard));
-        let removes = deletes_hard || spec.feed.needs_timeline() || spec.feed.snapshot.is_some();
+        let removes = deletes_hard || spec.feed.takes_any_order() || spec.feed.snapshot.is_some();
         if mode.removes_absent_rows || (mode.applies_changes && removes) {
             self.add("DELETE", "TABLE", table, "to remove rows");
         }
@@ -112,7 +112,7 @@ impl Needs {
     fn side_tables(&mut self, context: &mut ProbeContext, table: &[String]) -> Tried {
         let (spec, purpose) = (context.spec, "to record the loaded files");
         let (all, records) =
-            (["SELECT", "DELETE", "INSERT", "UPDATE"], spec.tracking != Tracking::Off || spec.has_memory());
+            (["SELECT", "DELETE", "INSERT", "UPDATE"], spec.tracking != Tracking::Off || spec.has_change_state());
         if records || spec.mode.resets_ledger {
             let ledger = crate::stored::ledger::table(spec, &Facts::new(spec.sql.dialect()));
             if exists(context, "TABLE", &ledger)? {
@@ -123,7 +123,7 @@ impl Needs {
                 self.add("CREATE TABLE", "SCHEMA", &table[..2], purpose);
             }
         }
-        if spec.has_memory() {
+        if spec.has_change_state() {
             let (memory, purpose) = (crate::stored::change_state::table(spec, &spec.table), "to remember changes");
             if exists(context, "TABLE", &memory)? {
                 for action in all {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use snowplan_model::checkup::Standing;
-use snowplan_model::protocol::{Lookup, Question};
+use snowplan_model::protocol::questions::{Answer, Ask, Failure, Question, Tolerated};
 
-use crate::ask::questions::{Asked, Questions, Reply, Stop, lookup, query};
+use crate::ask::questions::{Asked, Questions, Reply, Stop, query, question};
 use crate::spec::Spec;
 use crate::sql::names::{ObjectName, quote};
 
@@ -12,33 +12,33 @@ const LACKS_PRIVILEGE: &str = "003001";
 
 /// What the first probe learns for the others. Names are as Snowflake stores them.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Whereabouts {
-    pub(crate) role: String,
-    pub(crate) secondary_roles: Vec<String>,
-    pub(crate) has_warehouse: bool,
+pub(super) struct Whereabouts {
+    pub(super) role: String,
+    pub(super) secondary_roles: Vec<String>,
+    pub(super) has_warehouse: bool,
     /// The session's database and schema, as far as it has them.
-    pub(crate) namespace: Vec<String>,
+    pub(super) namespace: Vec<String>,
     /// The table's schema does not exist, or the role may not see it.
-    pub(crate) schema_missing: bool,
+    pub(super) schema_missing: bool,
 }
 
-pub(crate) enum Halt {
+pub(super) enum Halt {
     Asking(Stop),
     Found(Box<Symptom>),
 }
 
 /// Why a probe does not hold.
 #[derive(Default)]
-pub(crate) struct Symptom {
+pub(super) struct Symptom {
     /// In place of the probe's usual harm.
-    pub(crate) outcome: Option<Standing>,
-    pub(crate) details: Vec<String>,
-    pub(crate) grants: Vec<String>,
-    pub(crate) code: Option<String>,
-    pub(crate) message: Option<String>,
+    pub(super) outcome: Option<Standing>,
+    pub(super) details: Vec<String>,
+    pub(super) grants: Vec<String>,
+    pub(super) code: Option<String>,
+    pub(super) message: Option<String>,
 }
 
-pub(crate) type Tried<T = ()> = Result<T, Halt>;
+pub(super) type Tried<T = ()> = Result<T, Halt>;
 
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Self {
@@ -53,30 +53,26 @@ impl From<Symptom> for Halt {
 }
 
 impl Symptom {
-    pub(crate) fn new(detail: impl Into<String>) -> Self {
+    pub(super) fn new(detail: impl Into<String>) -> Self {
         Self { details: vec![detail.into()], ..Self::default() }
     }
 
-    pub(crate) fn of_failure(purpose: &str, reply: &Reply) -> Self {
-        Self {
-            code: reply.error_code().map(String::from),
-            message: reply.rows().next().and_then(|row| row.get("message")).map(String::from),
-            ..Self::new(format!("could not {purpose}"))
-        }
+    pub(super) fn of_failure(purpose: &str, failure: Failure) -> Self {
+        Self { code: Some(failure.code), message: Some(failure.message), ..Self::new(format!("could not {purpose}")) }
     }
 }
 
-pub(crate) struct ProbeContext<'a> {
-    pub(crate) spec: &'a Spec,
-    pub(crate) has_request: bool,
-    pub(crate) whereabouts: &'a mut Whereabouts,
-    pub(crate) questions: &'a mut Questions,
+pub(super) struct ProbeContext<'a> {
+    pub(super) spec: &'a Spec,
+    pub(super) has_request: bool,
+    pub(super) whereabouts: &'a mut Whereabouts,
+    pub(super) questions: &'a mut Questions,
     probe: &'a str,
     asked: usize,
 }
 
 impl<'a> ProbeContext<'a> {
-    pub(crate) fn new(
+    pub(super) fn new(
         spec: &'a Spec,
         has_request: bool,
         probe: &'a str,
@@ -87,12 +83,12 @@ impl<'a> ProbeContext<'a> {
     }
 
     /// A temporary object, in the schema where a load of the request would put its own.
-    pub(crate) fn object(&self, role: &str) -> ObjectName {
+    pub(super) fn object(&self, role: &str) -> ObjectName {
         crate::ask::scratch::Scratch::for_checkup(self.spec, self.whereabouts.schema_missing, role)
     }
 
     /// The database, schema and name. None if the session lacks a part that the name leaves out.
-    pub(crate) fn in_full(&self, name: &ObjectName) -> Option<Vec<String>> {
+    pub(super) fn in_full(&self, name: &ObjectName) -> Option<Vec<String>> {
         let mut parts = Vec::new();
         for (at, own) in [name.database(), name.schema()].into_iter().enumerate() {
             parts.push(match own {
@@ -105,7 +101,7 @@ impl<'a> ProbeContext<'a> {
     }
 
     /// Makes a failure only a warning, if there is a request and it does not rely on what was tried.
-    pub(crate) fn unless_spared(&self, is_needed: bool, mut tried: Tried) -> Tried {
+    pub(super) fn unless_spared(&self, is_needed: bool, mut tried: Tried) -> Tried {
         if let Err(Halt::Found(symptom)) = &mut tried
             && self.has_request
             && !is_needed
@@ -117,25 +113,23 @@ impl<'a> ProbeContext<'a> {
     }
 
     /// Sends a statement that may fail.
-    pub(crate) fn attempt(&mut self, purpose: &str, sql: impl Into<String>) -> Asked<Reply> {
-        self.ask(query("", purpose, sql.into()))
+    pub(super) fn attempt(&mut self, purpose: &str, sql: impl Into<String>) -> Asked<Reply> {
+        Ok(Reply::new(self.ask(query("", purpose, sql.into()))?)?)
     }
 
-    pub(crate) fn run(&mut self, purpose: &str, sql: impl Into<String>) -> Tried<Reply> {
+    pub(super) fn run(&mut self, purpose: &str, sql: impl Into<String>) -> Tried<Reply> {
         succeeded(purpose, self.attempt(purpose, sql)?)
     }
 
     /// `kind` is as SQL names it, and `definition` follows the name.
-    pub(crate) fn create(&mut self, kind: &str, name: &ObjectName, definition: &str) -> Tried {
+    pub(super) fn create(&mut self, kind: &str, name: &ObjectName, definition: &str) -> Tried {
         let (purpose, quoted) = (format!("create a temporary {}", kind.to_lowercase()), name.sql());
         let create =
             query("", &purpose, format!("CREATE TEMPORARY {kind} {quoted} {definition}").trim_end().to_owned());
-        let reply = self.ask(Question { undo: Some(format!("DROP {kind} IF EXISTS {quoted}")), ..create })?;
-        if !reply.failed() {
-            return Ok(());
-        }
-        let mut symptom = Symptom::of_failure(&purpose, &reply);
-        if reply.error_code() == Some(LACKS_PRIVILEGE)
+        let undo = Some(format!("DROP {kind} IF EXISTS {quoted}"));
+        let Answer::Failed(failure) = self.ask(Question { undo, ..create })? else { return Ok(()) };
+        let mut symptom = Symptom::of_failure(&purpose, failure);
+        if symptom.code.as_deref() == Some(LACKS_PRIVILEGE)
             && let Some(name) = self.in_full(name)
         {
             let (schema, role) = (dotted(&name[..2]), quote(&self.whereabouts.role));
@@ -145,31 +139,35 @@ impl<'a> ProbeContext<'a> {
     }
 
     /// Has the host do something that may fail.
-    pub(crate) fn delegate(&mut self, task: Lookup, purpose: &str, arguments: Vec<String>) -> Asked<Reply> {
-        self.ask(lookup(task, purpose, arguments))
+    pub(super) fn delegate(&mut self, purpose: &str, ask: Ask) -> Asked<Answer> {
+        self.ask(question("", purpose, ask))
     }
 
     /// The query's first column must be `expected`, row by row.
-    pub(crate) fn expect(&mut self, purpose: &str, sql: String, expected: &[&str]) -> Tried {
+    pub(super) fn expect(&mut self, purpose: &str, sql: String, expected: &[&str]) -> Tried {
         let reply = self.run(purpose, sql)?;
         let found: Vec<&str> = reply.rows().map(|row| row.at(0).unwrap_or("NULL")).collect();
         same(&found, expected)
     }
 
-    fn ask(&mut self, question: Question) -> Asked<Reply> {
+    fn ask(&mut self, question: Question) -> Asked<Answer> {
         self.asked += 1;
-        self.questions.ask(Question { id: format!("{}-{}", self.probe, self.asked), ..question })
+        let (id, tolerates) = (format!("{}-{}", self.probe, self.asked), vec![Tolerated::Any]);
+        self.questions.answers_to(vec![Question { id, tolerates, ..question }])?.pop().ok_or(Stop::Waiting)
     }
 }
 
-pub(crate) fn succeeded(purpose: &str, reply: Reply) -> Tried<Reply> {
-    if reply.failed() { Err(Symptom::of_failure(purpose, &reply).into()) } else { Ok(reply) }
+pub(super) fn succeeded(purpose: &str, mut reply: Reply) -> Tried<Reply> {
+    match reply.failure.take() {
+        Some(failure) => Err(Symptom::of_failure(purpose, failure).into()),
+        None => Ok(reply),
+    }
 }
 
-pub(crate) fn same(found: &[&str], expected: &[&str]) -> Tried {
+pub(super) fn same(found: &[&str], expected: &[&str]) -> Tried {
     if found == expected { Ok(()) } else { Err(Symptom::new(format!("expected {expected:?}, found {found:?}")).into()) }
 }
 
-pub(crate) fn dotted(parts: &[String]) -> String {
+pub(super) fn dotted(parts: &[String]) -> String {
     parts.iter().map(|part| quote(part)).collect::<Vec<_>>().join(".")
 }

@@ -17,7 +17,7 @@ const JSON: Raw = Raw::Json { typed: false };
 /// A value as a file writes it, a column's type, and what may become of it.
 type Specimen = (&'static str, &'static str, &'static [&'static str]);
 
-pub(crate) fn text_numbers(context: &mut ProbeContext) -> Tried {
+pub(super) fn text_numbers(context: &mut ProbeContext) -> Tried {
     let specimens: [Specimen; 4] = [
         ("12.5", "NUMBER(9,2)", &["12.50"]),
         ("99999999999999999999999999999999999999", "NUMBER(38,0)", &["99999999999999999999999999999999999999"]),
@@ -27,7 +27,7 @@ pub(crate) fn text_numbers(context: &mut ProbeContext) -> Tried {
     examine(context, &Raw::Text, &specimens)
 }
 
-pub(crate) fn json_numbers(context: &mut ProbeContext) -> Tried {
+pub(super) fn json_numbers(context: &mut ProbeContext) -> Tried {
     let specimens: [Specimen; 4] = [
         ("9e-05", "NUMBER(38,9)", &["0.000090000"]),
         ("9007199254740993", "NUMBER(38,0)", &["9007199254740993"]),
@@ -37,7 +37,7 @@ pub(crate) fn json_numbers(context: &mut ProbeContext) -> Tried {
     examine(context, &JSON, &specimens)
 }
 
-pub(crate) fn doubles(context: &mut ProbeContext) -> Tried {
+pub(super) fn doubles(context: &mut ProbeContext) -> Tried {
     let specimens: [Specimen; 3] = [
         ("1.1", "NUMBER(38,18)", &["1.100000000000000000"]),
         ("123456789.1", "NUMBER(38,9)", &["123456789.100000000"]),
@@ -46,7 +46,7 @@ pub(crate) fn doubles(context: &mut ProbeContext) -> Tried {
     examine(context, &Raw::Native(ColumnType::DOUBLE), &specimens)
 }
 
-pub(crate) fn timestamps(context: &mut ProbeContext) -> Tried {
+pub(super) fn timestamps(context: &mut ProbeContext) -> Tried {
     let specimens: [Specimen; 5] = [
         ("2021-04-04T22:54:29+0000", "TIMESTAMP_NTZ", &["2021-04-04 22:54:29.000000000"]),
         ("2021-04-04T22:54:29Z", "TIMESTAMP_NTZ", &["2021-04-04 22:54:29.000000000"]),

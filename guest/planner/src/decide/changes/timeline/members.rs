@@ -3,11 +3,12 @@
 use snowplan_model::protocol::Refusal;
 
 use crate::base::advice;
-use crate::decide::Load;
+use crate::decide::batch::Batch;
 use crate::decide::columns::{LoadColumn, State};
-use crate::decide::rule::marker;
+use crate::decide::fields::presets;
+use crate::decide::target::Target;
 use crate::spec::changes::SnapshotTime;
-use crate::spec::choices::{Deletion, Provenance};
+use crate::spec::choices::Provenance;
 use crate::spec::columns::Derived;
 use crate::sql::names::Ident;
 use crate::sql::pretty::{any, verbatim};
@@ -52,13 +53,13 @@ impl Member {
     }
 }
 
-pub(crate) fn all(load: &Load, uses_masks: bool) -> Result<Vec<Member>, Refusal> {
-    let spec = load.spec;
+pub(crate) fn all(batch: &Batch, target: &Target, uses_masks: bool) -> Result<Vec<Member>, Refusal> {
+    let spec = batch.spec;
     let mut others = Vec::new();
-    for live in load.facts.table.live_columns() {
+    for live in batch.facts.table.live_columns() {
         if let Ok(name) = Ident::new(&live.name)
             && !live.generated
-            && !load.columns.iter().any(|column| column.name == name)
+            && !target.columns.iter().any(|column| column.name == name)
         {
             let data_type = spec.sql.parse_type(&live.data_type);
             let column = LoadColumn::unsupplied(name, spec.fold(&live.name), data_type, State::Existing);
@@ -66,30 +67,30 @@ pub(crate) fn all(load: &Load, uses_masks: bool) -> Result<Vec<Member>, Refusal>
         }
     }
     let mut members = Vec::new();
-    for column in load.columns.iter().chain(&others) {
+    for column in target.columns.iter().chain(&others) {
         let is_end = spec.feed.periods.as_ref().is_some_and(|periods| spec.fold(&periods.to) == column.key);
-        let role = role(load, column);
-        if !is_end && (!column.slots.is_empty() || takes_part_unsupplied(load, column, role, uses_masks)) {
-            members.push(member(load, column, role));
+        let role = role(batch, column);
+        if !is_end && (!column.slots.is_empty() || takes_part_unsupplied(batch, target, column, role, uses_masks)) {
+            members.push(member(batch, target, column, role));
         }
     }
-    check_names(load, &members)?;
+    check_names(batch, &members)?;
     Ok(members)
 }
 
-fn role(load: &Load, column: &LoadColumn) -> ColumnRole {
-    let (spec, name) = (load.spec, column.name.sql());
+fn role(batch: &Batch, column: &LoadColumn) -> ColumnRole {
+    let (spec, name) = (batch.spec, column.name.sql());
     let derived = spec.declared(&column.key).and_then(|declared| declared.derived.as_ref());
     let periods = spec.feed.periods.as_ref();
-    if let Some(key) = load.rule.keys.iter().find(|key| key.name == column.name) {
+    if let Some(key) = batch.rule.keys.iter().find(|key| key.name == column.name) {
         ColumnRole::Key { is_normalised: key.is_normalised || column.collation.is_some() }
-    } else if is_start(load, column)
-        || load.snapshot_column().is_some_and(|dated| dated.key == column.key)
-        || load.rule.rank.columns().any(|ranked| ranked == name)
+    } else if is_start(batch, column)
+        || batch.snapshot_column().is_some_and(|dated| dated.key == column.key)
+        || batch.rule.rank.columns().any(|ranked| ranked == name)
     {
         if column.provenance() == Some(Provenance::ScanTime) { ColumnRole::Metadata } else { ColumnRole::Rank }
     } else if spec.deletes.as_ref().is_some_and(|deletes| spec.fold(&deletes.column) == column.key)
-        || load.rule.delete.as_ref().is_some_and(|delete| delete.columns().any(|read| read == name))
+        || batch.rule.delete.as_ref().is_some_and(|delete| delete.columns().any(|read| read == name))
     {
         ColumnRole::Marker
     } else if matches!(derived, Some(Derived::Metadata(_))) {
@@ -101,45 +102,51 @@ fn role(load: &Load, column: &LoadColumn) -> ColumnRole {
     }
 }
 
-fn is_start(load: &Load, column: &LoadColumn) -> bool {
-    load.spec.feed.periods.as_ref().is_some_and(|periods| load.spec.fold(&periods.from) == column.key)
+fn is_start(batch: &Batch, column: &LoadColumn) -> bool {
+    batch.spec.feed.periods.as_ref().is_some_and(|periods| batch.spec.fold(&periods.from) == column.key)
 }
 
 /// A column with a default that no batch has supplied is the table's own, such as a surrogate key.
-fn takes_part_unsupplied(load: &Load, column: &LoadColumn, role: ColumnRole, uses_masks: bool) -> bool {
-    let spec = load.spec;
+fn takes_part_unsupplied(
+    batch: &Batch,
+    target: &Target,
+    column: &LoadColumn,
+    role: ColumnRole,
+    uses_masks: bool,
+) -> bool {
+    let spec = batch.spec;
     let is_history = spec.mode.keeps_versions;
     match role {
         ColumnRole::Key { .. } | ColumnRole::Rank => true,
-        ColumnRole::Marker => is_history || spec.deletes.as_ref().is_some_and(|own| own.deletion == Deletion::Soft),
+        ColumnRole::Marker => is_history || spec.deletes_softly(),
         ColumnRole::Metadata => is_history,
         ColumnRole::Cell | ColumnRole::Ignored => {
             let is_target = spec.target_columns.as_ref().is_none_or(|names| spec.lists(names, &column.key));
-            let was_fed = load.facts.memory.as_ref().is_some_and(|header| header.cells.contains(&column.key));
-            let has_default = load.live_column(column).is_some_and(|live| live.has_default);
+            let was_fed = batch.facts.change_state.as_ref().is_some_and(|header| header.cells.contains(&column.key));
+            let has_default = target.live_column(&column.name).is_some_and(|live| live.has_default);
             let may_be_fed = !has_default && (is_history || spec.feed.partial.as_ref().is_some_and(|own| own.absent));
             is_target && (uses_masks || is_history) && (was_fed || may_be_fed)
         }
     }
 }
 
-fn member(load: &Load, column: &LoadColumn, role: ColumnRole) -> Member {
-    let (spec, type_name) = (load.spec, load.spec.sql.type_name(&column.data_type));
-    let default = load.live_column(column).and_then(|live| live.default.as_ref());
+fn member(batch: &Batch, target: &Target, column: &LoadColumn, role: ColumnRole) -> Member {
+    let (spec, type_name) = (batch.spec, batch.spec.sql.type_name(&column.data_type));
+    let default = target.live_column(&column.name).and_then(|live| live.default.as_ref());
     let default = default.map(|default| format!("CAST({} AS {type_name})", verbatim(default)));
-    let (mut in_batch, mut in_table) = (column.name.sql(), load.live_value(column));
+    let (mut in_batch, mut in_table) = (column.name.sql(), target.live_value(column));
     if column.slots.is_empty() {
-        in_batch = match (&spec.feed.snapshot, load.first_rank()) {
-            (Some(SnapshotTime::Constant(moment)), _) if is_start(load, column) => {
+        in_batch = match (&spec.feed.snapshot, batch.first_rank()) {
+            (Some(SnapshotTime::Constant(moment)), _) if is_start(batch, column) => {
                 moment.sql(spec.sql, &column.data_type)
             }
-            (_, Some(rank)) if is_start(load, column) => {
+            (_, Some(rank)) if is_start(batch, column) => {
                 // A table that had no history so far has only the rank.
-                in_table = format!("COALESCE({in_table}, CAST({} AS {type_name}))", load.live_value(rank));
+                in_table = format!("COALESCE({in_table}, CAST({} AS {type_name}))", target.live_value(rank));
                 format!("CAST({} AS {type_name})", rank.name.sql())
             }
             _ if role == ColumnRole::Marker => {
-                format!("CAST({} AS {type_name})", marker::cleared(spec, &column.data_type))
+                format!("CAST({} AS {type_name})", presets::cleared(spec, &column.data_type))
             }
             _ => default.clone().unwrap_or(format!("CAST(NULL AS {type_name})")),
         };
@@ -154,19 +161,19 @@ fn member(load: &Load, column: &LoadColumn, role: ColumnRole) -> Member {
         in_batch,
         in_table,
         default,
-        is_unchanged: is_unchanged(load, column),
+        is_unchanged: is_unchanged(batch, column),
     }
 }
 
-fn is_unchanged(load: &Load, column: &LoadColumn) -> Option<String> {
-    let partial = load.spec.partial_rows(&column.key);
+fn is_unchanged(batch: &Batch, column: &LoadColumn) -> Option<String> {
+    let partial = batch.spec.partial_rows(&column.key);
     let is_absent_unchanged = partial.is_some_and(|partial| partial.absent);
     if column.slots.is_empty() {
         // A merge never writes a column that the batch lacks.
-        return if is_absent_unchanged || !load.spec.mode.keeps_versions { Some("TRUE".into()) } else { None };
+        return if is_absent_unchanged || !batch.spec.mode.keeps_versions { Some("TRUE".into()) } else { None };
     }
     let mut reasons = Vec::new();
-    if let Some(flag) = &load.sql_of(column).unchanged {
+    if let Some(flag) = &batch.sql_of(column).unchanged {
         reasons.push(format!("COALESCE({flag}, {})", if is_absent_unchanged { "TRUE" } else { "FALSE" }));
     }
     if partial?.null {
@@ -176,14 +183,14 @@ fn is_unchanged(load: &Load, column: &LoadColumn) -> Option<String> {
 }
 
 /// A slip in one of these lists would make versions, or clear cells, in silence.
-fn check_names(load: &Load, members: &[Member]) -> Result<(), Refusal> {
-    let (spec, feed) = (load.spec, &load.spec.feed);
+fn check_names(batch: &Batch, members: &[Member]) -> Result<(), Refusal> {
+    let (spec, feed) = (batch.spec, &batch.spec.feed);
     let ignored = feed.periods.as_ref().map(|periods| ("history", "ignore", &periods.ignored));
     let partial = feed.partial.as_ref().and_then(|own| Some(("unchanged", "columns", own.columns.as_ref()?)));
     for (section, setting, names) in ignored.into_iter().chain(partial) {
         for (at, name) in names.iter().enumerate() {
             let key = spec.fold(name);
-            let is_live = load.facts.table.live_columns().iter().any(|live| spec.fold(&live.name) == key);
+            let is_live = batch.facts.table.live_columns().iter().any(|live| spec.fold(&live.name) == key);
             if is_live || spec.declared(&key).is_some() || members.iter().any(|member| member.key == key) {
                 continue;
             }

@@ -6,13 +6,14 @@ mod members;
 use snowplan_model::protocol::Refusal;
 
 pub(crate) use self::members::{ColumnRole, Member};
-use crate::decide::Load;
-use crate::decide::expression::Expr;
+use crate::decide::batch::Batch;
 use crate::decide::rule::MatchKey;
 use crate::decide::rule::rank::{Rank, RankTerm};
-use crate::spec::choices::Deletion;
+use crate::decide::target::Target;
+use crate::spec::Spec;
 
-pub(crate) struct Timeline {
+pub(crate) struct Timeline<'a> {
+    pub(crate) spec: &'a Spec,
     /// The columns that it reads and writes. The table's others are left alone.
     pub(crate) members: Vec<Member>,
     pub(crate) keys: Vec<MatchKey>,
@@ -20,8 +21,6 @@ pub(crate) struct Timeline {
     pub(crate) rank: Rank,
     pub(crate) period: Option<Period>,
     pub(crate) is_soft: bool,
-    /// A soft delete is one too: it sets no cell.
-    has_partial_changes: bool,
     /// What a mask has a place for. Empty if every change sets every cell.
     pub(crate) places: Vec<MaskPlace>,
     /// The header's lists after this load.
@@ -46,47 +45,47 @@ pub(crate) struct MaskPlace {
     pub(crate) is_late: bool,
 }
 
-impl Timeline {
-    pub(crate) fn decide(load: &Load) -> Result<Option<Self>, Refusal> {
-        let spec = load.spec;
-        let has_moment = !load.facts.is_empty() || spec.mode.keeps_versions;
-        if !spec.feed.needs_timeline() || !load.publishes() || !has_moment {
+impl<'a> Timeline<'a> {
+    pub(crate) fn decide(batch: &Batch<'a>, target: &Target) -> Result<Option<Self>, Refusal> {
+        let spec = batch.spec;
+        let has_moment = !batch.facts.is_empty() || spec.mode.keeps_versions;
+        if !spec.feed.takes_any_order() || !has_moment {
             return Ok(None);
         }
-        let is_soft = spec.deletes.as_ref().is_some_and(|deletes| deletes.deletion == Deletion::Soft);
+        let is_soft = spec.deletes_softly();
         let uses_masks = (is_soft && !spec.mode.keeps_versions) || spec.feed.partial.is_some();
-        let members = members::all(load, uses_masks)?;
+        let members = members::all(batch, target, uses_masks)?;
         let mut timeline = Self {
-            keys: load.rule.keys.clone(),
-            rank: load.rule.rank.clone(),
+            keys: batch.rule.keys.clone(),
+            rank: batch.rule.rank.clone(),
             period: None,
             is_soft,
-            has_partial_changes: uses_masks,
+            spec,
             places: Vec::new(),
             cells: Vec::new(),
             late: Vec::new(),
             members,
         };
-        timeline.find_period(load);
-        timeline.list_cells(load, uses_masks);
+        timeline.find_period(batch, target);
+        timeline.list_cells(batch, uses_masks);
         Ok(Some(timeline))
     }
 
-    fn find_period(&mut self, load: &Load) {
-        let Some(periods) = &load.spec.feed.periods else { return };
-        let find = |name: &str| load.columns.iter().find(|column| column.key == load.spec.fold(name));
+    fn find_period(&mut self, batch: &Batch, target: &Target) {
+        let Some(periods) = &batch.spec.feed.periods else { return };
+        let find = |name: &str| target.columns.iter().find(|column| column.key == batch.spec.fold(name));
         let (Some(from), Some(to)) = (find(&periods.from), find(&periods.to)) else { return };
-        let copied = load.first_rank().filter(|rank| rank.key != from.key).map(|rank| rank.name.sql());
-        let start = RankTerm { value: Expr::column(from), highest_wins: true };
-        let place = load.spec.rank.iter().position(|name| Some(name) == periods.start.as_ref()).unwrap_or(0);
+        let copied = batch.first_rank().filter(|rank| rank.key != from.key).map(|rank| rank.name.sql());
+        let start = RankTerm { value: from.expr(), highest_wins: true };
+        let place = batch.spec.rank.iter().position(|name| Some(name) == periods.start.as_ref()).unwrap_or(0);
         self.rank.0.splice(place..self.rank.0.len().min(place + 1), [start]);
         self.period =
-            Some(Period { from: from.name.sql(), to: to.name.sql(), live_to: load.live_value(to), copied, place });
+            Some(Period { from: from.name.sql(), to: to.name.sql(), live_to: target.live_value(to), copied, place });
     }
 
     /// Rows that were written before a column came left it unchanged, unless in history that counts as NULL.
-    fn list_cells(&mut self, load: &Load, uses_masks: bool) {
-        let (spec, before) = (load.spec, load.facts.memory.as_ref().filter(|header| header.terms.is_some()));
+    fn list_cells(&mut self, batch: &Batch, uses_masks: bool) {
+        let (spec, before) = (batch.spec, batch.facts.change_state.as_ref().filter(|header| header.terms.is_some()));
         let lacking_is_null = spec.mode.keeps_versions && spec.feed.partial.as_ref().is_none_or(|own| !own.absent);
         if let Some(header) = before {
             self.cells.clone_from(&header.cells);
@@ -97,7 +96,7 @@ impl Timeline {
                 continue;
             }
             self.cells.push(member.key.clone());
-            let has_older_rows = before.is_some() || (member.is_new && load.facts.table.columns.is_some());
+            let has_older_rows = before.is_some() || (member.is_new && batch.facts.table.columns.is_some());
             if has_older_rows && !lacking_is_null {
                 self.late.push(member.key.clone());
             }
@@ -109,11 +108,6 @@ impl Timeline {
             let member = self.members.iter().position(|member| member.is_cell() && member.key == *key);
             self.places.push(MaskPlace { member, is_late: self.late.contains(key) });
         }
-    }
-
-    /// Otherwise a key's highest change says all, and the plain merge can write it.
-    pub(crate) fn needs_every_change(&self) -> bool {
-        self.period.is_some() || self.has_partial_changes
     }
 
     /// Each cell that a change may leave alone, with its place in a mask, from 1.
@@ -128,8 +122,8 @@ impl Timeline {
     }
 
     /// Whether some changes are remembered one by one. Snapshots imply theirs, unless they are partial.
-    pub(crate) fn has_entries(&self, load: &Load) -> bool {
-        let is_implied = self.period.is_some() && load.spec.feed.snapshot.is_some() && self.places.is_empty();
-        load.memory.is_some() && !self.rank.0.is_empty() && !is_implied
+    pub(crate) fn has_entries(&self) -> bool {
+        let is_implied = self.period.is_some() && self.spec.feed.snapshot.is_some() && self.places.is_empty();
+        self.spec.has_change_state() && !self.rank.is_empty() && !is_implied
     }
 }

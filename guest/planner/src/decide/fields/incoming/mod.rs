@@ -1,6 +1,7 @@
 //! Matches the fields of every file to columns. The survey needs this as well as the plan.
 
 mod matcher;
+mod partial_rows;
 
 use std::collections::BTreeMap;
 
@@ -10,8 +11,8 @@ use snowplan_model::protocol::text::FieldStats;
 use snowplan_model::suggest::nearest;
 
 use self::matcher::{Matcher, Wanted};
+use super::field_names;
 use super::presets::{self, Fill};
-use super::{field_names, partial_rows};
 use crate::base::words;
 use crate::sources::file_set::FileSet;
 use crate::sources::{Feed, Reader};

@@ -82,13 +82,13 @@ fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut 
         has_default: row.get("dflt_value").is_some_and(|default| default != "NULL"),
         default: row
             .get("dflt_value")
-            .filter(|default| *default != "NULL" && spec.feed.needs_timeline())
+            .filter(|default| *default != "NULL" && spec.feed.takes_any_order())
             .map(String::from),
     };
     let defined = definition::columns(found.text("sql")).into_iter().chain(std::iter::repeat_with(Default::default));
     table.columns = Some(columns.rows().zip(defined).map(column).collect());
     table.swappable = found.text("is_watched") == "false";
     table.comment =
-        found.get("comment").filter(|_| spec.tracking != Tracking::Off || spec.has_memory()).map(String::from);
+        found.get("comment").filter(|_| spec.tracking != Tracking::Off || spec.has_change_state()).map(String::from);
     Ok(())
 }

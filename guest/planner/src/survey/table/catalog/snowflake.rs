@@ -4,7 +4,7 @@ use snowplan_model::protocol::Refusal;
 
 use super::definition;
 use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, probe, query};
-use crate::decide::only_rows;
+use crate::decide::guards::preconditions::only_rows;
 use crate::spec::{Spec, TagSync};
 use crate::sql::{Snowflake, Sql};
 use crate::stored::facts::{LiveColumn, LiveTag, TableFacts};
@@ -19,7 +19,7 @@ pub(crate) fn survey(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts
     table.columns = Some(described.rows().map(|row| column(spec, row)).collect());
     let syncs = spec.tag_sync == TagSync::Exact || (spec.tag_sync == TagSync::Declared && spec.declares_tags());
     // The question about a memory asks for them too.
-    if (syncs || spec.recreate) && !spec.has_memory() {
+    if (syncs || spec.recreate) && !spec.has_change_state() {
         table.tags = tags(spec, questions)?;
     }
     if spec.recreate {
@@ -47,7 +47,7 @@ fn column(spec: &Spec, row: ReplyRow) -> LiveColumn {
     };
     let has_default = !row.text("default").is_empty() || !row.text("expression").is_empty();
     let is_expression = !row.text("default").is_empty() && !row.text("default").starts_with("IDENTITY");
-    let default = if is_expression && spec.feed.needs_timeline() { Some(row.text("default").into()) } else { None };
+    let default = if is_expression && spec.feed.takes_any_order() { Some(row.text("default").into()) } else { None };
     LiveColumn {
         default,
         name: row.text("name").into(),

@@ -1,0 +1,125 @@
+//! The events that snapshots imply in history. Only their moments are remembered: each says of every key what the
+//! table then shows.
+
+use super::TimelineInputs;
+use super::events::{Event, distinct_keys, grouped_keys, null};
+use super::names::{END, IS_DELETE, differs, origin, same_key, same_moment};
+use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
+use crate::sql::layers::Layers;
+use crate::sql::pretty::{aliased, all, clause, count_where, subquery};
+use crate::steps::batch::snapshots as batch_snapshots;
+use crate::steps::{INCOMING, LIVE};
+use crate::stored::change_state::{AS_OF, KIND, MASK, SNAPSHOT_ENTRY};
+
+const IS_SETTLED: &str = "_snowplan_is_settled";
+
+/// Whether [`add_keys`] makes the layer `settled`. An unchanged cell has its value from any earlier version.
+pub(crate) fn has_settled_keys(timeline: &Timeline) -> bool {
+    timeline.period.is_some() && timeline.spec.feed.snapshot.is_some() && timeline.places.is_empty()
+}
+
+/// Adds `batch_moments` and `listed`, and for the keys that may change `changes`, `touched` and `batch_keys`.
+pub(crate) fn add_keys(inputs: &TimelineInputs, timeline: &Timeline, query: &mut Layers, batch: &str) {
+    query.then("batch_moments", &batch_snapshots::moments(inputs.batch));
+    query.then("listed", &batch_snapshots::listed(inputs.batch));
+    match &timeline.period {
+        Some(period) if has_settled_keys(timeline) => {
+            query.then("arrived", batch);
+            let is_recent = format!("{END} IS NULL OR {END} >= (SELECT MIN({AS_OF}) FROM batch_moments)");
+            query.then("recent", &format!("SELECT *\nFROM _snowplan_live\nWHERE {is_recent}"));
+            query.then("settled", &settled(timeline, period));
+            for (name, rows) in [("changes", "arrived"), ("touched", "recent")] {
+                let same = all(&same_key(timeline, "settled", rows));
+                query.then(
+                    name,
+                    &format!("SELECT {rows}.*\nFROM {rows}\nLEFT JOIN settled ON {same}\nWHERE {IS_SETTLED} IS NULL"),
+                );
+            }
+        }
+        _ => {
+            query.then("changes", batch);
+            query.then("touched", "SELECT *\nFROM _snowplan_live");
+        }
+    }
+    let keys: Vec<String> = timeline.keys.iter().map(|key| key.name.sql()).collect();
+    let both = format!("{0} FROM changes\nUNION ALL\n{0} FROM touched", clause("SELECT", &keys));
+    query.then("batch_keys", &distinct_keys(timeline, &subquery(&both)));
+}
+
+/// Most keys of a lone snapshot only repeat their current version. One join finds them, and spares them every sort.
+fn settled(timeline: &Timeline, period: &Period) -> String {
+    let from = &period.from;
+    let repeats = all(&[
+        format!("{LIVE}.{END} IS NULL"),
+        format!("{LIVE}.{from} < {INCOMING}.{from}"),
+        format!("NOT {INCOMING}.{IS_DELETE}"),
+        format!("NOT {}", differs(timeline, |role| role == ColumnRole::Cell)),
+    ]);
+    let (mut items, groups) = grouped_keys(timeline, INCOMING);
+    items.push(format!("TRUE AS {IS_SETTLED}"));
+    format!(
+        "{}\nFROM arrived AS {INCOMING}\nJOIN recent AS {LIVE} ON {}\nWHERE (SELECT COUNT(*) FROM batch_moments) = 1\n{}\n\
+         HAVING {} = COUNT(*)",
+        clause("SELECT", &items),
+        all(&same_key(timeline, LIVE, INCOMING)),
+        clause("GROUP BY", &groups),
+        count_where(&repeats),
+    )
+}
+
+pub(crate) fn missing_event(timeline: &Timeline) -> Event {
+    let mut is_listed = same_key(timeline, "listed", "batch_keys");
+    is_listed.push(format!("listed.{AS_OF} = batch_moments.{AS_OF}"));
+    let from = format!(
+        "FROM batch_keys\nCROSS JOIN batch_moments\nLEFT JOIN listed ON {}\nWHERE listed.{AS_OF} IS NULL",
+        all(&is_listed)
+    );
+    Event::delete(timeline, origin::MISSING, "batch_keys", &format!("batch_moments.{AS_OF}"), from)
+}
+
+/// A late snapshot ends where the next loaded one starts. Gives the layer that has those moments and the `entries`.
+pub(crate) fn add_later_moments(
+    inputs: &TimelineInputs,
+    timeline: &Timeline,
+    query: &mut Layers,
+    entries: Option<&'static str>,
+) -> Option<&'static str> {
+    let (Some(loaded), Some(state), Some(period)) =
+        (batch_snapshots::loaded(inputs.batch), inputs.state, &timeline.period)
+    else {
+        return entries;
+    };
+    let later =
+        format!("FROM {} AS loaded\nJOIN batch_moments ON loaded.{AS_OF} > batch_moments.{AS_OF}", subquery(&loaded));
+    let later = match timeline.places.is_empty() {
+        true => format!("SELECT MIN(loaded.{AS_OF}) AS {AS_OF}\n{later}\nGROUP BY batch_moments.{AS_OF}"),
+        false => format!("SELECT loaded.{AS_OF}\n{later}"),
+    };
+    query.then("later_moments", &format!("SELECT DISTINCT {AS_OF}\nFROM {} AS later", subquery(&later)));
+
+    let mut names = vec![KIND.to_owned(), MASK.to_owned()];
+    let mut items = vec![format!("{SNAPSHOT_ENTRY} AS {KIND}"), format!("CAST(NULL AS VARCHAR) AS {MASK}")];
+    for member in timeline.members.iter().filter(|member| state.holds(&member.name)) {
+        let name = member.name.sql();
+        let value = match member.role {
+            ColumnRole::Key { .. } => format!("batch_keys.{name}"),
+            _ if name == period.from || period.copied.as_ref() == Some(&name) => {
+                format!("CAST(later_moments.{AS_OF} AS {})", timeline.spec.sql.type_name(&member.data_type))
+            }
+            _ => null(timeline, member),
+        };
+        items.push(aliased(&value, &name));
+        names.push(name);
+    }
+    query.then("implied", &format!("{}\nFROM batch_keys\nCROSS JOIN later_moments", clause("SELECT", &items)));
+    if entries.is_none() {
+        return Some("implied");
+    }
+    let marks = format!(
+        "SELECT implied.*\nFROM implied\nLEFT JOIN entries ON {}\nWHERE entries.{KIND} IS NULL\nUNION ALL\n{}\nFROM entries",
+        all(&same_moment(timeline, "entries", "implied")),
+        clause("SELECT", &names),
+    );
+    query.then("marks", &marks);
+    Some("marks")
+}

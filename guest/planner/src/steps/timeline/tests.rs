@@ -1,0 +1,48 @@
+use serde_json::{Value, json};
+
+use crate::steps::tests::Loads;
+
+const OUTCOME: &str = "SELECT v, a, _snowplan_action, _snowplan_memo, _snowplan_verdict FROM {temp}_outcome ORDER BY v";
+const VERSIONS: &str = "SELECT valid_from, valid_to, a FROM t ORDER BY 1";
+
+fn change(v: u8, a: &str) -> Value {
+    json!({ "id": 1, "v": v, "a": a })
+}
+
+/// The example in `mod.rs`.
+#[test]
+fn a_late_change_parts_one_version_into_three() {
+    let mut loads = Loads::new(json!({ "mode": "history" }));
+    loads.load(&[change(1, "x"), change(3, "x")]);
+    assert_eq!(loads.select(OUTCOME), ["1 x insert - inserted", "3 x - keep unchanged"]);
+    loads.load(&[change(2, "y")]);
+    assert_eq!(loads.select(OUTCOME), ["1 x update - -", "2 y insert - updated", "3 x insert forget -"]);
+    assert_eq!(loads.select(VERSIONS), ["1 2 x", "2 3 y", "3 - x"]);
+}
+
+#[test]
+fn a_late_change_that_equals_the_next_version_takes_its_place() {
+    let mut loads = Loads::new(json!({ "mode": "history" }));
+    loads.load(&[change(1, "x"), change(3, "y")]);
+    loads.load(&[change(2, "y")]);
+    assert_eq!(loads.select(OUTCOME), ["1 x update - -", "2 y insert - updated", "3 y delete keep -"]);
+    assert_eq!(loads.select(VERSIONS), ["1 2 x", "2 - y"]);
+}
+
+#[test]
+fn a_late_partial_row_fills_only_the_cells_that_nothing_newer_has_set() {
+    let mut loads = Loads::new(json!({ "unchanged": { "absent": true } }));
+    loads.load(&[json!({ "id": 1, "v": 1, "a": "x", "b": "x" }), json!({ "id": 1, "v": 3, "b": "z" })]);
+    loads.load(&[json!({ "id": 1, "v": 2, "a": "y", "b": "y" })]);
+    assert_eq!(loads.select("SELECT v, a, b FROM t"), ["3 y z"]);
+    assert_eq!(loads.select("SELECT _snowplan_verdict FROM {temp}_outcome WHERE v = 3"), ["updated"]);
+}
+
+#[test]
+fn a_delete_holds_older_cells_back_from_the_row_that_follows_it() {
+    let deletes = json!({ "column": "a", "values": ["delete"], "remember": true });
+    let mut loads = Loads::new(json!({ "unchanged": { "absent": true }, "deletes": deletes }));
+    loads.load(&[change(2, "delete"), json!({ "id": 1, "v": 3, "a": "x", "c": "new" })]);
+    loads.load(&[json!({ "id": 1, "v": 1, "b": "stale" })]);
+    assert_eq!(loads.select("SELECT v, a, b FROM t"), ["3 x -"]);
+}

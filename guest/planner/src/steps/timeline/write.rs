@@ -1,0 +1,189 @@
+//! Sets moments against what is stored, and writes the difference to the table and to its memory.
+
+use snowplan_model::plan::{Hazard, Phase, Step};
+
+use super::TimelineInputs;
+use super::names::{END, IS_DELETE, MEMO, member_names, place, same_key, same_moment, stored_mask};
+use super::{events, snapshots, truncations};
+use crate::decide::changes::timeline::{ColumnRole, Timeline};
+use crate::sql::layers::Layers;
+use crate::sql::pretty::{aliased, all, any, case, clause, indent, list, subquery};
+use crate::steps::part::Part;
+use crate::steps::verdicts::ACTION;
+use crate::steps::verdicts::VERDICT;
+use crate::steps::verdicts::Verdict;
+use crate::steps::{INCOMING, LIVE, writing};
+use crate::stored::change_state::{DELETE_ENTRY, KIND, MASK, ROW_ENTRY, SNAPSHOT_ENTRY, TRUNCATE_ENTRY};
+
+/// Of a judged moment: what its entry says so far.
+const HAS_ENTRY: &str = "_snowplan_has_entry";
+pub(crate) const WAS_DELETE: &str = "_snowplan_was_delete";
+const OLD_MASK: &str = "_snowplan_old_set";
+
+/// Adds the layer `judged`: the `moments` with `items` from their live rows, and with their entries.
+pub(crate) fn judge(
+    inputs: &TimelineInputs,
+    timeline: &Timeline,
+    query: &mut Layers,
+    moments: &str,
+    mut items: Vec<String>,
+    live: &str,
+) {
+    items.insert(0, format!("{INCOMING}.*"));
+    let mut from = format!("FROM {moments} AS {INCOMING}\n{live}");
+    if events::reads_entries(inputs, timeline) {
+        from.push_str(&format!("\nLEFT JOIN entries ON {}", all(&same_moment(timeline, "entries", INCOMING))));
+        items.push(format!("entries.{KIND} IS NOT NULL AS {HAS_ENTRY}"));
+        items.push(format!("COALESCE(entries.{KIND} = {DELETE_ENTRY}, FALSE) AS {WAS_DELETE}"));
+        if !timeline.places.is_empty() {
+            items.push(aliased(&stored_mask(timeline, "entries"), OLD_MASK));
+        }
+    }
+    query.then("judged", &format!("{}\n{from}", clause("SELECT", &items)));
+}
+
+/// The moments that are written, forgotten or counted.
+pub(crate) fn outcome(
+    inputs: &TimelineInputs,
+    timeline: &Timeline,
+    mut query: Layers,
+    is_remembered: &str,
+    verdict: &str,
+) -> String {
+    let mut memo = "CAST(NULL AS VARCHAR)".to_owned();
+    if events::reads_entries(inputs, timeline) {
+        let mut is_news = vec![format!("NOT {HAS_ENTRY}"), format!("{WAS_DELETE} <> {IS_DELETE}")];
+        if !timeline.places.is_empty() {
+            is_news.push(format!("({OLD_MASK} IS DISTINCT FROM {MASK})"));
+        }
+        let keep = format!("CASE WHEN {} THEN 'keep' END", any(&is_news));
+        memo = case(None, &[(is_remembered.into(), keep), (HAS_ENTRY.into(), "'forget'".into())], None);
+    } else if timeline.has_entries() {
+        memo = case(None, &[(is_remembered.into(), "'keep'".into())], None);
+    }
+    query.add("decided", &[aliased(&memo, MEMO), aliased(verdict, VERDICT)]);
+    query.keep(format!("COALESCE({ACTION}, {MEMO}, {VERDICT}) IS NOT NULL"));
+
+    let mut items = member_names(timeline, "");
+    items.extend([ACTION, MEMO, VERDICT, IS_DELETE].map(String::from));
+    items.extend(place(timeline.spec).iter().map(|name| (*name).to_owned()));
+    if timeline.period.is_some() {
+        items.push(END.into());
+    }
+    if !timeline.places.is_empty() {
+        items.push(MASK.into());
+    }
+    if !snapshots::has_settled_keys(timeline) {
+        return query.select(&items, "");
+    }
+    let unchanged: Vec<String> =
+        items.iter().map(|name| if name == VERDICT { Verdict::Unchanged.sql() } else { "NULL".into() }).collect();
+    query.select(&items, &format!("UNION ALL\n{}\nFROM settled", clause("SELECT", &unchanged)))
+}
+
+pub(crate) fn publish(inputs: &TimelineInputs, timeline: &Timeline, part: &mut Part) {
+    if let Some(period) = &timeline.period
+        && let Some(rank) = &period.copied
+        && inputs.target.is_kept()
+        && inputs.batch.facts.change_state.is_none()
+    {
+        let sql = format!(
+            "UPDATE {0}\nSET {1} = {rank}\nWHERE {1} IS NULL AND {rank} IS NOT NULL",
+            inputs.target.name.sql(),
+            period.from
+        );
+        part.push(writing(inputs.target, "Start each row that has no history yet at its rank", sql));
+    }
+    part.push(rows(inputs, timeline));
+    if timeline.has_entries() {
+        part.extend(entries(inputs, timeline));
+        part.extend(truncations::remember(inputs, timeline));
+    }
+}
+
+fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
+    let mut written = Vec::new();
+    for member in &timeline.members {
+        let is_fixed = member.role == ColumnRole::Key { is_normalised: false };
+        written.push((member.name.sql(), format!("{INCOMING}.{}", member.name.sql()), is_fixed));
+    }
+    let mut matches = same_key(timeline, LIVE, INCOMING);
+    if let Some(period) = &timeline.period {
+        written.push((period.to.clone(), format!("{INCOMING}.{END}"), false));
+        let mut same_rank = timeline.rank.equal(LIVE, INCOMING);
+        if let (Some(rank), Some(first)) = (&period.copied, same_rank.get_mut(period.place)) {
+            let from = &period.from;
+            *first = format!("(COALESCE({LIVE}.{from}, {LIVE}.{rank}) IS NOT DISTINCT FROM {INCOMING}.{from})");
+        }
+        matches.extend(same_rank);
+    }
+    let merge = Difference { table: inputs.target.name.sql(), action: ACTION, removal: "'delete'", matches, written };
+    let purpose =
+        if timeline.period.is_some() { "Open, close and correct versions" } else { "Write the rows that differ" };
+    let step = writing(inputs.target, purpose, merge.sql(inputs));
+    if !inputs.target.is_kept() {
+        step
+    } else if timeline.period.is_some() {
+        step.hazard(Hazard::RewritesHistory)
+    } else if inputs.batch.rule.deletes_hard()
+        || !timeline.is_soft && events::reads_entries(inputs, timeline) && timeline.spec.deletes.is_some()
+    {
+        step.hazard(Hazard::DeletesRows)
+    } else {
+        step
+    }
+}
+
+fn entries(inputs: &TimelineInputs, timeline: &Timeline) -> Option<Step> {
+    let state = inputs.state?;
+    let kind = case(None, &[(format!("{INCOMING}.{IS_DELETE}"), DELETE_ENTRY.into())], Some(ROW_ENTRY));
+    let mask = if timeline.places.is_empty() { "NULL".into() } else { format!("{INCOMING}.{MASK}") };
+    let mut written = vec![(KIND.to_owned(), kind, false), (MASK.to_owned(), mask, false)];
+    for member in timeline.members.iter().filter(|member| state.holds(&member.name) && !member.is_cell()) {
+        let is_fixed = matches!(member.role, ColumnRole::Key { .. });
+        written.push((member.name.sql(), format!("{INCOMING}.{}", member.name.sql()), is_fixed));
+    }
+    let mut matches = same_moment(timeline, LIVE, INCOMING);
+    matches.push(format!("{LIVE}.{KIND} <> {SNAPSHOT_ENTRY}"));
+    if state.header.has_truncates {
+        matches.push(format!("{LIVE}.{KIND} <> {TRUNCATE_ENTRY}"));
+    }
+    let merge = Difference { table: state.table.sql(), action: MEMO, removal: "'forget'", matches, written };
+    let statement = inputs.batch.statement(merge.sql(inputs)).advising(state.advice());
+    Some(Step::new(Phase::Publish, "Remember the changes that the table does not show", statement))
+}
+
+/// Carries out one of the outcome's two columns of actions.
+struct Difference {
+    table: String,
+    action: &'static str,
+    removal: &'static str,
+    matches: Vec<String>,
+    /// Each column, its value, and whether a match has that already.
+    written: Vec<(String, String, bool)>,
+}
+
+impl Difference {
+    fn sql(&self, inputs: &TimelineInputs) -> String {
+        let Self { table, action, removal, matches, written } = self;
+        let rows = format!("SELECT *\nFROM {}\nWHERE {action} IS NOT NULL", inputs.batch.scratch.outcome().sql());
+        let (mut names, mut values, mut assignments) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, value, is_fixed) in written {
+            names.push(name.clone());
+            values.push(value.clone());
+            if !is_fixed {
+                assignments.push(format!("{name} = {value}"));
+            }
+        }
+        let mut lines = vec![
+            format!("MERGE INTO {table} AS {LIVE}\nUSING {} AS {INCOMING}\nON {}", subquery(&rows), all(matches)),
+            format!("WHEN MATCHED AND {INCOMING}.{action} = {removal} THEN\n  DELETE"),
+        ];
+        if !assignments.is_empty() {
+            lines.push(format!("WHEN MATCHED THEN\n{}", indent(&clause("UPDATE SET", &assignments))));
+        }
+        let insert = indent(&format!("INSERT {}\nVALUES {}", list(&names), list(&values)));
+        lines.push(format!("WHEN NOT MATCHED AND {INCOMING}.{action} <> {removal} THEN\n{insert}"));
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,97 @@
+//! The commands that only print: `plan`, `facts`, `schema` and `completions`.
+
+use clap::CommandFactory;
+use snowplan::{Error, Facts, Pipeline, PipelinePlan, Plan, PlanInput, PlanOptions};
+
+use crate::args::{Cli, Document, FactsArgs, PlanArgs, PlanFormat};
+use crate::output::{self, Status};
+use crate::{paths, setup};
+
+pub(crate) async fn plan(args: PlanArgs) -> Result<Status, Error> {
+    let options = PlanOptions::default().deny(args.deny.hazards.clone());
+    let input = PlanInput::read_pipeline(&args.file, args.request.as_deref(), &args.pipeline.options())?;
+    if let Some(complaint) = misplaced_flag(&args, &input) {
+        output::message(format!("error: {complaint}"));
+        return Ok(Status::BadRequest);
+    }
+    let plan = match input {
+        PlanInput::Request(pipeline) => plan_pipeline(pipeline, &args, options).await?,
+        PlanInput::Saved(saved) => setup::offline().build().review_pipeline(&saved, options).await?,
+    };
+    let status = match args.format {
+        PlanFormat::Text => output::coloured_result(plan.to_ansi()),
+        PlanFormat::Summary => output::result(plan.to_markdown()),
+        PlanFormat::Sql => output::result(plan.to_sql()),
+        PlanFormat::Json => output::result(plan.to_json()),
+    };
+    // Last, where a terminal leaves them in sight.
+    for warning in plan.warnings() {
+        output::message(format!("warning: {warning}"));
+    }
+    if let Some(refusal) = plan.supersedes() {
+        let mut lines = vec![format!("warning: {}: {}", args.file.display(), refusal.message())];
+        lines.extend_from_slice(refusal.details());
+        lines.push("help: what is shown is its request, planned again from its facts; --format json saves that".into());
+        output::message(lines.join("\n  "));
+    }
+    Ok(status)
+}
+
+fn misplaced_flag(args: &PlanArgs, input: &PlanInput<Pipeline, PipelinePlan>) -> Option<String> {
+    let (flags, kind, advice) = match input {
+        PlanInput::Request(_) => (vec![("--request", args.request.is_some())], "a request", "leave it out"),
+        PlanInput::Saved(_) => (
+            vec![
+                ("--dialect", args.dialect.is_some()),
+                ("--facts", args.facts.is_some()),
+                ("--run-id", args.run_id.is_some()),
+                ("--source", args.source.path.is_some()),
+                ("--force", args.force.is_set),
+                ("--var", !args.pipeline.variables.is_empty()),
+                ("--only", !args.pipeline.only.is_empty()),
+            ],
+            "a saved plan",
+            "leave it out, or plan from the request's file",
+        ),
+    };
+    let (flag, _) = flags.into_iter().find(|(_, is_set)| *is_set)?;
+    Some(format!("{flag} cannot be used with {}, which is {kind}\n  help: {advice}", args.file.display()))
+}
+
+async fn plan_pipeline(pipeline: Pipeline, args: &PlanArgs, options: PlanOptions) -> Result<PipelinePlan, Error> {
+    let pipeline = setup::complete(pipeline, args.source.path.as_deref(), args.force.is_set);
+    let mut options = options.request_file(paths::for_plan(&args.file));
+    if let Some(dialect) = args.dialect {
+        options = options.dialect(dialect);
+    }
+    if let Some(run_id) = &args.run_id {
+        options = options.run_id(run_id);
+    }
+    if let Some(path) = &args.facts {
+        options = options.facts(Facts::read(path)?);
+    }
+    setup::offline().build().plan_pipeline(&pipeline, options).await
+}
+
+pub(crate) async fn facts(args: FactsArgs) -> Result<Status, Error> {
+    let pipeline = setup::complete(
+        Pipeline::read(&args.request, &args.pipeline.options())?,
+        args.source.path.as_deref(),
+        args.force.is_set,
+    );
+    Ok(output::result(setup::connected(&args.engine, None)?.pipeline_facts(&pipeline).await?.as_json()))
+}
+
+pub(crate) fn schema(of: Document) -> Status {
+    output::result(match of {
+        Document::Request => snowplan::request::json_schema(),
+        Document::Plan => Plan::json_schema(),
+    })
+}
+
+pub(crate) fn completions(shell: clap_complete::Shell) -> Status {
+    // The generator panics if it cannot write, as to a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "snowplan", &mut script);
+    output::result(String::from_utf8_lossy(&script))
+}

@@ -1,0 +1,91 @@
+//! Shows what the loads are doing: on a terminal as a line for each that is redrawn, and on a pipe as plain lines.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+use snowplan::{Event, LoadOptions};
+use tokio::task::JoinHandle;
+
+use crate::output;
+
+const TICK: Duration = Duration::from_millis(100);
+/// A pipe hears of a step that has taken this long, and again each time that its time has doubled.
+const SLOW: Duration = Duration::from_secs(10);
+
+/// Has a load report what it does. `prefix` tells its lines from those of others.
+pub(crate) fn following(options: LoadOptions, prefix: String, verbose: bool) -> LoadOptions {
+    // It is dropped with the load's options, so however the load ends.
+    let current: Mutex<Option<Activity>> = Mutex::default();
+    options.on_event(move |event| {
+        let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
+        let (text, is_step) = match event {
+            Event::Surveying { purpose, .. } => (format!("{prefix}survey: {purpose}"), false),
+            Event::StepStarted { number, of, purpose, .. } => (format!("{prefix}[{number}/{of}] {purpose}"), true),
+            Event::Uploading { sent, total, .. } => return current.iter().for_each(|own| own.upload(sent, total)),
+            Event::Restarting { cause, .. } => {
+                return output::message(format!("warning: {prefix}starting the load again: {cause}"));
+            }
+            _ => return,
+        };
+        let text = output::printable(&text).replace(['\n', '\t'], " ");
+        *current = None;
+        if is_step && verbose {
+            output::message(&text);
+        }
+        *current = Some(Activity::start(text));
+    })
+}
+
+struct Activity {
+    bar: ProgressBar,
+    watcher: JoinHandle<()>,
+}
+
+impl Activity {
+    fn start(text: String) -> Self {
+        let bar = output::STATUS_LINES.add(ProgressBar::no_length().with_message(text));
+        bar.set_style(style("{elapsed:>3} {wide_msg}"));
+        bar.tick();
+        Self { watcher: tokio::spawn(watch(bar.clone())), bar }
+    }
+
+    fn upload(&self, sent: u64, total: u64) {
+        if self.bar.length().is_none() {
+            self.bar.set_style(style("{elapsed:>3} {msg} [{bar:20}] {decimal_bytes}/{decimal_total_bytes}"));
+        }
+        self.bar.update(|state| {
+            state.set_len(total);
+            state.set_pos(sent);
+        });
+        if sent == total {
+            self.bar.force_draw();
+        }
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        self.watcher.abort();
+        self.bar.finish_and_clear();
+        output::STATUS_LINES.remove(&self.bar);
+    }
+}
+
+async fn watch(bar: ProgressBar) {
+    let mut report_after = SLOW;
+    loop {
+        tokio::time::sleep(TICK).await;
+        bar.tick();
+        if bar.is_hidden() && bar.elapsed() >= report_after {
+            let sent = bar.length().map(|total| format!(" ({}/{})", DecimalBytes(bar.position()), DecimalBytes(total)));
+            let (seconds, text) = (bar.elapsed().as_secs(), bar.message());
+            output::message(format!("still running after {seconds}s: {text}{}", sent.unwrap_or_default()));
+            report_after *= 2;
+        }
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("#-")
+}
