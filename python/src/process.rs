@@ -1,7 +1,8 @@
 //! What the calls of one process share, and what becomes of it in a `fork`.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use snowplan::{Loader, LoaderBuilder};
 

@@ -1,7 +1,8 @@
 //! `track_files`: each file is loaded exactly once.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use snowplan::{Dialect, ErrorKind, PlanOptions, SessionError, SessionErrorKind};
 

@@ -15,7 +15,11 @@ from standin.wire import server
 def main() -> None:
     parser = argparse.ArgumentParser(prog="standin", description="A stand-in for Snowflake, on loopback.")
     parser.add_argument("--root", type=Path, required=True, help="the folder that holds staged files")
-    root = parser.parse_args().root.resolve()
+    parser.add_argument("--answers", type=Path, help="a folder that keeps DuckDB's answers for later runs")
+    options = parser.parse_args()
+    root = options.root.resolve()
+    answers = options.answers or root / "answers"
+    answers.mkdir(parents=True, exist_ok=True)
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     # Generated SQL nests deeply, and macOS gives a thread little stack.
     sys.setrecursionlimit(20_000)
@@ -23,7 +27,7 @@ def main() -> None:
     # Syntax trees are many small objects, which the collector would keep walking.
     gc.freeze()
     gc.set_threshold(50_000)
-    print(json.dumps({"port": server.start(root)}), flush=True)
+    print(json.dumps({"port": server.start(root, answers)}), flush=True)
     sys.stdin.buffer.read()
     os._exit(0)  # without waiting for statements that are held or running
 

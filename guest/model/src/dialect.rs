@@ -1,6 +1,5 @@
 vocabulary! {
     /// The SQL that an engine speaks.
-    #[non_exhaustive]
     Dialect {
         /// Snowflake.
         Snowflake = "snowflake",

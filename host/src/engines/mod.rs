@@ -12,7 +12,6 @@ use snowplan_model::Dialect;
 use snowplan_model::protocol::SurveyMode;
 use snowplan_model::request::Source;
 
-use crate::error::Error;
 use crate::session::Engine;
 
 /// Of the engine that runs inside this process.
@@ -36,26 +35,6 @@ pub(crate) fn dialect_for(source: &Source) -> Dialect {
 }
 
 /// Whether a session has a role and a warehouse.
-pub(crate) fn has_roles(dialect: Dialect) -> Result<bool, Error> {
-    match dialect {
-        Dialect::DuckDb => Ok(false),
-        Dialect::Snowflake => Ok(true),
-        _ => Err(unknown(dialect)),
-    }
-}
-
-fn unknown(dialect: Dialect) -> Error {
-    Error::internal(format!("the host knows nothing of the engine {dialect}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_engine_says_whether_it_has_roles() {
-        for dialect in Dialect::ALL {
-            has_roles(*dialect).unwrap();
-        }
-    }
+pub(crate) fn has_roles(dialect: Dialect) -> bool {
+    dialect == Dialect::Snowflake
 }

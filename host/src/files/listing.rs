@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use sha2::{Digest, Sha256};
+use snowplan_model::protocol::questions::{FileListing, FileVersion};
 
 use super::stamps::{Stamp, Stamps};
 use super::{unreadable, utf8};
 use crate::error::Error;
 use crate::policy::{AllowedPaths, Policy};
-use snowplan_model::protocol::questions::{FileListing, FileVersion};
 
 /// Deeper than any real layout, and so the sign of a link that loops.
 const MAX_DEPTH: usize = 32;

@@ -1,10 +1,10 @@
 //! Hands inline rows to the engine in batches.
 
+use snowplan_model::plan::RowRange;
+use snowplan_model::protocol::questions::RowBatch;
 use snowplan_model::request::Row;
 
 use crate::error::Error;
-use snowplan_model::plan::RowRange;
-use snowplan_model::protocol::questions::RowBatch;
 
 /// Snowflake cannot retry a statement over 1 MB, and escaping can double a batch on the wire.
 const BATCH_BYTES: usize = 400_000;

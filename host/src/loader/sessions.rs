@@ -62,7 +62,7 @@ pub(super) fn session_options(context: &Context, needs: &SessionNeeds) -> Result
 }
 
 fn refuse_own_role(dialect: Dialect, needs: &SessionNeeds) -> Result<(), Error> {
-    if engines::has_roles(dialect)? && (needs.role.is_some() || needs.warehouse.is_some()) {
+    if engines::has_roles(dialect) && (needs.role.is_some() || needs.warehouse.is_some()) {
         let message = "the request names a role or warehouse, and a borrowed session keeps its own";
         let key = if needs.role.is_some() { "role" } else { "warehouse" };
         return Err(Error::bad_request(message, "remove them, or let the loader open the session")

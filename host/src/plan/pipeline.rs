@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use snowplan_model::Dialect;
-use snowplan_model::plan as model;
+use snowplan_model::{Dialect, plan as model};
 
 use super::{Facts, Plan, Step, file, saved, script, text};
 use crate::error::Error;

@@ -1,12 +1,11 @@
 //! Calls a plugin, in a fresh instance and under its limits.
 
-use snowplan_model::rule::{Decision, Input, InputColumn, Key, Node, Term};
+use snowplan_model::rule::{Decision, FunctionCall, Input, InputColumn, Key, Node, Term};
 use wasmtime::{Store, Trap};
 
 use self::bindings::exports::snowplan::rule::rule as wit;
 use super::fault::RuleFault;
 use super::limits::{self, Meter};
-use snowplan_model::rule::FunctionCall;
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "wit/rule", world: "rule-plugin" });

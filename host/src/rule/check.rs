@@ -4,11 +4,10 @@ use std::fmt;
 
 use snowplan_model::Dialect;
 use snowplan_model::plan::{NoteKind, Plan};
-use snowplan_model::rule::{Decision, Node};
+use snowplan_model::rule::{Decision, FunctionCall, Node};
 
 use super::{RuleRun, limits};
 use crate::util::one_line;
-use snowplan_model::rule::FunctionCall;
 
 /// What a rule decided for a request, and what that took. It displays as text for people to read.
 #[derive(Clone, Debug)]

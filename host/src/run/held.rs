@@ -39,7 +39,7 @@ impl Runner<'_> {
     /// Gives a lent session the parameters that a load needs. An engine has opened its own with them.
     pub(crate) async fn pin_parameters(&mut self) -> Result<(), Error> {
         let HeldSession::Lent(session) = &self.session else { return Ok(()) };
-        let Some(pinning) = parameters::pinning(session.dialect())? else { return Ok(()) };
+        let Some(pinning) = parameters::pinning(session.dialect()) else { return Ok(()) };
         let placed = |error: Error| error.at_step("survey: Set the borrowed session's parameters".to_owned());
         let shown = self.send(&pinning.question.to_owned().into(), Effect::None).await.map_err(placed)?;
         if let Some(change) = (pinning.change)(&shown)? {

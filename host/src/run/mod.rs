@@ -156,10 +156,9 @@ fn describe(mut failure: SessionError, dialect: Dialect, statement: &Statement, 
     }
     let code = failure.code.as_deref().unwrap_or_default();
     let (kind, quotes) = match codes::cause(dialect, code) {
-        Ok(Cause::Resources) => return failure.into(),
-        Ok(Cause::Data(quotes)) => (ErrorKind::DataRefused, quotes),
-        Ok(Cause::Statement(quotes)) => (ErrorKind::Engine, quotes),
-        Err(unknown) => return unknown,
+        Cause::Resources => return failure.into(),
+        Cause::Data(quotes) => (ErrorKind::DataRefused, quotes),
+        Cause::Statement(quotes) => (ErrorKind::Engine, quotes),
     };
     if statement.confidential && quotes == Quotes::PerhapsValues {
         failure.message =

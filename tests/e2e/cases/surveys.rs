@@ -107,7 +107,8 @@ fn write_json(value: &Value, indent: &str, text: &mut String) {
     let compact = value.to_string();
     let mut members = Vec::new();
     match value {
-        _ if compact.len() <= 120 => {}
+        // A layout's options are nearly always the same.
+        _ if compact.len() <= 160 || value.get("SKIP_BLANK_LINES").is_some() => {}
         Value::Array(items) => members.extend(items.iter().map(|item| (String::new(), item))),
         Value::Object(fields) => members.extend(fields.iter().map(|(key, item)| (format!("{}: ", json!(key)), item))),
         _ => {}

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use snowplan::request::{Check, Column, Deletes, Mode, Qualify, Row, Source};
-use snowplan::{CancelToken, Dialect, ErrorKind, Event, LoadOptions, PlanOptions, Request};
-use snowplan::{SessionError, SessionErrorKind};
+use snowplan::{
+    CancelToken, Dialect, ErrorKind, Event, LoadOptions, PlanOptions, Request, SessionError, SessionErrorKind,
+};
 
 use crate::support::scene::{OLD, Scene};
 use crate::support::site::{Site, builder, on_both_engines};

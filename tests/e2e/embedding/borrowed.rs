@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use regex_lite::Regex;
 use snowplan::request::Source;
-use snowplan::{CancelToken, Dialect, Error, ErrorKind, LoadOptions, Loader, Report, Request, Session};
-use snowplan::{SessionError, SessionErrorKind};
+use snowplan::{
+    CancelToken, Dialect, Error, ErrorKind, LoadOptions, Loader, Report, Request, Session, SessionError,
+    SessionErrorKind,
+};
 
 use crate::support::site::{Site, on_both_engines};
 use crate::support::tap::Tap;

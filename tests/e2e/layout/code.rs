@@ -107,19 +107,19 @@ impl Code {
         let of_model = Regex::new(&format!(r"\b(?:{})::[A-Z][a-z].*=>", model_enums().join("|"))).unwrap();
         let wildcard = Regex::new(r"^(?:Some\()?(?:_|other)\)? =>").unwrap();
         let refusal = Regex::new(r"=> (?:Err\(|return (?:Err\(|None))").unwrap();
-        let mut wildcards = 0;
+        let mut arms = 0;
         for (file, code) in &self.0 {
             let lines: Vec<&str> = code.lines().filter(|line| !line.trim().is_empty()).collect();
             for (at, line) in lines.iter().enumerate() {
+                arms += usize::from(of_model.is_match(line));
                 if wildcard.is_match(line.trim_start())
                     && arms_before(&lines, at).iter().any(|arm| of_model.is_match(arm))
                 {
                     assert!(refusal.is_match(line), "{file}: {line}");
-                    wildcards += 1;
                 }
             }
         }
-        assert!(wildcards > 0);
+        assert!(arms > 0);
     }
 }
 

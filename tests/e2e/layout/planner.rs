@@ -53,9 +53,9 @@ fn a_wildcard_arm_on_a_model_enum_is_a_refusal() {
 }
 
 #[test]
-fn only_the_list_of_modes_names_one() {
+fn only_its_rules_the_strategy_and_the_outline_name_a_mode() {
     for (file, _) in planner().captures(r"\b(Mode::|request\.mode\b)") {
-        assert_eq!(file, "spec/mode.rs");
+        assert!(["spec/mode.rs", "decide/strategy.rs", "plan/outline/modes.rs"].contains(&file.as_str()), "{file}");
     }
 }
 

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, Once};
 
-use snowplan::{Dialect, DuckDb, Engine, Loader, LoaderBuilder, Request, Rows, Session, SessionOptions};
-use snowplan::{Snowflake, SnowflakeConfig};
+use snowplan::{
+    Dialect, DuckDb, Engine, Loader, LoaderBuilder, Request, Rows, Session, SessionOptions, Snowflake, SnowflakeConfig,
+};
 use tempfile::TempDir;
 
 use super::standin::{Account, python};
@@ -41,7 +42,9 @@ macro_rules! on_site {
         }
     };
 }
-pub(crate) use {on_both_engines, on_every_site, on_site};
+pub(crate) use on_both_engines;
+pub(crate) use on_every_site;
+pub(crate) use on_site;
 
 pub(crate) struct Site {
     /// None once the program has a part, since it cannot open a DuckDB file that is open here.
@@ -55,7 +58,17 @@ pub(crate) struct Site {
 /// What takes longer to open than a small load takes to run.
 struct Kept {
     duckdb: DuckDb,
-    loader: Option<Loader>,
+    /// A loader with no engine, for the planner that it has ready.
+    planner: Option<Loader>,
+}
+
+/// Those of sites that have ended. No two sites share one at a time, since they would share its locks.
+static IDLE: Mutex<Vec<Loader>> = Mutex::new(Vec::new());
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        IDLE.lock().unwrap().extend(self.planner.take());
+    }
 }
 
 enum Backend {
@@ -125,7 +138,7 @@ impl Site {
 
     fn on(backend: Backend) -> Self {
         let folder = TempDir::new().unwrap();
-        let kept = Kept { duckdb: DuckDb::file(folder.path().join(DATABASE_FILE)), loader: None };
+        let kept = Kept { duckdb: DuckDb::file(folder.path().join(DATABASE_FILE)), planner: None };
         Self { kept: Mutex::new(Some(kept)), folder, backend, uploads: false }
     }
 
@@ -204,16 +217,20 @@ impl Site {
         self.snowflake().map_or_else(|| Box::new(self.duckdb()) as Box<dyn Engine>, |engine| Box::new(engine))
     }
 
+    fn builder(&self) -> LoaderBuilder {
+        self.snowflake().map_or_else(|| builder().engine(self.duckdb()), |engine| builder().engine(engine))
+    }
+
     pub(crate) fn loader(&self) -> Loader {
-        self.snowflake().map_or_else(|| builder().engine(self.duckdb()), |engine| builder().engine(engine)).build()
+        self.builder().build()
     }
 
     /// For loads that follow each other, and so need not be kept apart.
     pub(crate) fn shared_loader(&self) -> Loader {
-        let fresh = self.loader();
+        let (own, idle) = (self.builder(), || IDLE.lock().unwrap().pop().unwrap_or_else(|| builder().build()));
         match &mut *self.kept.lock().unwrap() {
-            Some(kept) => kept.loader.get_or_insert(fresh).clone(),
-            None => fresh,
+            Some(kept) => own.build_beside(kept.planner.get_or_insert_with(idle)),
+            None => own.build(),
         }
     }
 

@@ -33,8 +33,8 @@ fn start() -> Server {
     let root = tempfile::Builder::new().prefix("snowplan-standin-").tempdir().unwrap().keep();
     // A static is never dropped, so the shell removes the folder once the server has stopped.
     let mut process = Command::new("sh")
-        .args(["-c", r#"trap 'rm -rf "$1"' EXIT INT TERM; "$0" -m standin --root "$1""#, &python()])
-        .arg(&root)
+        .args(["-c", r#"trap 'rm -rf "$1"' EXIT INT TERM; "$0" -m standin --root "$1" --answers "$2""#, &python()])
+        .args([&root, &Path::new(env!("CARGO_TARGET_TMPDIR")).join("answers")])
         .current_dir(repository().join("tests"))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

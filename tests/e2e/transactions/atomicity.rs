@@ -1,6 +1,7 @@
 //! Readers see all of a load or none of it.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use snowplan::{Event, LoadOptions};

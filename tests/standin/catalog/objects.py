@@ -59,6 +59,7 @@ Objects = dict[tuple[str, Name], Object]  # by kind and full name
 @dataclass
 class Account:
     root: Path
+    answers: Path  # the folder of query.engine
     objects: Objects = field(default_factory=dict)
     principals: Objects = field(default_factory=dict)  # the account, warehouses and roles that a grant has named
     lock: threading.RLock = field(default_factory=threading.RLock)

@@ -1,19 +1,17 @@
 """One statement on its way to DuckDB: its inputs, and the Python functions that its SQL calls."""
 
 import itertools
-import queue
 import time
-import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from standin import errors
 from standin.catalog.session import Session
 from standin.errors import SqlError
+from standin.query import engine
 from standin.values import cells, types
 from standin.values.cells import Cell, Row
 from standin.values.types import Type
@@ -70,67 +68,30 @@ def literal(cell: Cell, kind: Type) -> Expr:
 
 
 @dataclass
-class _Callback:
-    function: Callable[[list[Cell]], Any]
-    failures: list[SqlError]
-
-    def __call__(self, arguments: list[Cell]) -> Any:
-        try:
-            return self.function(arguments)
-        except SqlError as error:
-            self.failures.append(error)  # DuckDB would pass on only its text
-            raise
-
-
-_callbacks: weakref.WeakValueDictionary[int, _Callback] = weakref.WeakValueDictionary()
-_numbers = itertools.count()
-_idle: queue.SimpleQueue[duckdb.DuckDBPyConnection] = queue.SimpleQueue()
-
-
-def _connect() -> duckdb.DuckDBPyConnection:
-    def dispatcher(result: Any) -> Callable[[Any, Any], Any]:
-        def call(numbers: Any, arguments: Any) -> Any:
-            rows = arguments.to_pylist()
-            return pa.array(list(map(_callbacks[numbers[0].as_py()], rows)) if rows else [], result)
-
-        return call
-
-    off = ("autoinstall_known_extensions", "autoload_known_extensions", "enable_external_access")
-    connection: Any = duckdb.connect(config={"threads": 1, **dict.fromkeys(off, False)})
-    for name, returns, result in (
-        ("python_cell", "VARCHAR", pa.string()),
-        ("python_rows", "VARCHAR[][]", pa.list_(pa.list_(pa.string()))),
-    ):
-        parameters = ["BIGINT", "VARCHAR[]"]
-        connection.create_function(name, dispatcher(result), parameters, returns, type="arrow", null_handling="special")
-    # These would evaluate a cast on rows that a filter or a CASE keeps from it.
-    connection.execute("SET disabled_optimizers = 'filter_pushdown,common_subexpressions,reorder_filter'")
-    return connection  # type: ignore[no-any-return]
-
-
-@dataclass
 class Program:
     session: Session
+    sql: str
     binds: dict[str, Expr] = field(default_factory=dict)
     now: int = field(default_factory=time.time_ns)
-    _inputs: dict[str, Any] = field(default_factory=dict)
-    _functions: dict[Hashable, tuple[int, _Callback]] = field(default_factory=dict)
+    _aliases: Iterator[int] = field(default_factory=itertools.count)
+    _inputs: engine.Inputs = field(default_factory=dict)
+    _numbers: dict[Hashable, int] = field(default_factory=dict)
+    _functions: dict[int, Callable[[list[Cell]], Any]] = field(default_factory=dict)
     _failures: list[SqlError] = field(default_factory=list)
 
     def alias(self) -> str:
-        return f"t{next(_numbers)}"
+        return f"t{next(self._aliases)}"
 
     def relation(self, data: Result) -> Relation:
         name = self.alias()
-        arrays = {f"c{i}": pa.array([row[i] for row in data.rows], pa.string()) for i in range(len(data.columns))}
-        self._inputs[name] = pa.table(arrays)
+        self._inputs[name] = [[row[i] for row in data.rows] for i in range(len(data.columns))]
         items = ", ".join(f"CAST(c{i} AS {storage(kind)}) AS c{i}" for i, (_, kind) in enumerate(data.columns))
         return Relation(f"SELECT {items} FROM {name}", data.columns)
 
     def callback(self, key: Hashable, function: Callable[[list[Cell]], Any]) -> int:
         """Equal keys share a number, so that DuckDB sees equal expressions as equal."""
-        number, callback = self._functions.setdefault(key, (next(_numbers), _Callback(function, self._failures)))
-        _callbacks[number] = callback
+        number = self._numbers.setdefault(key, len(self._numbers))
+        self._functions.setdefault(number, function)
         return number
 
     def call(
@@ -150,23 +111,20 @@ class Program:
 
     def fetch(self, sql: str) -> list[Any]:
         try:
-            connection = _idle.get_nowait()
-        except queue.Empty:
-            connection = _connect()
-        try:
-            for name, table in self._inputs.items():
-                connection.register(name, table)
-            return connection.execute(sql).fetchall()
+            return engine.fetch(sql, self._inputs, self._call, self.session.account.answers)
         except duckdb.Error as error:
             raise self._translate(error) from None
-        finally:
-            for name in self._inputs:
-                connection.unregister(name)
-            _idle.put(connection)
 
     def run(self, relation: Relation) -> Result:
         items = ", ".join(f"CAST(c{i} AS VARCHAR)" for i in range(len(relation.columns)))
         return Result(relation.columns, self.fetch(f"SELECT {items} FROM ({relation.sql})"))
+
+    def _call(self, number: int, arguments: list[Cell]) -> Any:
+        try:
+            return self._functions[number](arguments)
+        except SqlError as error:
+            self._failures.append(error)  # DuckDB would pass on only its text
+            raise
 
     def _translate(self, error: duckdb.Error) -> SqlError:
         text = str(error).split("\n")[0]

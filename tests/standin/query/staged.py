@@ -51,8 +51,10 @@ def scan(
             "002019", f"{options['TYPE']} file format can produce one and only one column of type variant.", "0A000"
         )
     rows: list[Row] = []
+    # Times that the statement does not read would make it unlike every earlier one.
+    has_times = any(name in program.sql.upper() for name, _ in METADATA[3:])
     for file in files:
-        modified = str(int(file.path.stat().st_mtime) * 10**9)
+        times = (str(int(file.path.stat().st_mtime) * 10**9), str(program.now)) if has_times else (None, None)
         for number, fields in enumerate(records.read(file, options, width), 1):
             if exact and len(fields) != width:
                 raise errors.SqlError(
@@ -61,7 +63,7 @@ def scan(
                     f"({width})\n  File '{file.key}', row {number}",
                 )
             padded = [*fields[:width], *[absent] * (width - len(fields))]
-            rows.append((file.key, str(number), file.md5, modified, str(program.now), *padded))
+            rows.append((file.key, str(number), file.md5, *times, *padded))
     return Result([*METADATA, *((f"${index + 1}", kind) for index in range(width))], rows)
 
 

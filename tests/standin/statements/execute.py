@@ -45,7 +45,7 @@ def execute(session: Session, sql: str, bindings: dict[str, Any], cancel: thread
             raise errors.cancelled()
         session.cancel = cancel
         try:
-            program = Program(session, {name: _bind(each) for name, each in bindings.items()})
+            program = Program(session, sql, {name: _bind(each) for name, each in bindings.items()})
             result = _dispatch(program, _prepare(session, sql))
         except BaseException:
             if not session.in_transaction or session.parameters["TRANSACTION_ABORT_ON_ERROR"]:

@@ -12,12 +12,15 @@ from standin.syntax import cursor
 
 Node = exp.Expr
 
-
-class _Parser(SnowflakeParser):
-    # sqlglot knows every dialect's functions; ours are looked up by name in query.functions.
-    FUNCTIONS = {}  # noqa: RUF012
-    FUNCTION_PARSERS = {name: SnowflakeParser.FUNCTION_PARSERS[name] for name in ("CAST", "TRY_CAST")}  # noqa: RUF012
-    NO_PAREN_FUNCTION_PARSERS = {"CASE": SnowflakeParser.NO_PAREN_FUNCTION_PARSERS["CASE"]}  # noqa: RUF012
+# sqlglot knows every dialect's functions; ours are looked up by name in query.functions. Its compiled classes take
+# no subclass, so their tables are cut down in place.
+for table, kept in (
+    (SnowflakeParser.FUNCTIONS, ()),
+    (SnowflakeParser.FUNCTION_PARSERS, ("CAST", "TRY_CAST")),
+    (SnowflakeParser.NO_PAREN_FUNCTION_PARSERS, ("CASE",)),
+):
+    for name in set(table).difference(kept):
+        del table[name]
 
 
 def parse(sql: str) -> Node:
@@ -33,7 +36,7 @@ def parse(sql: str) -> Node:
                 raise errors.syntax("unexpected '=='.")
             elif token.token_type == TokenType.COMMA and (not following or following.token_type == TokenType.R_PAREN):
                 raise errors.syntax("unexpected ')' or end after a comma.")
-        trees = _Parser(dialect=dialect).parse(tokens, sql)
+        trees = SnowflakeParser(dialect=dialect).parse(tokens, sql)
     except SqlglotError as error:
         raise errors.syntax(str(error).splitlines()[0]) from None
     if len(trees) != 1 or trees[0] is None:

@@ -112,9 +112,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def start(root: Path) -> int:
+def start(root: Path, answers: Path) -> int:
     """Serves on background threads, and returns the port for drivers."""
-    state = State(Account(root))
+    state = State(Account(root, answers))
     main, chunks = _Server(state, _ROUTES), _Server(state, _CHUNK_ROUTES)
     state.origin, state.chunk_origin = (f"http://127.0.0.1:{each.port}" for each in (main, chunks))
     state.storage_origin = f"http://127.0.0.1:{storage.Server(state).port}"

@@ -28,14 +28,14 @@ macro_rules! wit_conversions {
             pair!(@same (), String, bool, char, u32, u64, i32);
             pair!(@one usize => u64, |number| number as u64);
             pair!(@one u64 => usize, |number| number.try_into().unwrap_or(usize::MAX));
-            pair!(@one Dialect => wit::Dialect, |own| {
-                if own == Dialect::DuckDb { wit::Dialect::Duckdb } else { wit::Dialect::Snowflake }
+            pair!(@one Dialect => wit::Dialect, |own| match own {
+                Dialect::Snowflake => wit::Dialect::Snowflake,
+                Dialect::DuckDb => wit::Dialect::Duckdb,
             });
             pair!(@one wit::Dialect => Dialect, |own| match own {
                 wit::Dialect::Snowflake => Dialect::Snowflake,
                 wit::Dialect::Duckdb => Dialect::DuckDb,
             });
-            const _: () = assert!(Dialect::ALL.len() == 2);
             pair!(@one BTreeMap<String, String> => Vec<(String, String)>, |map| map.into_iter().collect());
             pair!(@one Vec<(String, String)> => BTreeMap<String, String>, |pairs| pairs.into_iter().collect());
             pair!(@items Vec => Vec);

@@ -60,7 +60,6 @@ pub struct Snapshot {
     deny_unknown_fields,
     expecting = "as_of must be a date, a timestamp, a whole number or { column = \"…\" }"
 )]
-#[non_exhaustive]
 pub enum AsOf {
     /// A date or a timestamp in ISO 8601, or a whole number.
     Moment(Scalar),
@@ -75,7 +74,6 @@ pub enum AsOf {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged, deny_unknown_fields, expecting = "a slice takes a value, or { from = …, before = … }")]
-#[non_exhaustive]
 pub enum Bounds {
     /// Exactly this one.
     Equal(Scalar),

@@ -88,7 +88,6 @@ fn not_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<St
 
 vocabulary! {
     /// The unit of a time that is written as a number.
-    #[non_exhaustive]
     Epoch {
         /// Seconds.
         Seconds = "seconds",
@@ -105,7 +104,6 @@ vocabulary! {
 
 vocabulary! {
     /// A fact about where a row came from.
-    #[non_exhaustive]
     Metadata {
         /// The file's path.
         FileName = "file_name",

@@ -151,7 +151,6 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 vocabulary! {
     /// What a load does to the live rows.
-    #[non_exhaustive]
     Mode {
         /// Inserts new keys, and updates a live row when the incoming one ranks at least as high.
         Merge = "merge",
@@ -169,7 +168,6 @@ vocabulary! {
 vocabulary! {
     /// What a NULL in a key means.
     #[derive(Default)]
-    #[non_exhaustive]
     NullKeys {
         /// The load is refused.
         #[default]
@@ -182,7 +180,6 @@ vocabulary! {
 vocabulary! {
     /// What happens to a column that the table lacks.
     #[derive(Default)]
-    #[non_exhaustive]
     SchemaEvolution {
         /// It is added as nullable, and narrow columns are widened.
         #[default]
@@ -193,5 +190,12 @@ vocabulary! {
         Ignore = "ignore",
         /// As `add`, and a column also changes its type where no live value changes.
         Widen = "widen",
+    }
+}
+
+impl SchemaEvolution {
+    /// A load may add a column, or grow a type.
+    pub fn alters_table(self) -> bool {
+        matches!(self, Self::Add | Self::Widen)
     }
 }

@@ -60,7 +60,6 @@ impl Deletes {
 vocabulary! {
     /// What a delete does to the live row.
     #[derive(Default)]
-    #[non_exhaustive]
     DeleteMode {
         /// The row is removed.
         #[default]
@@ -105,7 +104,6 @@ impl Check {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "the value must be text in quotes, a whole number, true or false")]
-#[non_exhaustive]
 pub enum Scalar {
     /// `true` or `false`.
     Boolean(bool),

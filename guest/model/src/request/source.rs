@@ -120,7 +120,6 @@ impl Source {
 
 vocabulary! {
     /// A kind of data file.
-    #[non_exhaustive]
     Format {
         /// Delimited text.
         Csv = "csv",
@@ -138,7 +137,6 @@ vocabulary! {
 vocabulary! {
     /// How the fields of a file find their columns.
     #[derive(Default)]
-    #[non_exhaustive]
     MatchBy {
         /// By name, ignoring letter case and surrounding spaces.
         #[default]
@@ -154,7 +152,6 @@ vocabulary! {
 
 vocabulary! {
     /// How folders name the values of columns.
-    #[non_exhaustive]
     Partitions {
         /// `name=value`, percent-encoded.
         Hive = "hive",
@@ -163,7 +160,6 @@ vocabulary! {
 
 vocabulary! {
     /// A tool that writes a table's changes to files.
-    #[non_exhaustive]
     Changes {
         /// Debezium's events as JSON, from Postgres, MySQL or SQL Server.
         Debezium = "debezium",
@@ -174,7 +170,6 @@ vocabulary! {
 
 vocabulary! {
     /// What a truncate of the source table does.
-    #[non_exhaustive]
     Truncates {
         /// It deletes the rows that came before it.
         Apply = "apply",
@@ -187,7 +182,6 @@ vocabulary! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "file_format must be the name of a file format, or a table of its options")]
-#[non_exhaustive]
 pub enum FileFormat {
     /// The name of a file format in the account.
     Named(String),
@@ -199,7 +193,6 @@ pub enum FileFormat {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged)]
-#[non_exhaustive]
 pub enum FormatOption {
     /// `TRUE` or `FALSE`.
     Flag(bool),
@@ -209,4 +202,11 @@ pub enum FormatOption {
     Text(String),
     /// A list, as `null_if` takes.
     List(Vec<String>),
+}
+
+impl Format {
+    /// Its files do not store types.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Json)
+    }
 }

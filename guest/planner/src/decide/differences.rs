@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 
 use snowplan_model::outline::ColumnDifferences;
 use snowplan_model::plan::Note;
+use snowplan_model::request::MatchBy;
 
 use super::columns::State;
 use super::fields::field_names;
 use crate::base::words;
 use crate::decide::batch::Batch;
-use crate::decide::target::TableAction;
-use crate::decide::target::Target;
-use crate::spec::choices::Matching;
+use crate::decide::target::{TableAction, Target};
 
 pub(crate) fn of(batch: &Batch, target: &Target) -> ColumnDifferences {
     let mut differences = ColumnDifferences::default();
@@ -44,7 +43,7 @@ pub(crate) fn of(batch: &Batch, target: &Target) -> ColumnDifferences {
 /// The named fields that nothing reads.
 fn left_out(batch: &Batch) -> Vec<String> {
     let (spec, mut names) = (batch.spec, Vec::new());
-    if spec.source.match_by == Matching::None {
+    if spec.source.match_by == MatchBy::None {
         return names;
     }
     let mut seen = field_names::selected_keys(spec);

@@ -1,10 +1,11 @@
 //! How the batch's rows reach the table.
 
+use snowplan_model::request::Mode;
+
 use super::batch::Batch;
 use super::changes::slice::Slice;
 use super::changes::timeline::Timeline;
 use super::target::{TableAction, Target};
-use crate::spec::mode::LoadMode;
 
 /// Whatever the strategy, a merge also removes the keys that a snapshot lacks, and remembers deletes if it is asked to.
 pub(crate) enum Strategy<'a> {
@@ -42,15 +43,15 @@ impl<'a> Strategy<'a> {
         let starts_empty = target.action == TableAction::Created && !spec.abilities().ddl_commits;
         match (spec.mode.kind, slice, timeline) {
             _ if !publishes(batch, target) => Self::Nothing,
-            (LoadMode::Append, ..) => Self::Insert,
-            (LoadMode::Replace, Some(slice), _) => Self::ReplaceSlice(slice),
-            (LoadMode::Replace, ..) if target.action == TableAction::Recreated => Self::Recreate,
-            (LoadMode::Replace, ..) => Self::ReplaceRows,
+            (Mode::Append, ..) => Self::Insert,
+            (Mode::Replace, Some(slice), _) => Self::ReplaceSlice(slice),
+            (Mode::Replace, ..) if target.action == TableAction::Recreated => Self::Recreate,
+            (Mode::Replace, ..) => Self::ReplaceRows,
             (_, _, Some(timeline)) if spec.needs_every_change() => Self::Timeline(timeline),
             _ if batch.facts.is_empty() => Self::OnlyMissing,
             _ if starts_empty => Self::Insert,
-            (LoadMode::Merge, ..) if can_swap(target) => Self::Swap,
-            (LoadMode::Merge | LoadMode::InsertNew | LoadMode::History, ..) => Self::Merge,
+            (Mode::Merge, ..) if can_swap(target) => Self::Swap,
+            (Mode::Merge | Mode::InsertNew | Mode::History, ..) => Self::Merge,
         }
     }
 

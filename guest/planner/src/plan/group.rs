@@ -127,7 +127,7 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
     let table = loads.iter().map(|load| load.target.name.to_string()).collect::<Vec<_>>().join(", ");
     let (mode, summary, outline) = match is_several {
         true => ("together", format!("Publish {} together, into {table}", words::count(loads.len(), "load")), None),
-        false => (first.target.spec.mode.name, outline::summary(first), Some(outline::of(first))),
+        false => (first.target.spec.mode.kind.name(), outline::summary(first), Some(outline::of(first))),
     };
     Ok(Plan {
         format_version: plan::FORMAT_VERSION,

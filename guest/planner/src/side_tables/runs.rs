@@ -4,13 +4,11 @@ use snowplan_model::plan::{Count, Parameter, Phase, Statement, Step};
 
 use crate::decide::batch::Batch;
 use crate::decide::differences;
-use crate::decide::target::TableAction;
-use crate::decide::target::Target;
+use crate::decide::target::{TableAction, Target};
 use crate::sql::types::ColumnType;
 use crate::steps::alter::evolve;
 use crate::steps::part::Part;
-use crate::stored::runs::ELAPSED_MS;
-use crate::stored::runs::{self, ADVICE, COLUMNS, LOADED, RunEntry};
+use crate::stored::runs::{self, ADVICE, COLUMNS, ELAPSED_MS, LOADED, RunEntry};
 
 /// It must follow every step that counts.
 pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {

@@ -3,11 +3,11 @@
 use snowplan_model::protocol::questions::{Answer, Ask, FileSearch, HeadsWanted};
 use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::protocol::text::{Delimited, FileReport, TextFile, TextFormat};
+use snowplan_model::request::{Format, Metadata};
 
 use super::file_set::FileSet;
 use super::{Files, Found, Head, Listing, Place};
 use crate::ask::questions::{Asked, Questions, misanswered};
-use crate::spec::choices::{FileType, Provenance};
 use crate::spec::options::UTF8;
 use crate::spec::source::Selection;
 use crate::spec::{Spec, Tracking};
@@ -56,7 +56,7 @@ impl Files for LocalFiles<'_> {
         };
         for (file, version) in files.iter_mut().zip(versions) {
             file.version = Some(version.sha256);
-            file.modified = self.spec.wants(Provenance::ModifiedTime).then(|| version.modified_micros.to_string());
+            file.modified = self.spec.wants(Metadata::ModifiedTime).then(|| version.modified_micros.to_string());
         }
         Ok(())
     }
@@ -110,15 +110,15 @@ pub(super) fn is_relative(facts: &Facts) -> bool {
 
 /// Whether a column says something of the file that only the host knows.
 pub(super) fn describes_files(spec: &Spec) -> bool {
-    spec.wants(Provenance::ModifiedTime) || spec.wants(Provenance::ContentKey)
+    spec.wants(Metadata::ModifiedTime) || spec.wants(Metadata::ContentKey)
 }
 
 /// How the host must read a file of this layout. None unless it is text.
 pub(super) fn text_format(layout: &Layout) -> Option<TextFormat> {
     let options = &layout.options;
     let csv = match layout.format {
-        FileType::Json => None,
-        FileType::Csv => Some(Delimited {
+        Format::Json => None,
+        Format::Csv => Some(Delimited {
             separator: options.text("FIELD_DELIMITER").unwrap_or(",").into(),
             line_break: match options.text("RECORD_DELIMITER") {
                 None | Some("" | "\n" | "\r\n" | "\r") => None,
@@ -132,7 +132,7 @@ pub(super) fn text_format(layout: &Layout) -> Option<TextFormat> {
             width: layout.width,
             rules: layout.row_rules,
         }),
-        FileType::Parquet | FileType::Avro | FileType::Orc => return None,
+        Format::Parquet | Format::Avro | Format::Orc => return None,
     };
     let encoding = options.text("ENCODING").unwrap_or(UTF8).into();
     Some(TextFormat { encoding, csv, records: layout.records.clone(), sheet: layout.sheet.clone() })

@@ -12,9 +12,12 @@ pub(crate) mod scan;
 mod snowflake;
 mod stage;
 
+use snowplan_model::Dialect;
 use snowplan_model::plan::{FileCopies, Note, Statement, Step};
 use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::questions::FileHead;
 use snowplan_model::protocol::text::{FileReport, TextFormat};
+use snowplan_model::request::Format;
 
 use self::file_set::{FileSet, StagedCopy};
 use self::scan::Scan;
@@ -23,15 +26,13 @@ use crate::ask::questions::{Asked, Questions};
 use crate::ask::scratch::Scratch;
 use crate::base::words;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::columns::Derived;
 use crate::spec::options::Options;
 use crate::spec::source::Origin;
 use crate::sql::names::ObjectName;
-use crate::sql::{self, Engine};
+use crate::sql::{self};
 use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::convert::Raw;
-use snowplan_model::protocol::questions::FileHead;
 
 pub(crate) struct BatchSource<'a> {
     pub(crate) files: Box<dyn Files + 'a>,
@@ -95,7 +96,7 @@ pub(crate) trait Reader {
     }
 
     /// The type and options of the file format that the request names.
-    fn named_format(&self, _questions: &mut Questions) -> Asked<Option<(FileType, Options)>> {
+    fn named_format(&self, _questions: &mut Questions) -> Asked<Option<(Format, Options)>> {
         Ok(None)
     }
 
@@ -211,20 +212,22 @@ pub(crate) fn files<'a>(spec: &'a Spec, facts: &Facts) -> Box<dyn Files + 'a> {
 }
 
 fn reader<'a>(spec: &'a Spec, facts: &Facts) -> Result<Box<dyn Reader + 'a>, Refusal> {
-    let surveyed_on = sql::of(facts.dialect)?;
-    Ok(match (spec.sql.engine(), &spec.source.origin) {
-        (Engine::Snowflake, Origin::Stage(location)) => {
+    let surveyed_on = sql::of(facts.dialect);
+    Ok(match (spec.sql.dialect(), &spec.source.origin) {
+        (Dialect::Snowflake, Origin::Stage(location)) => {
             Box::new(snowflake::StageReader { stage: StageAccess::new(spec, facts, location), surveyed_on })
         }
-        (Engine::Snowflake, Origin::Local(_)) => {
+        (Dialect::Snowflake, Origin::Local(_)) => {
             let scratch = Scratch::new(spec, facts);
             let copier = Box::new(duckdb::FileReader { spec: spec.for_reading(), scratch });
             Box::new(snowflake::UploadReader { spec, scratch, copier })
         }
-        (Engine::Snowflake, Origin::Rows) => Box::new(snowflake::FlattenedRows { spec }),
-        (Engine::DuckDb, Origin::Local(_)) => Box::new(duckdb::FileReader { spec, scratch: Scratch::new(spec, facts) }),
-        (Engine::DuckDb, Origin::Rows) => Box::new(duckdb::UnnestedRows { spec }),
-        (Engine::DuckDb, Origin::Stage(location)) => {
+        (Dialect::Snowflake, Origin::Rows) => Box::new(snowflake::FlattenedRows { spec }),
+        (Dialect::DuckDb, Origin::Local(_)) => {
+            Box::new(duckdb::FileReader { spec, scratch: Scratch::new(spec, facts) })
+        }
+        (Dialect::DuckDb, Origin::Rows) => Box::new(duckdb::UnnestedRows { spec }),
+        (Dialect::DuckDb, Origin::Stage(location)) => {
             let advice = "add --snowflake to load it, or rehearse the load on local files with --source PATH";
             return Err(Refusal::request(format!("DuckDB cannot read {location}"), advice).at(&location.key()));
         }

@@ -1,10 +1,9 @@
 //! The request's `[unchanged]`, `[history]` and `[snapshot]`, validated.
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::{AsOf, Request, Unchanged};
+use snowplan_model::request::{AsOf, DeleteMode, Request, Unchanged};
 
 use super::Spec;
-use super::choices::Deletion;
 use super::deletes::DeleteMarker;
 use super::mode::ModeRules;
 use super::moment::Moment;
@@ -55,7 +54,6 @@ impl FeedSpec {
             Some(Some(AsOf::Moment(given))) => Some(SnapshotTime::Constant(
                 Moment::parse(given).map_err(|refusal| refusal.at(&["snapshot", "as_of"]))?,
             )),
-            Some(Some(other)) => return Err(super::choices::unknown(other)),
         };
         let mut periods = None;
         if mode.keeps_versions {
@@ -97,7 +95,7 @@ impl FeedSpec {
 
 fn check_mode(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
     if request.history.is_some() && !mode.keeps_versions {
-        let message = format!("[history] means nothing to mode = \"{}\"", mode.name);
+        let message = format!("[history] means nothing to mode = \"{}\"", mode.kind.name());
         return Err(Refusal::request(message, set(&[], "mode", "history")).at(&["history"]));
     }
     let remembers = request.deletes.as_ref().is_some_and(|deletes| deletes.remember);
@@ -108,7 +106,7 @@ fn check_mode(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
     ];
     for (is_given, key, meaning) in given {
         if is_given && !mode.applies_changes {
-            let message = format!("{meaning}, which mode = \"{}\" never does", mode.name);
+            let message = format!("{meaning}, which mode = \"{}\" never does", mode.kind.name());
             let advice = match request.primary_keys.is_empty() {
                 true => "list the columns that identify a row in primary_keys, and use merge or history".into(),
                 false => set(&[], "mode", "merge"),
@@ -129,7 +127,7 @@ fn is_ranked(request: &Request) -> bool {
 
 fn check_history(request: &Request, snapshot: Option<&SnapshotTime>) -> Result<(), Refusal> {
     if let Some(deletes) = &request.deletes
-        && Deletion::of(deletes.mode)? == Deletion::Soft
+        && deletes.mode == DeleteMode::Soft
     {
         let message = "in history a delete closes the version and its values stay, so there is nothing to mark";
         return Err(Refusal::request(message, set(&["deletes"], "mode", "hard")).at(&["deletes", "mode"]));
@@ -203,7 +201,7 @@ impl Spec {
     }
 
     pub(crate) fn deletes_softly(&self) -> bool {
-        self.deletes.as_ref().is_some_and(|deletes| deletes.deletion == Deletion::Soft)
+        self.deletes.as_ref().is_some_and(|deletes| deletes.deletion == DeleteMode::Soft)
     }
 
     /// The soft marker of a snapshot, which its files need not have.

@@ -3,7 +3,6 @@
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::Request;
 
-use super::choices::Evolution;
 use super::mode::{KeyUse, ModeRules};
 use crate::base::advice::{set, set_written};
 
@@ -27,7 +26,7 @@ pub(super) fn check(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
 fn check_keys(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
     let is_keyless = request.primary_keys.is_empty();
     if is_keyless && mode.keys == KeyUse::Required {
-        let message = format!("mode = \"{}\" needs primary_keys", mode.name);
+        let message = format!("mode = \"{}\" needs primary_keys", mode.kind.name());
         return refuse("mode", message, format!("{NAME_KEYS}; to add every row {}", set(&[], "mode", "append")));
     }
     if is_keyless && !request.replication_keys.is_empty() {
@@ -56,7 +55,7 @@ fn check_keys(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
         );
     }
     if !request.stable_columns.is_empty() && mode.keys != KeyUse::Required {
-        let message = format!("stable_columns mean nothing to mode = \"{}\"", mode.name);
+        let message = format!("stable_columns mean nothing to mode = \"{}\"", mode.kind.name());
         return refuse("stable_columns", message, emptied("stable_columns"));
     }
     Ok(())
@@ -90,7 +89,7 @@ fn check_recreate(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
         );
         return refuse("recreate", "recreate only applies to a replace", advice);
     }
-    if !Evolution::of(request.schema_evolution)?.alters_table() {
+    if !request.schema_evolution.alters_table() {
         let message = "recreate changes the schema, which schema_evolution forbids";
         return refuse("recreate", message, set(&[], "schema_evolution", "add"));
     }

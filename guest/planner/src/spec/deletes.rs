@@ -1,16 +1,15 @@
 //! The request's `[deletes]`, validated.
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::{Request, Scalar};
+use snowplan_model::request::{DeleteMode, Request, Scalar};
 
-use super::choices::{Deletion, unknown};
 use crate::sql::types::ColumnType;
 
 pub(crate) struct DeleteMarker {
     pub(crate) column: String,
     /// Empty if the column's type says what a delete is.
     pub(crate) values: Vec<MarkerValue>,
-    pub(crate) deletion: Deletion,
+    pub(crate) deletion: DeleteMode,
 }
 
 pub(crate) struct MarkerValue {
@@ -24,23 +23,15 @@ impl DeleteMarker {
     pub(super) fn of(request: &Request) -> Result<Option<Self>, Refusal> {
         let Some(deletes) = &request.deletes else { return Ok(None) };
         if deletes.column.is_empty() {
-            let is_hard = Deletion::of(deletes.mode)? == Deletion::Hard;
+            let is_hard = deletes.mode == DeleteMode::Hard;
             if request.qualify.is_some() && is_hard && deletes.values.is_empty() {
                 return Ok(None);
             }
             let advice = "name it, as in column = \"op\"";
             return Err(Refusal::request("[deletes] does not say which column marks a delete", advice).at(&["deletes"]));
         }
-        let mut values = Vec::new();
-        for value in &deletes.values {
-            let data_type = match value {
-                Scalar::Boolean(_) => ColumnType::Boolean,
-                Scalar::Integer(_) => ColumnType::BIGINT,
-                Scalar::Text(_) => ColumnType::TEXT,
-                other => return Err(unknown(other)),
-            };
-            values.push(MarkerValue { text: value.to_string(), data_type });
-        }
-        Ok(Some(Self { column: deletes.column.clone(), values, deletion: Deletion::of(deletes.mode)? }))
+        let value = |value: &Scalar| MarkerValue { text: value.to_string(), data_type: super::columns::type_of(value) };
+        let values = deletes.values.iter().map(value).collect();
+        Ok(Some(Self { column: deletes.column.clone(), values, deletion: deletes.mode }))
     }
 }

@@ -2,7 +2,6 @@
 
 pub(crate) mod changes;
 pub(crate) mod checks;
-pub(crate) mod choices;
 pub(crate) mod columns;
 mod combinations;
 pub(crate) mod deletes;
@@ -19,11 +18,10 @@ mod variables;
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::{Context, Refusal};
-use snowplan_model::request::Request;
+use snowplan_model::request::{MatchBy, Metadata, NullKeys, Request, SchemaEvolution};
 
 use self::changes::FeedSpec;
 use self::checks::BatchCheck;
-use self::choices::{Evolution, KeyNulls, Matching, Provenance};
 use self::columns::{Declared, Derived, Tags};
 use self::deletes::DeleteMarker;
 use self::mode::{KeyUse, ModeRules};
@@ -62,8 +60,8 @@ pub(crate) struct Spec {
     pub(crate) tracking: Tracking,
     pub(crate) stable_columns: Vec<String>,
     pub(crate) target_columns: Option<Vec<String>>,
-    pub(crate) null_keys: KeyNulls,
-    pub(crate) evolution: Evolution,
+    pub(crate) null_keys: NullKeys,
+    pub(crate) evolution: SchemaEvolution,
     pub(crate) require_columns: bool,
     pub(crate) allow_empty: bool,
     pub(crate) recreate: bool,
@@ -104,13 +102,13 @@ impl Spec {
         let mut request: Request = serde_json::from_str(json).map_err(|error| {
             Refusal::request(format!("the request is malformed: {error}"), "docs/request.md lists the keys")
         })?;
-        variables::bind(&mut request, sql::of(context.dialect)?)?;
-        let mode = ModeRules::of(&request)?;
+        variables::bind(&mut request, sql::of(context.dialect))?;
+        let mode = ModeRules::of(&request);
         tools::expand(&mut request, mode)?;
         let request = &request;
         let mut spec = Self::validated(context, request, mode)?;
         if spec.source.is_local() && !spec.abilities().is_embedded {
-            let mut embedded = Self { sql: sql::of(sql::EMBEDDED)?, ..Self::validated(context, request, mode)? };
+            let mut embedded = Self { sql: sql::of(sql::EMBEDDED), ..Self::validated(context, request, mode)? };
             for column in &mut embedded.columns {
                 // It is written for the other engine.
                 if let Some(Derived::Expression(sql)) = &mut column.derived {
@@ -134,7 +132,7 @@ impl Spec {
     }
 
     fn validated(context: &Context, request: &Request, mode: ModeRules) -> Result<Self, Refusal> {
-        let sql = sql::of(context.dialect)?;
+        let sql = sql::of(context.dialect);
         combinations::check(request, mode)?;
         let feed = FeedSpec::new(request, mode)?;
         let slice = SliceSpec::of(request, mode)?;
@@ -171,8 +169,8 @@ impl Spec {
             tracking: tracking(request, mode),
             stable_columns: request.stable_columns.clone(),
             target_columns: request.target_columns.clone(),
-            null_keys: KeyNulls::of(request.null_keys)?,
-            evolution: Evolution::of(request.schema_evolution)?,
+            null_keys: request.null_keys,
+            evolution: request.schema_evolution,
             require_columns: request.require_columns,
             allow_empty: request.allow_empty,
             recreate: request.recreate,
@@ -205,7 +203,7 @@ impl Spec {
 
     /// Two column names match if they fold to the same text.
     pub(crate) fn fold(&self, name: &str) -> String {
-        if self.source.match_by == Matching::ExactName { name.into() } else { name.trim().to_uppercase() }
+        if self.source.match_by == MatchBy::ExactName { name.into() } else { name.trim().to_uppercase() }
     }
 
     /// Whether one of `names` folds to `key`.
@@ -215,7 +213,7 @@ impl Spec {
 
     /// The spelling of a column that the load creates.
     pub(crate) fn spell(&self, name: &str) -> String {
-        if self.source.match_by == Matching::ExactName { name.into() } else { self.sql.spell(name.trim()) }
+        if self.source.match_by == MatchBy::ExactName { name.into() } else { self.sql.spell(name.trim()) }
     }
 
     /// A column's name as the request's `[columns]` has it, if it does.
@@ -227,7 +225,7 @@ impl Spec {
     /// The advice that gives a column another type, whether or not it is live.
     pub(crate) fn retyping(&self, name: &str, data_type: &str) -> String {
         let declaration = advice::set(&["columns", self.written_name(name)], "type", data_type);
-        if self.evolution == Evolution::Widen {
+        if self.evolution == SchemaEvolution::Widen {
             return declaration;
         }
         format!("{declaration}, and if the table has the column {}", advice::set(&[], "schema_evolution", "widen"))
@@ -259,7 +257,7 @@ impl Spec {
         !self.tags.is_empty() || self.columns.iter().any(|column| !column.tags.is_empty())
     }
 
-    pub(crate) fn wants(&self, wanted: Provenance) -> bool {
+    pub(crate) fn wants(&self, wanted: Metadata) -> bool {
         self.columns.iter().any(|column| matches!(column.derived, Some(Derived::Metadata(own)) if own == wanted))
     }
 
@@ -304,7 +302,7 @@ impl Spec {
     }
 
     fn check_columns_against_source(&self) -> Result<(), Refusal> {
-        if self.source.match_by == Matching::None && !self.reads_derived_columns() && !self.reads_events() {
+        if self.source.match_by == MatchBy::None && !self.reads_derived_columns() && !self.reads_events() {
             let message = "match_by = \"none\" loads no field by itself";
             let by_name = advice::set(&["source"], "match_by", "name");
             let refusal =
@@ -312,14 +310,14 @@ impl Spec {
             return Err(refusal.at(&["source", "match_by"]));
         }
         for column in &self.columns {
-            let is_run_id = matches!(column.derived, Some(Derived::Metadata(Provenance::RunId)));
+            let is_run_id = matches!(column.derived, Some(Derived::Metadata(Metadata::RunId)));
             if is_run_id && self.lists(&self.rank, &self.fold(&column.name)) {
                 let advice = advice::set(&["columns", &column.name], "metadata", "scan_time");
                 let refusal = Refusal::request("run ids are random, so they cannot rank rows", advice);
                 return Err(refusal.at(&["columns", &column.name, "metadata"]));
             }
             let needs_file =
-                matches!(column.derived, Some(Derived::Metadata(Provenance::ModifiedTime | Provenance::ContentKey)));
+                matches!(column.derived, Some(Derived::Metadata(Metadata::ModifiedTime | Metadata::ContentKey)));
             if needs_file && self.source.is_inline() {
                 let advice = advice::set(&["columns", &column.name], "metadata", "scan_time");
                 let refusal = Refusal::request("inline rows have no modified time or content key", advice);

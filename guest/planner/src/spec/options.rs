@@ -7,7 +7,6 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Format, FormatOption};
 use snowplan_model::suggest::nearest;
 
-use super::choices::FileType;
 use crate::sql::date_format::DateFormat;
 
 /// As `ENCODING` names it.
@@ -23,15 +22,15 @@ enum OptionKind {
     List,
 }
 
-const CSV: &[FileType] = &[FileType::Csv];
-const JSON: &[FileType] = &[FileType::Json];
-const PARQUET: &[FileType] = &[FileType::Parquet];
-const TEXTUAL: &[FileType] = &[FileType::Csv, FileType::Json];
+const CSV: &[Format] = &[Format::Csv];
+const JSON: &[Format] = &[Format::Json];
+const PARQUET: &[Format] = &[Format::Parquet];
+const TEXTUAL: &[Format] = &[Format::Csv, Format::Json];
 
-const KNOWN: &[(&str, OptionKind, &[FileType])] = &[
+const KNOWN: &[(&str, OptionKind, &[Format])] = &[
     ("ALLOW_DUPLICATE", OptionKind::Flag, JSON),
     ("BINARY_AS_TEXT", OptionKind::Flag, PARQUET),
-    ("COMPRESSION", OptionKind::Keyword, &[FileType::Csv, FileType::Json, FileType::Parquet, FileType::Avro]),
+    ("COMPRESSION", OptionKind::Keyword, &[Format::Csv, Format::Json, Format::Parquet, Format::Avro]),
     ("DATE_FORMAT", OptionKind::Text, TEXTUAL),
     ("EMPTY_FIELD_AS_NULL", OptionKind::Flag, CSV),
     ("ENABLE_OCTAL", OptionKind::Flag, JSON),
@@ -43,17 +42,17 @@ const KNOWN: &[(&str, OptionKind, &[FileType])] = &[
     ("FIELD_OPTIONALLY_ENCLOSED_BY", OptionKind::Text, CSV),
     ("IGNORE_UTF8_ERRORS", OptionKind::Flag, JSON),
     ("MULTI_LINE", OptionKind::Flag, TEXTUAL),
-    ("NULL_IF", OptionKind::List, FileType::ALL),
+    ("NULL_IF", OptionKind::List, Format::ALL),
     ("PARSE_HEADER", OptionKind::Flag, CSV),
     ("RECORD_DELIMITER", OptionKind::Text, CSV),
-    ("REPLACE_INVALID_CHARACTERS", OptionKind::Flag, FileType::ALL),
+    ("REPLACE_INVALID_CHARACTERS", OptionKind::Flag, Format::ALL),
     ("SKIP_BLANK_LINES", OptionKind::Flag, CSV),
     ("SKIP_BYTE_ORDER_MARK", OptionKind::Flag, TEXTUAL),
     ("SKIP_HEADER", OptionKind::Number, CSV),
     ("STRIP_NULL_VALUES", OptionKind::Flag, JSON),
     ("STRIP_OUTER_ARRAY", OptionKind::Flag, JSON),
     ("TIMESTAMP_FORMAT", OptionKind::Text, TEXTUAL),
-    ("TRIM_SPACE", OptionKind::Flag, FileType::ALL),
+    ("TRIM_SPACE", OptionKind::Flag, Format::ALL),
     ("USE_LOGICAL_TYPE", OptionKind::Flag, PARQUET),
     ("USE_VECTORIZED_SCANNER", OptionKind::Flag, PARQUET),
 ];
@@ -64,7 +63,7 @@ pub(crate) struct Options(BTreeMap<String, FormatOption>);
 
 impl Options {
     /// Reads an inline file format, and its `type` if it has one.
-    pub(crate) fn from_inline(inline: &BTreeMap<String, FormatOption>) -> Result<(Option<FileType>, Self), Refusal> {
+    pub(crate) fn from_inline(inline: &BTreeMap<String, FormatOption>) -> Result<(Option<Format>, Self), Refusal> {
         let (mut format, mut options) = (None, Self::default());
         for (key, value) in inline {
             let name = key.to_uppercase();
@@ -177,8 +176,8 @@ impl Options {
     }
 
     /// `TYPE = …` and the options that apply to that type, as Snowflake takes them.
-    pub(crate) fn clauses(&self, format: FileType, literal: impl Fn(&str) -> String) -> Vec<String> {
-        let clause = |&(name, kind, formats): &(&str, OptionKind, &[FileType])| {
+    pub(crate) fn clauses(&self, format: Format, literal: impl Fn(&str) -> String) -> Vec<String> {
+        let clause = |&(name, kind, formats): &(&str, OptionKind, &[Format])| {
             let value = match self.0.get(name).filter(|_| formats.contains(&format))? {
                 FormatOption::Flag(flag) => flag.to_string().to_uppercase(),
                 FormatOption::Number(number) => number.to_string(),
@@ -188,8 +187,6 @@ impl Options {
                 FormatOption::List(items) => {
                     format!("({})", items.iter().map(|item| literal(item)).collect::<Vec<_>>().join(", "))
                 }
-                // `from_inline` refuses any other kind.
-                _ => return None,
             };
             Some(format!("{name} = {value}"))
         };
@@ -200,14 +197,10 @@ impl Options {
     }
 }
 
-pub(crate) fn parse_format(text: &str) -> Result<FileType, Refusal> {
-    match Format::from_name(&text.to_lowercase()) {
-        Some(format) => FileType::of(format),
-        None => Err(Refusal::request(
-            format!("files of type {text} cannot be loaded"),
-            "use csv, json, parquet, avro or orc",
-        )),
-    }
+pub(crate) fn parse_format(text: &str) -> Result<Format, Refusal> {
+    let advice = "use csv, json, parquet, avro or orc";
+    Format::from_name(&text.to_lowercase())
+        .ok_or_else(|| Refusal::request(format!("files of type {text} cannot be loaded"), advice))
 }
 
 fn kind_of(name: &str) -> Option<OptionKind> {

@@ -3,7 +3,6 @@
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Bounds, Request, Scalar};
 
-use super::choices::unknown;
 use super::mode::ModeRules;
 use crate::base::advice::set;
 
@@ -27,7 +26,7 @@ impl SliceSpec {
         }
         let key = if request.replace_by.is_empty() { "replace_where" } else { "replace_by" };
         if !mode.replaces_table {
-            let message = format!("{key} says which rows a replace removes, and the mode is {}", mode.name);
+            let message = format!("{key} says which rows a replace removes, and the mode is {}", mode.kind.name());
             return Err(Refusal::request(message, set(&[], "mode", "replace")).at(&[key]));
         }
         if request.recreate {
@@ -45,7 +44,6 @@ impl SliceSpec {
                     return Err(refusal.at(&["replace_where", column]));
                 }
                 Bounds::Range { from, before } => vec![(">=", from.as_ref()), ("<", before.as_ref())],
-                other => return Err(unknown(other)),
             };
             for (operator, value) in given {
                 limits.extend(value.map(|value| Limit { column: column.clone(), operator, value: value.clone() }));

@@ -1,9 +1,8 @@
 //! The request's `[source]`, validated.
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::{self, FileFormat, Partitions};
+use snowplan_model::request::{self, FileFormat, Format, MatchBy, Partitions};
 
-use super::choices::{FileType, Matching, unknown};
 use super::options::Options;
 use super::select::{Segment, Select};
 use crate::sql::date_format::DateFormat;
@@ -14,10 +13,10 @@ pub(crate) struct SourceSpec {
     pub(crate) origin: Origin,
     pub(crate) selection: Selection,
     pub(crate) allow_no_files: bool,
-    pub(crate) format: Option<FileType>,
+    pub(crate) format: Option<Format>,
     pub(crate) named_format: Option<ObjectName>,
     pub(crate) options: Options,
-    pub(crate) match_by: Matching,
+    pub(crate) match_by: MatchBy,
     pub(crate) header: Option<bool>,
     pub(crate) skip_lines: Option<u32>,
     pub(crate) skip_footer: u32,
@@ -82,7 +81,7 @@ pub(crate) enum Selection {
 impl SourceSpec {
     /// A refusal's key is one within `[source]`.
     pub(super) fn new(source: &request::Source) -> Result<Self, Refusal> {
-        let mut format = source.format.map(FileType::of).transpose()?;
+        let mut format = source.format;
         let (mut options, mut named_format) = (Options::default(), None);
         match &source.file_format {
             None => {}
@@ -99,7 +98,6 @@ impl SourceSpec {
                 }
                 format = format.or(inline_format);
             }
-            Some(other) => return Err(unknown(other)),
         }
         if let Some(delimiter) = &source.delimiter {
             options.set_text("FIELD_DELIMITER", delimiter);
@@ -118,7 +116,7 @@ impl SourceSpec {
             format,
             named_format,
             options,
-            match_by: Matching::of(source.match_by)?,
+            match_by: source.match_by,
             header: source.header,
             skip_lines: source.skip_lines,
             skip_footer: source.skip_footer.unwrap_or(0),
@@ -161,12 +159,12 @@ impl SourceSpec {
         self.header.unwrap_or(self.matches_names())
     }
 
-    pub(crate) fn fills_in_order(&self, format: FileType) -> bool {
-        self.match_by == Matching::Position || (self.matches_names() && format == FileType::Csv && !self.has_header())
+    pub(crate) fn fills_in_order(&self, format: Format) -> bool {
+        self.match_by == MatchBy::Position || (self.matches_names() && format == Format::Csv && !self.has_header())
     }
 
     pub(crate) fn matches_names(&self) -> bool {
-        matches!(self.match_by, Matching::Name | Matching::ExactName)
+        matches!(self.match_by, MatchBy::Name | MatchBy::ExactName)
     }
 }
 
@@ -181,7 +179,6 @@ fn partitioned(source: &request::Source) -> Result<bool, Refusal> {
             Err(refusal("partitions", "inline rows have no folders", "remove partitions"))
         }
         Some(Partitions::Hive) => Ok(true),
-        Some(other) => Err(unknown(other)),
     }
 }
 

@@ -6,7 +6,7 @@ use super::date_format::DateFormat;
 use super::names::{ObjectName, quote};
 use super::pretty::{case, continued};
 use super::types::{ColumnType, Shape, Zone};
-use super::{Abilities, CatalogEntry, Engine, FALSE_WORDS, Precise, Sql, TRUE_WORDS, Write};
+use super::{Abilities, CatalogEntry, FALSE_WORDS, Precise, Sql, TRUE_WORDS, Write};
 
 pub(crate) struct DuckDb;
 
@@ -49,10 +49,6 @@ const ABILITIES: Abilities = Abilities {
 impl Sql for DuckDb {
     fn dialect(&self) -> Dialect {
         Dialect::DuckDb
-    }
-
-    fn engine(&self) -> Engine {
-        Engine::DuckDb
     }
 
     fn abilities(&self) -> &'static Abilities {

@@ -11,7 +11,6 @@ mod snowflake;
 pub(crate) mod types;
 
 use snowplan_model::Dialect;
-use snowplan_model::protocol::Refusal;
 
 pub(crate) use self::abilities::Abilities;
 use self::date_format::DateFormat;
@@ -35,13 +34,6 @@ pub(crate) const FALSE_WORDS: [&str; 6] = ["false", "f", "no", "n", "off", "0"];
 
 /// The engine that is always at hand, on which an offline plan reads local files.
 pub(crate) const EMBEDDED: Dialect = Dialect::DuckDb;
-
-/// For choosing between a pair of files that are named after the engines. Any smaller difference is an ability.
-#[derive(Clone, Copy)]
-pub(crate) enum Engine {
-    Snowflake,
-    DuckDb,
-}
 
 /// The kinds of JSON value whose text must keep every digit, at the cost of more SQL.
 #[derive(Clone, Copy)]
@@ -71,19 +63,17 @@ pub(crate) enum Write {
     Delete,
 }
 
-pub(crate) fn of(dialect: Dialect) -> Result<&'static dyn Sql, Refusal> {
+pub(crate) fn of(dialect: Dialect) -> &'static dyn Sql {
     match dialect {
-        Dialect::Snowflake => Ok(&Snowflake),
-        Dialect::DuckDb => Ok(&DuckDb),
-        other => Err(Refusal::request(format!("this planner cannot write for {other}"), "upgrade snowplan")),
+        Dialect::Snowflake => &Snowflake,
+        Dialect::DuckDb => &DuckDb,
     }
 }
 
 /// Arguments named `text`, `json` or `value` are SQL expressions. None of the conversions raises an error.
 pub(crate) trait Sql {
+    /// For choosing between a pair of files that are named after the engines. Any smaller difference is an ability.
     fn dialect(&self) -> Dialect;
-
-    fn engine(&self) -> Engine;
 
     fn abilities(&self) -> &'static Abilities;
 
@@ -152,16 +142,4 @@ pub(crate) trait Sql {
 pub(crate) fn escape_regex(text: &str) -> String {
     let escape = |c: char| if r"\.+*?()|[]{}^$".contains(c) { format!("\\{c}") } else { c.to_string() };
     text.chars().map(escape).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_dialect_of_the_model_has_its_own_sql() {
-        for dialect in Dialect::ALL {
-            assert_eq!(of(*dialect).unwrap().dialect(), *dialect);
-        }
-    }
 }

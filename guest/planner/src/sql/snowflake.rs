@@ -4,7 +4,7 @@ use super::date_format::DateFormat;
 use super::names::ObjectName;
 use super::pretty::{case, continued};
 use super::types::{ColumnType, MAX_DIGITS, Shape, Zone};
-use super::{Abilities, CatalogEntry, Engine, Precise, Sql, Write};
+use super::{Abilities, CatalogEntry, Precise, Sql, Write};
 
 pub(crate) struct Snowflake;
 
@@ -64,10 +64,6 @@ impl Snowflake {
 impl Sql for Snowflake {
     fn dialect(&self) -> Dialect {
         Dialect::Snowflake
-    }
-
-    fn engine(&self) -> Engine {
-        Engine::Snowflake
     }
 
     fn abilities(&self) -> &'static Abilities {

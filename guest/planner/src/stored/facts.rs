@@ -7,12 +7,11 @@ use snowplan_model::Dialect;
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::{FieldStats, RowRules};
-
+use snowplan_model::request::Format;
 use snowplan_model::rule::{Decision, Input};
 
 use super::change_state::Header;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::spec::select::Segment;
 use crate::spec::tools::events::EventShape;
@@ -323,7 +322,7 @@ impl File {
 /// How to read a file. Files that are read alike share one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Layout {
-    pub(crate) format: FileType,
+    pub(crate) format: Format,
     pub(crate) options: Options,
     pub(crate) fields: Vec<Field>,
     /// CSV: the file is a workbook, and the host writes this sheet of it as text.
@@ -377,7 +376,7 @@ impl Layout {
         self.position(spec, name).is_some()
     }
 
-    pub(crate) fn new(format: FileType, options: Options, fields: Vec<Field>) -> Self {
+    pub(crate) fn new(format: Format, options: Options, fields: Vec<Field>) -> Self {
         Self {
             format,
             options,

@@ -92,7 +92,7 @@ impl<'a> RunEntry<'a> {
         entry.set_text("run_id", Some(&spec.run_id));
         entry.set("table_name", ledger::owner(spec));
         entry.set_text("full_name", Some(&live.to_string()));
-        entry.set_text("mode", Some(spec.mode.name));
+        entry.set_text("mode", Some(spec.mode.kind.name()));
         entry.set_text("outcome", Some(outcome));
         entry.set("recorded_at", "CURRENT_TIMESTAMP".into());
         entry.set_text("source", source);

@@ -2,13 +2,12 @@
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::FormatOption;
+use snowplan_model::request::{Format, FormatOption};
 
 use super::{files, layout};
 use crate::base::words;
 use crate::sources;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::columns::Declared;
 use crate::spec::source::Selection;
 use crate::stored::facts::{Facts, Field, File, Layout};
@@ -32,7 +31,7 @@ pub(super) fn facts(spec: &Spec) -> Result<Facts, Refusal> {
     };
     let format = spec.source.format.or(files::format_of(&hint.replace("[.]", "."))).unwrap_or_else(|| {
         facts.note(Note::assumption("the files are CSV"));
-        FileType::Csv
+        Format::Csv
     });
     let mut names = match (&spec.source.selection, source.assumed_name()) {
         (_, Some(name)) => vec![name.into()],
@@ -96,7 +95,7 @@ pub(super) fn facts(spec: &Spec) -> Result<Facts, Refusal> {
     }
 
     let mut layout = Layout::new(format, layout::defaults(format).with(&spec.source.options), fields);
-    if format == FileType::Csv {
+    if format == Format::Csv {
         let skipped = spec.source.skip_lines.unwrap_or(0).saturating_add(spec.source.has_header().into());
         layout.options.set("SKIP_HEADER", FormatOption::Number(skipped));
         layout.skip_records = skipped as usize;
@@ -106,7 +105,7 @@ pub(super) fn facts(spec: &Spec) -> Result<Facts, Refusal> {
             .max(super::layout::positions::widest_select(spec))
             .min(crate::base::limits::MAX_COLUMNS);
     }
-    if format == FileType::Json {
+    if format == Format::Json {
         layout.records.clone_from(&spec.source.records);
     }
     facts.layouts.push(layout);

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::questions::{Pause, Resume};
 use snowplan_model::protocol::{Refusal, SurveyMode};
+use snowplan_model::request::Format;
 
 use self::layout::{breadth, odd_rows};
 use self::shape::{events, partitions, selects};
@@ -23,7 +24,6 @@ use self::values::{profile, written_numbers};
 use crate::ask::questions::{Asked, Questions, Stop, converse, damaged};
 use crate::sources;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::stored::facts::Facts;
 
@@ -34,7 +34,7 @@ struct Survey {
     /// The request's file format, named or inline.
     options: Options,
     /// One for each file.
-    formats: Vec<FileType>,
+    formats: Vec<Format>,
     /// While the facts are sampled: what they were before anything was assumed.
     known: Option<String>,
 }

@@ -14,6 +14,7 @@
 //! it has no message of its own, and there is one wording and one set of rules.
 
 use snowplan_model::protocol::questions::{Question, Tolerated};
+use snowplan_model::request::Format;
 
 use super::layout::{self, Pending};
 use crate::ask::questions::{Asked, Questions};
@@ -21,11 +22,10 @@ use crate::decide::Load;
 use crate::decide::fields::incoming::{self, Measure};
 use crate::sources::BatchSource;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::stored::facts::{Facts, Layout};
 
 /// These options are settled by reading the files through.
-pub(super) fn is_reasonable(spec: &Spec, formats: &[FileType]) -> bool {
+pub(super) fn is_reasonable(spec: &Spec, formats: &[Format]) -> bool {
     let source = &spec.source;
     let is_shaped = source.partitioned || !source.records.is_empty() || spec.reads_derived_columns();
     source.needs_session()
@@ -60,7 +60,7 @@ pub(super) fn share_layout(
 /// Whether any file with this header would be read alike, whatever its rows hold: each name is a known one,
 /// or could not be a value.
 fn has_sure_header(spec: &Spec, facts: &Facts, layout: &Layout) -> bool {
-    if layout.format != FileType::Csv {
+    if layout.format != Format::Csv {
         return true;
     }
     let expected = super::layout::csv_layout::expected_names(spec, facts);
@@ -133,11 +133,11 @@ mod tests {
 
     #[test]
     fn files_are_sampled_unless_the_request_or_their_formats_need_them_read_through() {
-        assert!(is_reasonable(&spec(json!({})), &[FileType::Csv; 2]));
-        assert!(!is_reasonable(&spec(json!({})), &[FileType::Csv, FileType::Json]));
+        assert!(is_reasonable(&spec(json!({})), &[Format::Csv; 2]));
+        assert!(!is_reasonable(&spec(json!({})), &[Format::Csv, Format::Json]));
         assert!(!is_reasonable(&spec(json!({})), &[]));
         for source in [json!({ "skip_footer": 1 }), json!({ "decimal_separator": "," })] {
-            assert!(!is_reasonable(&spec(source.clone()), &[FileType::Csv]), "{source}");
+            assert!(!is_reasonable(&spec(source.clone()), &[Format::Csv]), "{source}");
         }
     }
 

@@ -9,7 +9,6 @@ use super::convert::Raw;
 use super::convert::text::{DATE, NOT_FINITE, OFFSET, significant_decimals, time, whole_digits};
 use crate::sql::Sql;
 use crate::sql::pretty::{all, case};
-
 use crate::sql::types::{ColumnType, Shape, Zone};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,8 +6,7 @@ use super::load;
 use crate::args::ApplyArgs;
 use crate::outcome::Subject;
 use crate::output::{self, Status};
-use crate::progress;
-use crate::{outcome, setup, stdin};
+use crate::{outcome, progress, setup, stdin};
 
 pub(crate) async fn run(args: ApplyArgs) -> Status {
     let file = Subject { path: &args.plan, names_file: false, table: None };

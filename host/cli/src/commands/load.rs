@@ -12,8 +12,7 @@ use tokio::task::JoinHandle;
 use crate::args::{LoadArgs, RunArgs};
 use crate::outcome::Subject;
 use crate::output::{self, Status};
-use crate::progress;
-use crate::{outcome, paths, setup, signals};
+use crate::{outcome, paths, progress, setup, signals};
 
 type LoadTask = JoinHandle<Vec<Result<Report, Error>>>;
 

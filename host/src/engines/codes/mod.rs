@@ -5,9 +5,6 @@ mod snowflake;
 
 use snowplan_model::Dialect;
 
-use super::unknown;
-use crate::error::Error;
-
 /// Whose fault a rejected statement is, and whether the engine's message may quote a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
@@ -23,11 +20,10 @@ pub(crate) enum Quotes {
     PerhapsValues,
 }
 
-pub(crate) fn cause(dialect: Dialect, code: &str) -> Result<Cause, Error> {
+pub(crate) fn cause(dialect: Dialect, code: &str) -> Cause {
     match dialect {
-        Dialect::DuckDb => Ok(duckdb::cause(code)),
-        Dialect::Snowflake => Ok(snowflake::cause(code)),
-        _ => Err(unknown(dialect)),
+        Dialect::DuckDb => duckdb::cause(code),
+        Dialect::Snowflake => snowflake::cause(code),
     }
 }
 
@@ -38,7 +34,7 @@ mod tests {
     #[test]
     fn on_every_engine_an_unknown_code_may_quote_a_value() {
         for dialect in Dialect::ALL {
-            assert_eq!(cause(*dialect, "").unwrap(), Cause::Statement(Quotes::PerhapsValues));
+            assert_eq!(cause(*dialect, ""), Cause::Statement(Quotes::PerhapsValues));
         }
     }
 }

@@ -5,7 +5,6 @@ pub(crate) mod snowflake;
 
 use snowplan_model::Dialect;
 
-use super::unknown;
 use crate::error::Error;
 use crate::session::Rows;
 
@@ -23,10 +22,9 @@ pub(crate) struct ParameterChange {
 }
 
 /// `None` if the plan's own check covers the engine's settings.
-pub(crate) fn pinning(dialect: Dialect) -> Result<Option<Pinning>, Error> {
+pub(crate) fn pinning(dialect: Dialect) -> Option<Pinning> {
     match dialect {
-        Dialect::DuckDb => Ok(None),
-        Dialect::Snowflake => Ok(Some(Pinning { question: "SHOW PARAMETERS IN SESSION", change: snowflake::change })),
-        _ => Err(unknown(dialect)),
+        Dialect::DuckDb => None,
+        Dialect::Snowflake => Some(Pinning { question: "SHOW PARAMETERS IN SESSION", change: snowflake::change }),
     }
 }

@@ -16,10 +16,9 @@ mod upload;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use snowplan_model::Dialect;
-
 pub use config::SnowflakeConfig;
 pub use credential::{SnowflakeCredential, SnowflakeOAuthClient};
+use snowplan_model::Dialect;
 
 use crate::session::{Engine, Session, SessionError, SessionOptions};
 

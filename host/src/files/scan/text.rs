@@ -6,10 +6,10 @@ use std::path::Path;
 
 use encoding_rs::Encoding;
 use encoding_rs::mem::decode_latin1;
+use snowplan_model::protocol::questions::FileHead;
 use snowplan_model::protocol::text::words_beyond_ascii;
 
 use crate::error::Error;
-use snowplan_model::protocol::questions::FileHead;
 
 const HEAD_LINES: usize = 1000;
 const HEAD_BYTES: usize = 1024 * 1024;

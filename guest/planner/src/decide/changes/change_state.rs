@@ -4,8 +4,7 @@ use snowplan_model::protocol::Refusal;
 
 use super::timeline::{ColumnRole, Timeline};
 use crate::base::words;
-use crate::decide::batch::Batch;
-use crate::decide::batch::SnapshotDates;
+use crate::decide::batch::{Batch, SnapshotDates};
 use crate::decide::target::Target;
 use crate::spec::changes::SnapshotTime;
 use crate::sql::names::{Ident, ObjectName};
@@ -85,7 +84,7 @@ fn terms(batch: &Batch, timeline: &Timeline) -> Terms {
     let ranks = if snapshots { &[] } else { &spec.rank[..] };
     let start = spec.feed.periods.as_ref().map(|periods| &periods.from);
     Terms {
-        mode: spec.mode.name.into(),
+        mode: spec.mode.kind.name().into(),
         keys: spec.keys.iter().map(|name| spec.fold(name)).collect(),
         ranks: start.into_iter().chain(ranks).map(|name| spec.fold(name)).collect(),
         soft_deletes: timeline.is_soft,

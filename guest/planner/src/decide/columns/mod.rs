@@ -13,14 +13,13 @@ use std::collections::BTreeMap;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
-
+use snowplan_model::request::{Metadata, SchemaEvolution};
 use snowplan_model::suggest::nearest;
 
 use super::expression::Expr;
 use super::fields::incoming::{Incoming, Slot};
 use crate::base::{advice, words};
 use crate::spec::Spec;
-use crate::spec::choices::{Evolution, Provenance};
 use crate::spec::columns::{Declared, Derived};
 use crate::sql::Sql;
 use crate::sql::names::Ident;
@@ -79,7 +78,7 @@ impl LoadColumn<'_> {
         self.declared?.derived.as_ref()
     }
 
-    pub(crate) fn provenance(&self) -> Option<Provenance> {
+    pub(crate) fn provenance(&self) -> Option<Metadata> {
         if let Some(Derived::Metadata(provenance)) = self.derived() { Some(*provenance) } else { None }
     }
 
@@ -197,7 +196,7 @@ fn apply_evolution(
     };
     let is_needed = |column: &&Incoming| needed().any(|name| spec.fold(name) == column.key);
     let has_needed = new.iter().any(is_needed);
-    if spec.evolution == Evolution::Freeze || has_needed {
+    if spec.evolution == SchemaEvolution::Freeze || has_needed {
         let mut remedies = format!("to add them {}", advice::set(&[], "schema_evolution", "add"));
         if !has_needed {
             remedies.push_str(&format!("; to leave them out {}", advice::set(&[], "schema_evolution", "ignore")));

@@ -1,13 +1,13 @@
 //! The two columns that hold a version's period. They take the type of what ranks the changes, and widen with it.
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::SchemaEvolution;
 use snowplan_model::rule::Node;
 
 use super::{LoadColumn, State};
 use crate::base::advice;
 use crate::spec::Spec;
 use crate::spec::changes::SnapshotTime;
-use crate::spec::choices::Evolution;
 use crate::spec::moment::Moment;
 use crate::sql::names::Ident;
 use crate::sql::types::ColumnType;
@@ -114,7 +114,8 @@ fn added(spec: &Spec, facts: &Facts, name: &str) -> Result<State, Refusal> {
 
 fn widened(spec: &Spec, name: &str, held: ColumnType, wanted: &ColumnType, is_live: bool) -> Result<State, Refusal> {
     let can_widen = is_live && held.never_rounds_in(wanted);
-    let may_widen = spec.evolution == Evolution::Widen || (spec.evolution.alters_table() && only_grows(&held, wanted));
+    let may_widen =
+        spec.evolution == SchemaEvolution::Widen || (spec.evolution.alters_table() && only_grows(&held, wanted));
     if can_widen && may_widen {
         return Ok(State::Widened { from: held });
     }

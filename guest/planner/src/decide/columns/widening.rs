@@ -2,12 +2,12 @@
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::SchemaEvolution;
 
 use super::infer;
 use crate::base::advice;
 use crate::decide::fields::incoming::Incoming;
 use crate::spec::Spec;
-use crate::spec::choices::Evolution;
 use crate::spec::columns::Declared;
 use crate::sql::Sql;
 use crate::sql::types::{ColumnType, MAX_DIGITS, Zone};
@@ -40,7 +40,7 @@ pub(super) fn new_type(
             )));
             return Ok(None);
         }
-        if spec.evolution == Evolution::Widen {
+        if spec.evolution == SchemaEvolution::Widen {
             check_key(spec, column, live, &wanted)?;
             return Ok(Some(wanted));
         }
@@ -56,7 +56,7 @@ pub(super) fn new_type(
     let digits = facts.outgrown.get(&column.key).copied();
     let wider = if column.is_vacant(spec, facts) {
         for_vacant(spec, facts, column, live)
-    } else if spec.evolution == Evolution::Widen
+    } else if spec.evolution == SchemaEvolution::Widen
         && let Some(fineness) = facts.finer.get(&column.key)
     {
         finer(live, *fineness, digits)
@@ -76,7 +76,7 @@ fn satisfies(spec: &Spec, live: &ColumnType, declared: &ColumnType) -> bool {
         (ColumnType::Text { length: None }, ColumnType::Text { .. }) => true,
         (ColumnType::Integer { .. }, _) => {
             live.digits().is_some_and(|(_, scale)| scale == 0)
-                && (spec.evolution != Evolution::Widen || adopted.always_fits(live))
+                && (spec.evolution != SchemaEvolution::Widen || adopted.always_fits(live))
         }
         (ColumnType::Time { precision: None }, _) => adopted.always_fits(live),
         (ColumnType::Timestamp { precision: None, .. }, ColumnType::Timestamp { zone, .. }) => {

@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::{Format, MatchBy, SchemaEvolution};
 
 use crate::base::{advice, words};
 use crate::decide::columns::infer;
 use crate::decide::fields::field_names::{letters, name_of, selected_keys};
 use crate::decide::fields::incoming::Incoming;
 use crate::spec::Spec;
-use crate::spec::choices::{Evolution, FileType, Matching};
 use crate::spec::select::{Segment, spelled};
 use crate::sql::types::ColumnType;
 use crate::stored::facts::{Facts, Layout, LiveColumn};
@@ -86,8 +86,8 @@ impl<'s> BatchShape<'s> {
         }
         // SQL, or a field's number, does not say which names a file should have.
         let is_by_name =
-            self.spec.source.match_by != Matching::None && self.expected.values().any(|live| !live.has_default);
-        let is_by_key = !self.selected.is_empty() && layout.format == FileType::Json && !layout.fields.is_empty();
+            self.spec.source.match_by != MatchBy::None && self.expected.values().any(|live| !live.has_default);
+        let is_by_key = !self.selected.is_empty() && layout.format == Format::Json && !layout.fields.is_empty();
         self.spec.reads_derived_columns() && !is_by_name && !is_by_key
     }
 
@@ -101,7 +101,7 @@ impl<'s> BatchShape<'s> {
             }
         };
         let mut remedies = vec!["check what wrote the file, and mend or remove it".to_owned()];
-        if layout.format != FileType::Csv && !layout.fields.is_empty() {
+        if layout.format != Format::Csv && !layout.fields.is_empty() {
             message.push_str(&format!("; it has {}", words::some(layout.fields.iter().map(name_of))));
         }
         let offered = self.incoming.values().find(|column| is_from_field(column) && holds(at, column));
@@ -111,7 +111,7 @@ impl<'s> BatchShape<'s> {
                 remedies.push(format!("if its rows are in the array {key:?}, {records}"));
             }
             (_, None) => remedies.push("if the file is right, correct the request's select or target_columns".into()),
-            (_, Some(column)) if layout.format != FileType::Csv => {
+            (_, Some(column)) if layout.format != Format::Csv => {
                 remedies.push(format!("if it belongs in the table, {}", self.as_new(&column.field)));
             }
             _ if layout.fields.len() == live.len() && live.len() > 1 => {
@@ -134,7 +134,7 @@ impl<'s> BatchShape<'s> {
                 strangers.insert(letters(name), name);
             }
         }
-        if strangers.is_empty() || self.spec.source.match_by == Matching::None {
+        if strangers.is_empty() || self.spec.source.match_by == MatchBy::None {
             return Ok(());
         }
         let (mut pairs, mut renames, mut additions) = (Vec::new(), Vec::new(), Vec::new());
@@ -173,7 +173,7 @@ impl<'s> BatchShape<'s> {
             _ => "text".into(),
         };
         let declaration = advice::set(&["columns", field], "type", written);
-        if self.spec.evolution != Evolution::Freeze {
+        if self.spec.evolution != SchemaEvolution::Freeze {
             return declaration;
         }
         format!("{declaration}, and {}", advice::set(&[], "schema_evolution", "add"))

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
-
+use snowplan_model::request::DeleteMode;
 use snowplan_model::suggest::nearest;
 
 use self::marker::{DoubtfulMarker, Marking, is_marked};
@@ -18,7 +18,6 @@ use super::columns::{LoadColumn, State, known_column};
 use super::expression::Expr;
 use crate::base::advice;
 use crate::spec::Spec;
-use crate::spec::choices::Deletion;
 use crate::sql::names::Ident;
 use crate::sql::types::{ColumnType, Shape};
 use crate::stored::facts::Facts;
@@ -95,7 +94,7 @@ impl Rule {
             )
             .at(&["deletes"]));
         }
-        let is_soft = deletes.deletion == Deletion::Soft;
+        let is_soft = deletes.deletion == DeleteMode::Soft;
         let live = facts.table.live_columns().iter().find(|live| spec.fold(&live.name) == spec.fold(&deletes.column));
         match (find(&deletes.column), live) {
             (Some(marker), _) => {

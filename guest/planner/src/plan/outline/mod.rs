@@ -4,6 +4,7 @@ mod modes;
 mod suggestions;
 
 use snowplan_model::outline::{Outline, OutlineCheck, OutlineColumn};
+use snowplan_model::request::NullKeys;
 
 use crate::base::words;
 use crate::decide::columns::{LoadColumn, State};
@@ -11,7 +12,6 @@ use crate::decide::target::TableAction;
 use crate::decide::{Load, differences};
 use crate::spec::Tracking;
 use crate::spec::checks::{Test, WHOLE};
-use crate::spec::choices::KeyNulls;
 use crate::spec::columns::{Derived, Preset};
 use crate::sql::names::Ident;
 
@@ -78,7 +78,7 @@ fn rows(load: &Load) -> Vec<String> {
         sentences.push(format!("Of the rows that share one {}, {winner}.{dropped}", spec.keys.join(" and ")));
     }
     sentences.extend(modes::account(load));
-    let faults = if load.batch.rule.keys.is_empty() || spec.null_keys == KeyNulls::Match {
+    let faults = if load.batch.rule.keys.is_empty() || spec.null_keys == NullKeys::Match {
         "a value that does not fit its column"
     } else {
         "a NULL key, or a value that does not fit its column,"

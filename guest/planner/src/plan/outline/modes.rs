@@ -1,20 +1,21 @@
 //! What each mode does to the live rows, in words.
 
+use snowplan_model::request::Mode;
+
 use crate::decide::Load;
 use crate::decide::batch::Batch;
 use crate::decide::target::TableAction;
-use crate::spec::mode::LoadMode;
 use crate::spec::slice::SliceSpec;
 use crate::sql::names::ObjectName;
 
 /// `batch` is what the batch is called.
-pub(super) fn summary(mode: LoadMode, batch: &str, table: &ObjectName) -> String {
+pub(super) fn summary(mode: Mode, batch: &str, table: &ObjectName) -> String {
     match mode {
-        LoadMode::Append => format!("Append {batch} to {table}"),
-        LoadMode::InsertNew => format!("Insert the new keys of {batch} into {table}"),
-        LoadMode::Merge => format!("Merge {batch} into {table}"),
-        LoadMode::Replace => format!("Replace the rows of {table} with {batch}"),
-        LoadMode::History => format!("Add {batch} to the history in {table}"),
+        Mode::Append => format!("Append {batch} to {table}"),
+        Mode::InsertNew => format!("Insert the new keys of {batch} into {table}"),
+        Mode::Merge => format!("Merge {batch} into {table}"),
+        Mode::Replace => format!("Replace the rows of {table} with {batch}"),
+        Mode::History => format!("Add {batch} to the history in {table}"),
     }
 }
 
@@ -22,22 +23,20 @@ pub(super) fn summary(mode: LoadMode, batch: &str, table: &ObjectName) -> String
 pub(super) fn effect(Load { batch, target, .. }: &Load) -> String {
     let (spec, rule) = (batch.spec, &batch.rule);
     let phrase = match spec.mode.kind {
-        LoadMode::Append => "every row is added, and no live row changes",
-        LoadMode::InsertNew => "new keys are inserted, and no live row changes",
-        LoadMode::Merge if rule.marking.is_some() => {
+        Mode::Append => "every row is added, and no live row changes",
+        Mode::InsertNew => "new keys are inserted, and no live row changes",
+        Mode::Merge if rule.marking.is_some() => {
             "rows are inserted and updated, and missing ones are flagged as deleted"
         }
-        LoadMode::Merge if spec.feed.snapshot.is_some() => {
-            "rows are inserted and updated, and missing ones are deleted"
-        }
-        LoadMode::Merge if rule.deletes_hard() => "rows are inserted, updated and deleted",
-        LoadMode::Merge if rule.delete.is_some() => "rows are inserted, updated and flagged as deleted",
-        LoadMode::Merge => "new keys are inserted, and changed rows are updated",
-        LoadMode::Replace if target.action == TableAction::Created => "the new table gets the batch's rows",
-        LoadMode::Replace if spec.slice.is_some() => "the live rows of a slice are replaced",
-        LoadMode::Replace if batch.facts.is_empty() => "every live row is removed",
-        LoadMode::Replace => "every live row is replaced",
-        LoadMode::History => "versions are opened and closed",
+        Mode::Merge if spec.feed.snapshot.is_some() => "rows are inserted and updated, and missing ones are deleted",
+        Mode::Merge if rule.deletes_hard() => "rows are inserted, updated and deleted",
+        Mode::Merge if rule.delete.is_some() => "rows are inserted, updated and flagged as deleted",
+        Mode::Merge => "new keys are inserted, and changed rows are updated",
+        Mode::Replace if target.action == TableAction::Created => "the new table gets the batch's rows",
+        Mode::Replace if spec.slice.is_some() => "the live rows of a slice are replaced",
+        Mode::Replace if batch.facts.is_empty() => "every live row is removed",
+        Mode::Replace => "every live row is replaced",
+        Mode::History => "versions are opened and closed",
     };
     phrase.into()
 }
@@ -46,13 +45,13 @@ pub(super) fn effect(Load { batch, target, .. }: &Load) -> String {
 pub(super) fn account(Load { batch, .. }: &Load) -> Vec<String> {
     let left_out = delete_cause(batch).map(|cause| format!("A key is left out if {cause}."));
     let sentences = match batch.spec.mode.kind {
-        LoadMode::Append => vec![Some("Every row is added. No live row is changed or removed.".into())],
-        LoadMode::InsertNew => {
+        Mode::Append => vec![Some("Every row is added. No live row is changed or removed.".into())],
+        Mode::InsertNew => {
             vec![Some("A key that the table lacks is inserted. No live row is changed or removed.".into()), left_out]
         }
-        LoadMode::Merge => merge(batch),
-        LoadMode::Replace => [replace(batch), vec![left_out]].concat(),
-        LoadMode::History => vec![
+        Mode::Merge => merge(batch),
+        Mode::Replace => [replace(batch), vec![left_out]].concat(),
+        Mode::History => vec![
             Some(
                 "A row that differs from the one before it closes that version and opens another. A late one is spliced \
                  in, and may move or merge the versions around it."

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use snowplan_model::protocol::text::NULL_WORDS;
+use snowplan_model::request::Format;
 use snowplan_model::suggestion::Suggestion;
 
 use crate::base::advice::{choice, settled};
 use crate::decide::batch::Batch;
 use crate::decide::guards::unread;
-use crate::spec::choices::FileType;
 use crate::sql::date_format::Order;
 use crate::sql::types::ColumnType;
 use crate::stored::facts::Layout;
@@ -50,7 +50,7 @@ fn title(batch: &Batch) -> Option<Suggestion> {
     if source.skip_lines.is_some() || source.options.number("SKIP_HEADER").is_some() || !source.has_header() {
         return None;
     }
-    let is_titled = |layout: &Layout| layout.format == FileType::Csv && layout.skip_records > 1;
+    let is_titled = |layout: &Layout| layout.format == Format::Csv && layout.skip_records > 1;
     let lines = shared(batch, |layout| layout.options.number("SKIP_HEADER"))?.checked_sub(1)?;
     batch.facts.layouts.iter().any(is_titled).then(|| settled("skip_lines", lines, "a title comes before the header"))
 }

@@ -3,7 +3,8 @@
 use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::stdin::is_piped;
-use snowplan_model::protocol::text::MAX_RECORD_BYTES;
+use snowplan_model::protocol::text::{MAX_RECORD_BYTES, TextFile, TextFiles, TextFormat};
+use snowplan_model::request::Format;
 
 use super::joined::{is_joined, sharing_copies};
 use super::parquet::{self, Int96Trait};
@@ -17,14 +18,11 @@ use crate::sources::local::{self, is_relative};
 use crate::sources::scan::{Scan, reading_schemas};
 use crate::sources::{Feed, RawValue, Reader, events, paths};
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{clause, enclosed, list, subquery};
 use crate::sql::{DuckDb, RAGGED, Sql};
 use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::convert::Raw;
-use snowplan_model::protocol::text::TextFormat;
-use snowplan_model::protocol::text::{TextFile, TextFiles};
 
 pub(crate) struct FileReader<'a> {
     pub(crate) spec: &'a Spec,
@@ -47,7 +45,7 @@ impl Reader for FileReader<'_> {
     }
 
     fn typed_fields(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Vec<Field>>> {
-        if file_set.layout.format != FileType::Parquet {
+        if file_set.layout.format != Format::Parquet {
             let message = format!("{} files load on Snowflake only, and from a stage", file_set.layout.format);
             return Err(Refusal::data(
                 message,
@@ -103,7 +101,7 @@ impl Reader for FileReader<'_> {
     }
 
     fn blank(&self, layout: &Layout) -> Option<String> {
-        if layout.format != FileType::Csv || layout.gapless {
+        if layout.format != Format::Csv || layout.gapless {
             return events::no_row(self.spec, self, layout);
         }
         Some(format!("trim(concat{}, ' \t') = ''", list(&records::field_names(layout))))
@@ -197,17 +195,15 @@ impl FileReader<'_> {
         let layout = file_set.layout;
         let names = records::field_names(layout);
         let mut from = match layout.format {
-            FileType::Csv if is_joined(self.spec, file_set) => {
+            Format::Csv if is_joined(self.spec, file_set) => {
                 let arguments = [vec![files], csv_options(layout, &names, Some(PATH))].concat();
                 with_paths(file_set, &format!("read_csv{}", list(&arguments)))
             }
-            FileType::Json if is_joined(self.spec, file_set) => {
-                with_paths(file_set, &joined_json(layout, &names, files))
-            }
-            FileType::Csv => call("read_csv", files, csv_options(layout, &names, None)),
-            FileType::Json => self.json(layout, &names, files),
+            Format::Json if is_joined(self.spec, file_set) => with_paths(file_set, &joined_json(layout, &names, files)),
+            Format::Csv => call("read_csv", files, csv_options(layout, &names, None)),
+            Format::Json => self.json(layout, &names, files),
             // The survey refuses the last two.
-            FileType::Parquet | FileType::Avro | FileType::Orc => {
+            Format::Parquet | Format::Avro | Format::Orc => {
                 let records = call("read_parquet", files, parquet::options(layout));
                 parquet::rejoined(layout, &names, format!("{records} AS records {}", list(&names)))
             }

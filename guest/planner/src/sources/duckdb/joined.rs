@@ -1,12 +1,13 @@
 //! Which text files the host joins in one copy. DuckDB prepares every column anew for each file that it opens, and a
 //! copy of its own costs a statement, so many small files would cost far more than their rows.
 
+use snowplan_model::request::Format;
+
 use super::files::host_opens;
 use super::records::{field_names, reads_keys_directly};
 use crate::sources::file_set::FileSet;
 use crate::sources::local;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 
 const FEWEST_FILES: usize = 8;
 /// Bounds the room that a copy takes.
@@ -21,9 +22,9 @@ pub(super) fn is_joined(spec: &Spec, file_set: &FileSet) -> bool {
     let columns = files.len() as u64 * layout.width.max(layout.fields.len()) as u64;
     let is_worth_it = layout.needs_copy || (columns >= FEWEST_COLUMNS && bytes / columns <= MOST_BYTES_IN_COLUMN);
     // The file's number is one more key, which a whole record would show.
-    let is_keyed = || layout.format == FileType::Json && reads_keys_directly(spec, layout, &field_names(layout));
+    let is_keyed = || layout.format == Format::Json && reads_keys_directly(spec, layout, &field_names(layout));
     let is_possible =
-        || (layout.format == FileType::Csv || is_keyed()) && layout.sheet.is_none() && !local::describes_files(spec);
+        || (layout.format == Format::Csv || is_keyed()) && layout.sheet.is_none() && !local::describes_files(spec);
     is_worth_it
         && files.len() >= FEWEST_FILES
         && is_possible()

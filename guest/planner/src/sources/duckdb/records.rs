@@ -1,12 +1,12 @@
 //! Reads values out of records on DuckDB. A scan has one column for each field, under the field's own name.
 
 use snowplan_model::protocol::text::PlainKind;
+use snowplan_model::request::{Format, Metadata};
 
 use crate::base::limits::MAX_COLUMNS;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, first_present, null_if};
 use crate::spec::Spec;
-use crate::spec::choices::{FileType, Provenance};
 use crate::spec::columns::Derived;
 use crate::spec::select::{Segment, Select};
 use crate::sql::duckdb::numbers::{guard_numbers, json_text};
@@ -15,8 +15,7 @@ use crate::sql::pretty::{clause, enclosed, list, subquery, verbatim};
 use crate::sql::types::{ColumnType, Shape};
 use crate::sql::{DuckDb, Sql};
 use crate::stored::facts::{Field, Layout, Storage};
-use crate::values::convert::Raw;
-use crate::values::convert::cells;
+use crate::values::convert::{Raw, cells};
 
 /// The file's path as DuckDB reports it.
 pub(super) const PATH: &str = snowplan_model::protocol::text::FILE_NUMBER_KEY;
@@ -55,14 +54,12 @@ fn value(spec: &Spec, layout: &Layout, names: &[String], feed: Feed) -> RawValue
             first_present::of(spec, select, |own| selected(spec, layout, names, own))
         }
         Feed::Derived(Derived::Expression(sql)) => RawValue { sql: DuckDb.to_json(&verbatim(sql)), raw: JSON_VALUE },
-        Feed::Derived(Derived::Metadata(Provenance::ModifiedTime)) => native(MODIFIED, ColumnType::INSTANT),
-        Feed::Derived(Derived::Metadata(Provenance::ContentKey)) => native(CHECKSUM, ColumnType::TEXT),
-        Feed::Derived(Derived::Metadata(Provenance::ScanTime)) => native("now()", ColumnType::INSTANT),
-        Feed::Derived(Derived::Metadata(Provenance::RunId)) => native(&DuckDb.literal(&spec.run_id), ColumnType::TEXT),
+        Feed::Derived(Derived::Metadata(Metadata::ModifiedTime)) => native(MODIFIED, ColumnType::INSTANT),
+        Feed::Derived(Derived::Metadata(Metadata::ContentKey)) => native(CHECKSUM, ColumnType::TEXT),
+        Feed::Derived(Derived::Metadata(Metadata::ScanTime)) => native("now()", ColumnType::INSTANT),
+        Feed::Derived(Derived::Metadata(Metadata::RunId)) => native(&DuckDb.literal(&spec.run_id), ColumnType::TEXT),
         // Staging has these in columns of its own.
-        Feed::Derived(Derived::Metadata(Provenance::FileName | Provenance::RowNumber)) => {
-            native("NULL", ColumnType::TEXT)
-        }
+        Feed::Derived(Derived::Metadata(Metadata::FileName | Metadata::RowNumber)) => native("NULL", ColumnType::TEXT),
     }
 }
 
@@ -71,17 +68,17 @@ fn field(spec: &Spec, layout: &Layout, names: &[String], at: usize) -> RawValue 
     let stored = layout.fields.get(at).and_then(|field| field.data_type.as_deref());
     let text = || format!("CAST({name} AS VARCHAR)");
     let (sql, raw) = match (layout.format, stored.map(|stored| DuckDb.parse_type(stored))) {
-        (FileType::Json, _) => (name.into(), JSON_VALUE),
-        (FileType::Csv, _) if layout.sheet.is_some() => {
+        (Format::Json, _) => (name.into(), JSON_VALUE),
+        (Format::Csv, _) if layout.sheet.is_some() => {
             let markers = layout.options.list("NULL_IF");
             let cell = cells::unless_listed_error(&DuckDb, name, &[markers, &spec.source.null_values[..]].concat());
             (cells::RAW.unless_null_word(&DuckDb, cell, markers), cells::RAW)
         }
         // A clean copy is trimmed already, and only outside quotes.
-        (FileType::Csv, _) if layout.options.flag("TRIM_SPACE") == Some(true) && !layout.needs_copy => {
+        (Format::Csv, _) if layout.options.flag("TRIM_SPACE") == Some(true) && !layout.needs_copy => {
             (null_if(spec, layout, format!("trim({name})")), Raw::Text)
         }
-        (FileType::Csv, _) => (null_if(spec, layout, name.into()), Raw::Text),
+        (Format::Csv, _) => (null_if(spec, layout, name.into()), Raw::Text),
         _ if layout.fields.get(at).is_some_and(is_rounded) => (text(), Raw::Rounded),
         (_, None) => (text(), Raw::Text),
         (_, Some(ColumnType::Other(other))) if other == "\"NULL\"" => (text(), Raw::Text),
@@ -130,9 +127,9 @@ fn is_nested(type_name: &str) -> bool {
 
 fn selected(spec: &Spec, layout: &Layout, names: &[String], select: &Select) -> RawValue {
     let (document, path) = match (layout.format, &select.path[..]) {
-        (FileType::Csv, []) => return field(spec, layout, names, select.field - 1),
-        (FileType::Csv, path) => (format!("NULLIF({}, '')", field(spec, layout, names, select.field - 1).sql), path),
-        (FileType::Json, path) => (JSON.into(), path),
+        (Format::Csv, []) => return field(spec, layout, names, select.field - 1),
+        (Format::Csv, path) => (format!("NULLIF({}, '')", field(spec, layout, names, select.field - 1).sql), path),
+        (Format::Json, path) => (JSON.into(), path),
         (_, []) => return whole_record(spec, layout, names),
         (_, [first, path @ ..]) => {
             match layout.fields.iter().position(|field| *first == Segment::Key(field.name.clone())) {
@@ -146,7 +143,7 @@ fn selected(spec: &Spec, layout: &Layout, names: &[String], select: &Select) -> 
             }
         }
     };
-    let exact = layout.format != FileType::Json || layout.long_numbers;
+    let exact = layout.format != Format::Json || layout.long_numbers;
     let document = if exact { guard_numbers(&document) } else { document };
     let found = format!("json_extract({document}, {})", pointer(path));
     RawValue { sql: json_text(&found, exact), raw: JSON_VALUE }

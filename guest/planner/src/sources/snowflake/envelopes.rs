@@ -2,13 +2,13 @@
 //! an `INSERT` takes them apart.
 
 use snowplan_model::plan::{Phase, Step};
+use snowplan_model::request::Metadata;
 
 use super::records::{self, follow};
 use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue};
 use crate::spec::Spec;
-use crate::spec::choices::Provenance;
 use crate::spec::columns::Derived;
 use crate::sql::names::ObjectName;
 use crate::sql::new_table::{Creation, NewTable};
@@ -21,18 +21,18 @@ const ARRAY: &str = "_snowplan_array";
 const BATCH: &str = "_snowplan_batch";
 
 /// The column in which a fact about the file reaches each of its rows.
-pub(super) fn carrier(provenance: Provenance) -> Option<&'static str> {
+pub(super) fn carrier(provenance: Metadata) -> Option<&'static str> {
     match provenance {
-        Provenance::ModifiedTime => Some("_snowplan_modified"),
-        Provenance::ContentKey => Some("_snowplan_checksum"),
-        Provenance::ScanTime => Some("_snowplan_scanned"),
-        Provenance::FileName | Provenance::RowNumber | Provenance::RunId => None,
+        Metadata::ModifiedTime => Some("_snowplan_modified"),
+        Metadata::ContentKey => Some("_snowplan_checksum"),
+        Metadata::ScanTime => Some("_snowplan_scanned"),
+        Metadata::FileName | Metadata::RowNumber | Metadata::RunId => None,
     }
 }
 
 fn carried(spec: &Spec, layout: &Layout) -> Vec<(&'static str, RawValue)> {
     let mut found = Vec::new();
-    for provenance in [Provenance::ModifiedTime, Provenance::ContentKey, Provenance::ScanTime] {
+    for provenance in [Metadata::ModifiedTime, Metadata::ContentKey, Metadata::ScanTime] {
         if let Some(name) = carrier(provenance).filter(|_| spec.wants(provenance)) {
             found.push((name, records::value(spec, layout, &Snowflake, Feed::Derived(&Derived::Metadata(provenance)))));
         }

@@ -1,7 +1,7 @@
 //! Reads staged files: by query for the survey, and by `COPY` for the load.
 
 use snowplan_model::plan::{Expectation, Phase, Statement, Step};
-use snowplan_model::request::FormatOption;
+use snowplan_model::request::{Format, FormatOption};
 
 use super::unpacking::{self, Packing};
 use super::{delimited, envelopes, records, schemas};
@@ -11,7 +11,6 @@ use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::{Scan, reading};
 use crate::sources::stage::{PATH, ROW_NUMBER, StageAccess, format};
 use crate::sources::{Feed, RawValue, Reader, Unpacking, events, paths};
-use crate::spec::choices::FileType;
 use crate::spec::columns::Derived;
 use crate::spec::options::Options;
 use crate::spec::source::Location;
@@ -34,7 +33,7 @@ impl Reader for StageReader<'_> {
         Snowflake.literal(&Location { path: String::new(), ..self.stage.location.clone() }.to_string()).into()
     }
 
-    fn named_format(&self, questions: &mut Questions) -> Asked<Option<(FileType, Options)>> {
+    fn named_format(&self, questions: &mut Questions) -> Asked<Option<(Format, Options)>> {
         match &self.stage.spec.source.named_format {
             Some(name) => schemas::named_format(questions, name).map(Some),
             None => Ok(None),
@@ -83,7 +82,7 @@ impl Reader for StageReader<'_> {
                 layout,
             );
         }
-        if file_set.facts.sampled && layout.format == FileType::Json && layout.fields.is_empty() {
+        if file_set.facts.sampled && layout.format == Format::Json && layout.fields.is_empty() {
             return self.stage.select_from(questions, file_set, &layout.options).limited(SAMPLED_RECORDS);
         }
         // After a sampled survey it is the check that counts fields.
@@ -100,7 +99,7 @@ impl Reader for StageReader<'_> {
 
     /// A COPY with a transform does not count fields.
     fn must_scan(&self, layout: &Layout) -> bool {
-        layout.format == FileType::Csv
+        layout.format == Format::Csv
     }
 
     fn values(&self, layout: &Layout, feeds: &[Feed]) -> Vec<RawValue> {
@@ -118,7 +117,7 @@ impl Reader for StageReader<'_> {
     }
 
     fn blank(&self, layout: &Layout) -> Option<String> {
-        if layout.format != FileType::Csv {
+        if layout.format != Format::Csv {
             return events::no_row(self.stage.spec, self, layout);
         }
         Some(delimited::blank(layout))

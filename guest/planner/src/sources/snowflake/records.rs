@@ -1,10 +1,11 @@
 //! Reads values out of records on Snowflake, with only the functions that a COPY transform allows.
 
+use snowplan_model::request::{Format, Metadata};
+
 use crate::base::limits::MAX_COLUMNS;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, first_present, null_if};
 use crate::spec::Spec;
-use crate::spec::choices::{FileType, Provenance};
 use crate::spec::columns::Derived;
 use crate::spec::select::Segment;
 use crate::sql::pretty::{subquery, verbatim};
@@ -19,7 +20,7 @@ pub(super) fn value(spec: &Spec, layout: &Layout, surveyed_on: &dyn Sql, feed: F
     let variant = |sql: String| RawValue { sql, raw: Raw::Json { typed: !layout.format.is_text() } };
     let csv_field = |number: usize| null_if(spec, layout, format!("${number}"));
     match feed {
-        Feed::Field(at) if layout.format == FileType::Csv => RawValue { sql: csv_field(at + 1), raw: Raw::Text },
+        Feed::Field(at) if layout.format == Format::Csv => RawValue { sql: csv_field(at + 1), raw: Raw::Text },
         Feed::Field(at) => {
             let field = &layout.fields[at];
             let found = follow("$1".into(), &[Segment::Key(field.name.clone())]);
@@ -30,30 +31,22 @@ pub(super) fn value(spec: &Spec, layout: &Layout, surveyed_on: &dyn Sql, feed: F
         }
         Feed::Derived(Derived::Select(select)) => {
             first_present::of(spec, select, |own| match (layout.format, &own.path[..]) {
-                (FileType::Csv, []) => RawValue { sql: csv_field(own.field), raw: Raw::Text },
-                (FileType::Csv, path) => variant(follow(format!("PARSE_JSON({})", csv_field(own.field)), path)),
+                (Format::Csv, []) => RawValue { sql: csv_field(own.field), raw: Raw::Text },
+                (Format::Csv, path) => variant(follow(format!("PARSE_JSON({})", csv_field(own.field)), path)),
                 (_, path) => variant(follow("$1".into(), path)),
             })
         }
         Feed::Derived(Derived::Expression(sql)) => {
             RawValue { sql: Snowflake.to_json(&verbatim(sql)), raw: Raw::Json { typed: true } }
         }
-        Feed::Derived(Derived::Metadata(Provenance::ModifiedTime)) => {
+        Feed::Derived(Derived::Metadata(Metadata::ModifiedTime)) => {
             native("METADATA$FILE_LAST_MODIFIED", ColumnType::Timestamp { zone: Zone::None, precision: None })
         }
-        Feed::Derived(Derived::Metadata(Provenance::ContentKey)) => {
-            native("METADATA$FILE_CONTENT_KEY", ColumnType::TEXT)
-        }
-        Feed::Derived(Derived::Metadata(Provenance::ScanTime)) => {
-            native("METADATA$START_SCAN_TIME", ColumnType::INSTANT)
-        }
-        Feed::Derived(Derived::Metadata(Provenance::RunId)) => {
-            native(&Snowflake.literal(&spec.run_id), ColumnType::TEXT)
-        }
+        Feed::Derived(Derived::Metadata(Metadata::ContentKey)) => native("METADATA$FILE_CONTENT_KEY", ColumnType::TEXT),
+        Feed::Derived(Derived::Metadata(Metadata::ScanTime)) => native("METADATA$START_SCAN_TIME", ColumnType::INSTANT),
+        Feed::Derived(Derived::Metadata(Metadata::RunId)) => native(&Snowflake.literal(&spec.run_id), ColumnType::TEXT),
         // Staging has these in columns of its own.
-        Feed::Derived(Derived::Metadata(Provenance::FileName | Provenance::RowNumber)) => {
-            native("NULL", ColumnType::TEXT)
-        }
+        Feed::Derived(Derived::Metadata(Metadata::FileName | Metadata::RowNumber)) => native("NULL", ColumnType::TEXT),
     }
 }
 

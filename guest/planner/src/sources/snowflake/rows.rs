@@ -1,6 +1,7 @@
 //! Reads a batch of inline rows, which is bound as one JSON array.
 
 use snowplan_model::plan::Step;
+use snowplan_model::request::Metadata;
 
 use super::records;
 use crate::ask::questions::Questions;
@@ -8,7 +9,6 @@ use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, Reader, events, rows};
 use crate::spec::Spec;
-use crate::spec::choices::Provenance;
 use crate::spec::columns::Derived;
 use crate::sql::RECORD;
 use crate::sql::names::ObjectName;
@@ -40,7 +40,7 @@ impl Reader for FlattenedRows<'_> {
         let mut values = Vec::new();
         for feed in feeds {
             let mut value = records::value(self.spec, layout, self.spec.sql, *feed);
-            if let Feed::Derived(Derived::Metadata(Provenance::ScanTime)) = feed {
+            if let Feed::Derived(Derived::Metadata(Metadata::ScanTime)) = feed {
                 value.sql = "CURRENT_TIMESTAMP()".into();
             }
             values.push(value);

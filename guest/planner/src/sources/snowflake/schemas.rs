@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::plan::Statement;
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::Format;
 
 use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, query};
 use crate::base::words;
@@ -11,7 +12,6 @@ use crate::sources::file_set::FileSet;
 use crate::sources::scan::reading_schemas;
 use crate::sources::stage::StageAccess;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::{Options, parse_format};
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::list;
@@ -21,11 +21,11 @@ use crate::stored::facts::Field;
 const BAD_DEFAULTS: [&str; 5] =
     ["USE_LOGICAL_TYPE", "USE_VECTORIZED_SCANNER", "BINARY_AS_TEXT", "STRIP_OUTER_ARRAY", "SKIP_BLANK_LINES"];
 
-pub(super) fn named_format(questions: &mut Questions, name: &ObjectName) -> Asked<(FileType, Options)> {
+pub(super) fn named_format(questions: &mut Questions, name: &ObjectName) -> Asked<(Format, Options)> {
     let statement = Statement::from(format!("DESC FILE FORMAT {}", name.sql()))
         .advising("check the file format's name, and that the role has USAGE on it");
     let reply = questions.ask(query("format", "read the file format", statement))?;
-    let (mut format, mut options) = (FileType::Csv, Options::default());
+    let (mut format, mut options) = (Format::Csv, Options::default());
     for row in reply.rows() {
         let (property, value) = (row.text("property"), row.text("property_value"));
         if property == "TYPE" {

@@ -1,13 +1,14 @@
 //! A `COPY` takes fields, metadata and a few functions, and no arithmetic. What needs more is staged as it is, and
 //! worked out by the first layers of each query on staging.
 
+use snowplan_model::request::Format;
+
 use super::{delimited, records};
 use crate::sources::Unpacking;
 use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
 use crate::sources::stage::ROW_NUMBER;
 use crate::sources::stage::format::{self, header_records};
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{aliased, all, any, case, continued, count_where, list, subquery};
@@ -40,8 +41,8 @@ pub(super) enum Packing<'a> {
 impl<'a> Packing<'a> {
     pub(super) fn of(facts: &'a Facts) -> Self {
         match facts.layouts.first() {
-            Some(layout) if facts.sampled && layout.format == FileType::Csv => Self::Lines(layout),
-            Some(layout) if facts.sampled && layout.format == FileType::Json => Self::Objects(layout),
+            Some(layout) if facts.sampled && layout.format == Format::Csv => Self::Lines(layout),
+            Some(layout) if facts.sampled && layout.format == Format::Json => Self::Objects(layout),
             _ if facts.layouts.iter().any(has_odd_records) => Self::Numbered,
             _ => Self::Values,
         }
@@ -52,7 +53,7 @@ impl<'a> Packing<'a> {
         match self {
             Self::Values => vec![(RECORD, ROW_NUMBER.into())],
             Self::Numbered => {
-                let is_empty = if file_set.layout.format == FileType::Csv {
+                let is_empty = if file_set.layout.format == Format::Csv {
                     delimited::blank(file_set.layout)
                 } else {
                     "FALSE".into()
@@ -100,7 +101,7 @@ impl<'a> Packing<'a> {
 
 /// Whether files of this layout can be staged whole, and give the same values.
 pub(super) fn can_verify(layout: &Layout) -> bool {
-    if layout.format != FileType::Csv {
+    if layout.format != Format::Csv {
         return layout.arrays.is_empty() && !layout.fields.is_empty();
     }
     let options = &layout.options;

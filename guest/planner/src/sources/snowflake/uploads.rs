@@ -2,6 +2,8 @@
 //! embedded engine reads them: one CSV record for each of the file's, with the columns of a [`CopyColumns`].
 
 use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step};
+use snowplan_model::protocol::text::TextFormat;
+use snowplan_model::request::Format;
 
 use super::schemas;
 use crate::ask::questions::{Asked, Questions};
@@ -11,7 +13,6 @@ use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::{Scan, reading};
 use crate::sources::{Copier, Feed, RawValue, Reader, local, paths};
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::columns::Derived;
 use crate::spec::options::Options;
 use crate::spec::select::Select;
@@ -21,7 +22,6 @@ use crate::sql::types::ColumnType;
 use crate::sql::{FILE, RECORD, Snowflake, Sql};
 use crate::stored::facts::{Facts, Layout};
 use crate::values::convert::Raw;
-use snowplan_model::protocol::text::TextFormat;
 
 const FORMAT: &str = "TYPE = CSV\nCOMPRESSION = GZIP\nSKIP_HEADER = 1\nFIELD_OPTIONALLY_ENCLOSED_BY = '\"'\n\
                       ESCAPE_UNENCLOSED_FIELD = NONE\nEMPTY_FIELD_AS_NULL = TRUE\nNULL_IF = ()";
@@ -46,7 +46,7 @@ impl<'a> CopyColumns<'a> {
             Self { has_record: false, fields: layout.fields.len().max(layout.width), derived: Vec::new() };
         for derived in spec.columns.iter().filter_map(|column| column.derived.as_ref()) {
             match derived {
-                Derived::Expression(_) => columns.has_record = layout.format != FileType::Csv,
+                Derived::Expression(_) => columns.has_record = layout.format != Format::Csv,
                 Derived::Select(_) | Derived::Metadata(_) => columns.derived.push(derived),
             }
         }
@@ -105,7 +105,7 @@ impl Reader for UploadReader<'_> {
         Statement { parameters: vec![Parameter::Folder], ..String::from("?").into() }
     }
 
-    fn named_format(&self, questions: &mut Questions) -> Asked<Option<(FileType, Options)>> {
+    fn named_format(&self, questions: &mut Questions) -> Asked<Option<(Format, Options)>> {
         match &self.spec.source.named_format {
             Some(name) => schemas::named_format(questions, name).map(Some),
             None => Ok(None),

@@ -1,8 +1,7 @@
 //! How Snowflake is told to read a layout.
 
-use snowplan_model::request::FormatOption;
+use snowplan_model::request::{Format, FormatOption};
 
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::sql::Sql;
 use crate::stored::facts::Layout;
@@ -35,12 +34,12 @@ pub(crate) fn options(layout: &Layout) -> Options {
     options
 }
 
-pub(crate) fn clauses(sql: &dyn Sql, format: FileType, options: &Options) -> Vec<String> {
+pub(crate) fn clauses(sql: &dyn Sql, format: Format, options: &Options) -> Vec<String> {
     let mut options = options.clone();
     // Staging holds raw values: the planner's own SQL applies these.
     options.remove("DATE_FORMAT");
     options.remove("TIMESTAMP_FORMAT");
-    if format == FileType::Csv {
+    if format == Format::Csv {
         options.set("NULL_IF", FormatOption::List(Vec::new()));
     }
     options.clauses(format, |text| sql.literal(text))

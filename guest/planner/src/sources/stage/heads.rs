@@ -1,14 +1,13 @@
 //! Reads the first lines of staged text files.
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::FormatOption;
+use snowplan_model::request::{Format, FormatOption};
 
 use super::{PATH, ROW_NUMBER, StageAccess};
 use crate::ask::questions::{Asked, Questions, ReplyRow, query};
 use crate::sources::Head;
 use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::sql::Sql;
 use crate::sql::pretty::{any, subquery};
@@ -21,7 +20,7 @@ const LARGEST_EMPTY_FILE: u64 = 1024;
 pub(super) fn read(stage: &StageAccess, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {
     let (spec, given) = (stage.spec, &file_set.layout.options);
     let encoding = given.text("ENCODING");
-    if file_set.layout.format != FileType::Csv {
+    if file_set.layout.format != Format::Csv {
         check_json_encoding(encoding)?;
         return Ok(Vec::new());
     }

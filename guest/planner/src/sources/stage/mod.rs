@@ -6,6 +6,7 @@ mod lines;
 mod listing;
 
 use snowplan_model::plan::Statement;
+use snowplan_model::request::Format;
 
 use super::file_set::FileSet;
 use super::scan::Scan;
@@ -13,7 +14,6 @@ use super::{Files, Head, Listing, Place};
 use crate::ask::questions::{Asked, Questions};
 use crate::ask::scratch::Scratch;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::spec::source::{Location, Stage};
 use crate::sql::escape_regex;
@@ -77,7 +77,7 @@ impl<'a> StageAccess<'a> {
     }
 
     /// A query on a stage takes only a named file format.
-    pub(super) fn temporary_format(&self, questions: &mut Questions, format: FileType, options: &Options) -> String {
+    pub(super) fn temporary_format(&self, questions: &mut Questions, format: Format, options: &Options) -> String {
         let definition = format::clauses(self.spec.sql, format, options).join("\n");
         let number = questions.ensure(&definition, |number| {
             let name = self.scratch.file_format(number).sql();

@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 
 use regex_lite::Regex;
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::{Column, Request, Scalar};
+use snowplan_model::request::{Column, Metadata, Request, Scalar};
 
 use super::Spec;
-use super::choices::{Provenance, unknown};
 use super::select::Select;
 use crate::base::advice;
 use crate::sql::names::ObjectName;
@@ -42,7 +41,7 @@ impl Declared {
 pub(crate) enum Derived {
     Select(Select),
     Expression(String),
-    Metadata(Provenance),
+    Metadata(Metadata),
 }
 
 /// A value that the planner knows without reading a record.
@@ -106,7 +105,7 @@ fn derived(name: &str, column: &Column) -> Result<Option<Derived>, Refusal> {
     if let Some(sql) = &column.expression {
         return Ok(Some(Derived::Expression(super::own_sql(sql, "expression")?)));
     }
-    Ok(column.metadata.map(Provenance::of).transpose()?.map(Derived::Metadata))
+    Ok(column.metadata.map(Derived::Metadata))
 }
 
 fn not_a_path(name: &str, text: &str, cause: &str) -> Refusal {
@@ -122,15 +121,17 @@ pub(crate) fn use_from(column: &str, field: &str) -> String {
     format!("remove select, and {}", advice::set(&["columns", column], "from", field))
 }
 
+pub(super) fn type_of(constant: &Scalar) -> ColumnType {
+    match constant {
+        Scalar::Boolean(_) => ColumnType::Boolean,
+        Scalar::Integer(_) => ColumnType::BIGINT,
+        Scalar::Text(_) => ColumnType::TEXT,
+    }
+}
+
 fn preset(name: &str, column: &Column) -> Result<Option<Preset>, Refusal> {
     if let Some(value) = &column.value {
-        let data_type = match value {
-            Scalar::Boolean(_) => ColumnType::Boolean,
-            Scalar::Integer(_) => ColumnType::BIGINT,
-            Scalar::Text(_) => ColumnType::TEXT,
-            other => return Err(unknown(other)),
-        };
-        return Ok(Some(Preset::Constant { text: value.to_string(), data_type }));
+        return Ok(Some(Preset::Constant { text: value.to_string(), data_type: type_of(value) }));
     }
     let Some(pattern) = &column.from_path else { return Ok(None) };
     let cause = match Regex::new(pattern) {

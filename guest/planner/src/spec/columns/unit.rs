@@ -5,14 +5,13 @@ use snowplan_model::request::{Column, Epoch};
 
 use super::Declared;
 use crate::base::advice;
-use crate::spec::choices::unknown;
 use crate::sql::types::ColumnType;
 use crate::values::unit::{Tick, Unit};
 
 pub(crate) fn of(name: &str, column: &Column) -> Result<Option<Unit>, Refusal> {
     match (column.epoch, &column.currency) {
         (None, None) => Ok(None),
-        (Some(epoch), None) => Ok(Some(Unit::Epoch(tick(epoch)?))),
+        (Some(epoch), None) => Ok(Some(Unit::Epoch(tick(epoch)))),
         (None, Some(sign))
             if !sign.trim().is_empty()
                 && !sign.contains(|c: char| c.is_ascii_digit() || "-+()".contains(c))
@@ -32,14 +31,13 @@ pub(crate) fn of(name: &str, column: &Column) -> Result<Option<Unit>, Refusal> {
     }
 }
 
-fn tick(epoch: Epoch) -> Result<Tick, Refusal> {
+fn tick(epoch: Epoch) -> Tick {
     match epoch {
-        Epoch::Days => Ok(Tick::Days),
-        Epoch::Seconds => Ok(Tick::Decimal(9)),
-        Epoch::Millis => Ok(Tick::Decimal(6)),
-        Epoch::Micros => Ok(Tick::Decimal(3)),
-        Epoch::Nanos => Ok(Tick::Decimal(0)),
-        other => Err(unknown(other)),
+        Epoch::Days => Tick::Days,
+        Epoch::Seconds => Tick::Decimal(9),
+        Epoch::Millis => Tick::Decimal(6),
+        Epoch::Micros => Tick::Decimal(3),
+        Epoch::Nanos => Tick::Decimal(0),
     }
 }
 

@@ -7,39 +7,25 @@ pub(crate) mod events;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Changes, Request, Scalar, Truncates};
 
-use super::choices::unknown;
 use super::mode::ModeRules;
 use crate::base::advice::set;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tool {
-    Debezium(OnTruncate),
+    /// A truncate is refused unless the request says what to do with it.
+    Debezium(Option<Truncates>),
     Dms,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum OnTruncate {
-    Refuse,
-    Apply,
-    Skip,
 }
 
 impl Tool {
     pub(super) fn of(request: &Request) -> Result<Option<Self>, Refusal> {
-        let on_truncate = match request.source.truncates {
-            None => OnTruncate::Refuse,
-            Some(Truncates::Apply) => OnTruncate::Apply,
-            Some(Truncates::Skip) => OnTruncate::Skip,
-            Some(other) => return Err(unknown(other)),
-        };
         match request.source.changes {
-            Some(Changes::Debezium) => Ok(Some(Self::Debezium(on_truncate))),
-            _ if on_truncate != OnTruncate::Refuse => {
+            Some(Changes::Debezium) => Ok(Some(Self::Debezium(request.source.truncates))),
+            _ if request.source.truncates.is_some() => {
                 let refusal = Refusal::request("only Debezium's events hold truncates", "remove truncates");
                 Err(refusal.at(&["source", "truncates"]))
             }
             Some(Changes::Dms) => Ok(Some(Self::Dms)),
-            Some(other) => Err(unknown(other)),
             None => Ok(None),
         }
     }

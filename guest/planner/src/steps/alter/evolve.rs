@@ -1,19 +1,17 @@
 //! Creates, alters and tags the live table. A column is born with its tags, so no value is ever readable without them.
 
-use snowplan_model::plan::{Action, Hazard, Phase, Statement, Step};
+use snowplan_model::plan::{Action, Hazard, Phase, StaleOn, Statement, Step};
 
 use super::retype;
 use crate::ask::scratch::Scratch;
 use crate::decide::columns::tags::TagChange;
 use crate::decide::columns::{LoadColumn, State};
-use crate::decide::target::TableAction;
-use crate::decide::target::Target;
+use crate::decide::target::{TableAction, Target};
 use crate::spec::columns::Tags;
 use crate::sql::names::{Ident, ObjectName};
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::types::ColumnType;
 use crate::steps::part::Part;
-use snowplan_model::plan::StaleOn;
 
 pub(crate) const CURRENT_SCHEMA: &str = r#"(
   SELECT '"' || REPLACE(CURRENT_DATABASE(), '"', '""') || '"."'

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use snowplan_model::request::NullKeys;
+
 use super::staged_rows::{self, Position};
 use super::staging::has_ragged_rows;
 use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
-use crate::spec::choices::KeyNulls;
 use crate::sql::pretty::{aliased, all, any, case, coalesce, list, subquery};
 use crate::sql::{FILE, RAGGED, RECORD};
 use crate::values::convert::Raw;
@@ -74,7 +75,7 @@ pub(crate) fn misfits<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
 pub(crate) fn null_keys<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
     let mut faults = Vec::new();
     let mut required = Vec::new();
-    if batch.spec.null_keys == KeyNulls::Refuse {
+    if batch.spec.null_keys == NullKeys::Refuse {
         for key in &batch.rule.keys {
             let column = batch.staged().find(|column| column.name == key.name);
             required.extend(column.map(|column| (column, key.value.plain(), "key")));

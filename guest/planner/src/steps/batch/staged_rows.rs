@@ -1,11 +1,11 @@
 //! The layers that turn staging into typed and proved rows. Every query over the batch starts here.
 
-use super::faults;
-use super::snapshots;
+use snowplan_model::request::Metadata;
+
 use super::staging::{has_blank_rows, unpacked};
+use super::{faults, snapshots};
 use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
-use crate::spec::choices::Provenance;
 use crate::sql::layers::Layers;
 use crate::sql::pretty::all;
 use crate::sql::{BLANK, FILE, RECORD, ROW};
@@ -37,7 +37,7 @@ pub(crate) fn raw(batch: &Batch, position: Position) -> Layers {
 
 /// Every staged row. Without row ids, staging has the records' numbers already.
 pub(crate) fn numbered(batch: &Batch, position: Position) -> Layers {
-    let position = if batch.spec.wants(Provenance::RowNumber) { Position::Record } else { position };
+    let position = if batch.spec.wants(Metadata::RowNumber) { Position::Record } else { position };
     let mut query = unpacked(batch);
     if batch.spec.abilities().has_row_ids && position > Position::Unneeded {
         let mut items = vec![format!("rowid AS {ROW}")];

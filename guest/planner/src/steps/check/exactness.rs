@@ -8,9 +8,8 @@ use crate::decide::guards::preconditions::{EMPTY_REPLACE_ADVICE, empty_batch};
 use crate::sql::pretty::{aliased, all, case, clause, count_where};
 use crate::sql::types::ColumnType;
 use crate::steps::batch::faults::{self, Fault};
-use crate::steps::batch::snapshots;
 use crate::steps::batch::staged_rows::{self, Position};
-use crate::steps::batch::winners;
+use crate::steps::batch::{snapshots, winners};
 use crate::steps::counts;
 use crate::steps::part::Part;
 

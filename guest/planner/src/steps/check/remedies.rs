@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use snowplan_model::protocol::cell_errors::error_cell;
 use snowplan_model::protocol::text::NULL_WORDS;
+use snowplan_model::request::SchemaEvolution;
 use toml_writer::ToTomlKey;
 
 use crate::base::advice;
 use crate::decide::batch::Batch;
 use crate::decide::columns::{LoadColumn, State};
-use crate::spec::choices::Evolution;
 use crate::sql::pretty::{aliased, all, any, case, coalesce, joined, list, stacked, subquery};
 use crate::sql::types::{ColumnType, Zone};
 use crate::steps::batch::faults::{self, Cause, Fault, Faulty};
@@ -303,7 +303,8 @@ impl Remedies<'_> {
     }
 
     fn needs_widen(&self, column: &LoadColumn) -> bool {
-        matches!(column.state, State::Existing | State::Widened { .. }) && self.batch.spec.evolution != Evolution::Widen
+        matches!(column.state, State::Existing | State::Widened { .. })
+            && self.batch.spec.evolution != SchemaEvolution::Widen
     }
 
     fn is_declared(&self, column: &LoadColumn) -> bool {

@@ -1,11 +1,10 @@
 //! Has the check verify what a sampled survey assumed. If it or a copy fails, the load surveys thoroughly, and it is
 //! that second plan which says what is wrong.
 
-use snowplan_model::plan::{Expectation, Phase, Step};
+use snowplan_model::plan::{Expectation, Phase, StaleOn, Step};
 
 use crate::decide::batch::Batch;
 use crate::steps::part::Part;
-use snowplan_model::plan::StaleOn;
 
 const MESSAGE: &str = "the files are not all like the start of the first";
 const ADVICE: &str = "survey them thoroughly";

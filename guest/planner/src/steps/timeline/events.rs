@@ -1,11 +1,10 @@
 //! Gathers all that is known of the batch's keys into the layer `events`.
 
-use super::TimelineInputs;
 use super::names::{
     Bit, END, IS_DELETE, IS_PINNED, ORIGIN, VERSION, differs, empty_mask, implied_mask, mask, member_names, origin,
     over, place, same_key, same_moment, stored_mask,
 };
-use super::{snapshots, truncations};
+use super::{TimelineInputs, snapshots, truncations};
 use crate::decide::batch::Batch;
 use crate::decide::changes::timeline::{ColumnRole, Member, Period, Timeline};
 use crate::sql::layers::Layers;

@@ -1,17 +1,15 @@
 //! The outcome of a merge: each key's last moment is its row.
 
-use super::TimelineInputs;
-use super::events;
 use super::names::{
     BATCH_DELETE, BATCH_TURN, IS_DELETE, IS_PRESENT, LAST_DELETE, LAST_TURN, MOMENT, ORIGIN, OWNS_CELLS, TURN, VERSION,
     differs, implied_mask, is_rewritten, origin, same_key,
 };
 use super::write::{self, WAS_DELETE};
+use super::{TimelineInputs, events};
 use crate::decide::changes::timeline::Timeline;
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all, any, case};
-use crate::steps::verdicts::ACTION;
-use crate::steps::verdicts::Verdict;
+use crate::steps::verdicts::{ACTION, Verdict};
 use crate::steps::{INCOMING, LIVE};
 use crate::stored::change_state::MASK;
 

@@ -5,8 +5,7 @@ use crate::spec::Spec;
 use crate::spec::checks::Test;
 use crate::sql::pretty::{any, case, clause, enclosed, joined};
 use crate::sql::{FILE, RECORD};
-use crate::steps::verdicts::keys;
-use crate::steps::verdicts::update;
+use crate::steps::verdicts::{keys, update};
 use crate::stored::change_state::MASK;
 
 /// Of a live row: its number among its key's, and its `valid_to`.

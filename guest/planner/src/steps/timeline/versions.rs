@@ -1,16 +1,14 @@
 //! The outcome in history: a moment opens a version if a compared value differs from the moment before.
 
-use super::TimelineInputs;
 use super::names::{
     BATCH_DELETE, BATCH_TURN, END, IS_DELETE, IS_PINNED, IS_PRESENT, KNOWN_DELETE, MOMENT, ORIGIN, TURN, VERSION,
     differs, implied_mask, is_rewritten, origin, over, same_key, same_moment,
 };
-use super::write;
+use super::{TimelineInputs, write};
 use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all, any, case, clause, continued};
-use crate::steps::verdicts::ACTION;
-use crate::steps::verdicts::Verdict;
+use crate::steps::verdicts::{ACTION, Verdict};
 use crate::steps::{INCOMING, LIVE};
 use crate::stored::change_state::MASK;
 

@@ -2,16 +2,13 @@
 
 use snowplan_model::plan::{Hazard, Phase, Step};
 
-use super::TimelineInputs;
 use super::names::{END, IS_DELETE, MEMO, member_names, place, same_key, same_moment, stored_mask};
-use super::{events, snapshots, truncations};
+use super::{TimelineInputs, events, snapshots, truncations};
 use crate::decide::changes::timeline::{ColumnRole, Timeline};
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all, any, case, clause, indent, list, subquery};
 use crate::steps::part::Part;
-use crate::steps::verdicts::ACTION;
-use crate::steps::verdicts::VERDICT;
-use crate::steps::verdicts::Verdict;
+use crate::steps::verdicts::{ACTION, VERDICT, Verdict};
 use crate::steps::{INCOMING, LIVE, writing};
 use crate::stored::change_state::{DELETE_ENTRY, KIND, MASK, ROW_ENTRY, SNAPSHOT_ENTRY, TRUNCATE_ENTRY};
 

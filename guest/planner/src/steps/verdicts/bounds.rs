@@ -2,11 +2,11 @@
 //! constants only, so the check gives the range, and the host binds it.
 
 use snowplan_model::plan::{Hazard, Parameter, Phase, Step};
+use snowplan_model::request::NullKeys;
 
 use crate::decide::batch::Batch;
 use crate::decide::columns::{LoadColumn, State};
 use crate::decide::target::Target;
-use crate::spec::choices::KeyNulls;
 use crate::sql::pretty::{aliased, all, any, case, coalesce, continued};
 use crate::sql::types::ColumnType;
 use crate::steps::LIVE;
@@ -51,7 +51,7 @@ pub(crate) fn note(batch: &Batch, target: &Target, part: &mut Part) {
     let (mut columns, mut ends) = (Vec::new(), Vec::new());
     for bound in bounds(batch, target) {
         let (name, data_type) = (bound.column.name.sql(), &bound.column.data_type);
-        let may_be_null = !bound.is_key || batch.spec.null_keys == KeyNulls::Match;
+        let may_be_null = !bound.is_key || batch.spec.null_keys == NullKeys::Match;
         let mut is_usable = vec![if may_be_null { format!("COUNT({name}) = COUNT(*)") } else { "COUNT(*) > 0".into() }];
         if let ColumnType::Text { .. } = data_type {
             is_usable.push(format!("MAX(LENGTH({name})) <= {MAX_CHARS}"));

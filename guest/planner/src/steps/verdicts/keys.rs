@@ -1,15 +1,16 @@
 //! When two rows are of one key, and when one may take the other's place.
 
+use snowplan_model::request::NullKeys;
+
 use crate::decide::batch::Batch;
 use crate::decide::rule::MatchKey;
 use crate::spec::Spec;
-use crate::spec::choices::KeyNulls;
 use crate::steps::{INCOMING, LIVE};
 
 pub(crate) fn matching(spec: &Spec, keys: &[MatchKey], one: &str, other: &str) -> Vec<String> {
     let equals = match spec.null_keys {
-        KeyNulls::Match => "IS NOT DISTINCT FROM",
-        KeyNulls::Refuse => "=",
+        NullKeys::Match => "IS NOT DISTINCT FROM",
+        NullKeys::Refuse => "=",
     };
     keys.iter().map(|key| format!("({} {equals} {})", key.value.of(one), key.value.of(other))).collect()
 }

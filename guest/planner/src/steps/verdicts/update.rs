@@ -1,8 +1,9 @@
 //! What an update writes, and what counts as a change. Every statement that rewrites a live row asks here.
 
+use snowplan_model::request::Metadata;
+
 use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
-use crate::spec::choices::Provenance;
 use crate::sql::Sql;
 use crate::sql::names::{Ident, quote};
 use crate::sql::pretty::{all, continued};
@@ -76,7 +77,7 @@ impl<'l> Update<'l> {
         let mut differences = Vec::new();
         for column in &self.columns {
             let counts = match column.provenance() {
-                Some(Provenance::ScanTime) => false,
+                Some(Metadata::ScanTime) => false,
                 // The live row must keep up with its rank, or an older row could take its place later.
                 Some(_) => ranks(self.batch, column),
                 None => true,

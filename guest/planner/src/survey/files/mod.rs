@@ -2,17 +2,17 @@
 
 pub(crate) mod workbooks;
 
-use snowplan_model::protocol::stdin::is_piped;
 use std::collections::BTreeSet;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::stdin::is_piped;
+use snowplan_model::request::Format;
 
 use crate::ask::questions::{Asked, Questions};
 use crate::base::{advice, words};
 use crate::sources::{BatchSource, Found, Place};
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::spec::source::Selection;
 use crate::stored::facts::{Facts, File};
@@ -21,7 +21,7 @@ pub(super) struct Chosen {
     /// Those of the request's file format, named or inline.
     pub(super) options: Options,
     /// One for each file.
-    pub(super) formats: Vec<FileType>,
+    pub(super) formats: Vec<Format>,
     /// Says which files were left out.
     strays: Option<String>,
     /// One of them only lacks a known extension.
@@ -56,7 +56,7 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     let wants_workbooks = listing.found != Found::Folder || spec.source.sheet.is_some() || !has_other_data;
     for file in listing.files {
         let is_workbook = wants_workbooks && workbooks::is_workbook(spec, &file.name);
-        let by_extension = if is_workbook { Some(FileType::Csv) } else { format_of(&file.name) };
+        let by_extension = if is_workbook { Some(Format::Csv) } else { format_of(&file.name) };
         // A folder is expected to hold markers and other strays. A file that was asked for by name is not one.
         let stray = listing.found == Found::Folder
             && (is_hidden(&file.name, by_extension.is_some())
@@ -66,7 +66,7 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
             ignored.extend((file.size > 0).then_some(file.name));
             continue;
         }
-        let format = if listing.found == Found::Rows { Some(FileType::Json) } else { format.or(by_extension) };
+        let format = if listing.found == Found::Rows { Some(Format::Json) } else { format.or(by_extension) };
         let path = format!("{}{}", listing.folder, file.name);
         workbooks::check_readable(spec, &path)?;
         formats.push(format.ok_or_else(|| unknown_format(&path))?);
@@ -115,16 +115,16 @@ fn is_hidden(path: &str, has_data_extension: bool) -> bool {
         || (name.starts_with('_') && !has_data_extension)
 }
 
-pub(super) fn format_of(name: &str) -> Option<FileType> {
+pub(super) fn format_of(name: &str) -> Option<Format> {
     const COMPRESSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "bz2", "br", "deflate"];
     let name = name.to_lowercase();
     let (_, extensions) = name.rsplit('/').next()?.split_once('.')?;
     match extensions.rsplit('.').find(|extension| !COMPRESSIONS.contains(extension))? {
-        "csv" | "tsv" | "psv" | "tab" => Some(FileType::Csv),
-        "json" | "jsonl" | "ndjson" => Some(FileType::Json),
-        "parquet" | "pq" | "parq" => Some(FileType::Parquet),
-        "avro" => Some(FileType::Avro),
-        "orc" => Some(FileType::Orc),
+        "csv" | "tsv" | "psv" | "tab" => Some(Format::Csv),
+        "json" | "jsonl" | "ndjson" => Some(Format::Json),
+        "parquet" | "pq" | "parq" => Some(Format::Parquet),
+        "avro" => Some(Format::Avro),
+        "orc" => Some(Format::Orc),
         _ => None,
     }
 }

@@ -1,18 +1,16 @@
 //! Which files are workbooks, and which sheet of each is read. From there on a sheet is surveyed as CSV.
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::questions::{Answer, Ask, Sheet, SheetName};
 use snowplan_model::request::FormatOption;
 use snowplan_model::suggest::nearest;
 
-use crate::ask::questions::{Asked, Questions};
-use crate::ask::questions::{misanswered, question};
+use crate::ask::questions::{Asked, Questions, misanswered, question};
 use crate::base::{advice, words};
 use crate::sources::Head;
-use crate::spec::options::Options;
-use crate::spec::options::UTF8;
+use crate::spec::options::{Options, UTF8};
 use crate::spec::{Spec, Tracking};
 use crate::stored::facts::File;
-use snowplan_model::protocol::questions::{Answer, Ask, Sheet, SheetName};
 
 /// The options that mean something for cells. The others say how text is written.
 const OF_CELLS: [&str; 5] = ["DATE_FORMAT", "NULL_IF", "PARSE_HEADER", "SKIP_HEADER", "TIMESTAMP_FORMAT"];

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::MatchBy;
 
 use crate::base::limits::{MAX_COLUMNS, MAX_SPARSE_COLUMNS, SPARSENESS};
 use crate::spec::Spec;
-use crate::spec::choices::Matching;
 use crate::stored::facts::{Facts, Layout};
 
 const ADVICE: &str = "list the wanted columns in target_columns; or, to load whole records, use match_by = \"none\" and a \
@@ -23,7 +23,7 @@ pub(crate) struct NewColumns<'a> {
 impl<'a> NewColumns<'a> {
     pub(crate) fn so_far(spec: &'a Spec, facts: &Facts) -> Self {
         let may_add = facts.table.columns.is_none() || spec.evolution.alters_table();
-        let takes_all = may_add && spec.target_columns.is_none() && spec.source.match_by != Matching::None;
+        let takes_all = may_add && spec.target_columns.is_none() && spec.source.match_by != MatchBy::None;
         let live: BTreeSet<String> = facts.table.live_columns().iter().map(|column| spec.fold(&column.name)).collect();
         let mut added = Self { spec, live: live.len(), names: takes_all.then_some(live) };
         facts.layouts.iter().for_each(|layout| added.add(layout));

@@ -6,7 +6,7 @@ use snowplan_model::csv::{CsvSplitter, CsvSyntax, Padding};
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::{Flaw, RowRules};
-use snowplan_model::request::FormatOption;
+use snowplan_model::request::{Format, FormatOption};
 
 use super::csv::{self, CsvOpening, CsvSettings};
 use super::headers::{self, Headed};
@@ -16,9 +16,7 @@ use crate::base::{advice, words};
 use crate::sources::file_set::FileSet;
 use crate::sources::{Files, Head};
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
-use crate::spec::options::Options;
-use crate::spec::options::UTF8;
+use crate::spec::options::{Options, UTF8};
 use crate::stored::facts::{Facts, Field, Layout};
 
 pub(crate) fn decode(path: &str, head: &Head, notes: &mut Vec<Note>) -> Result<(String, String), Refusal> {
@@ -112,7 +110,7 @@ impl CsvRound<'_> {
             let message = format!("{path} is not a text file: its first line holds a NUL");
             return Err(Refusal::data(message, "check source.format and source.encoding"));
         }
-        let mut options = defaults(FileType::Csv).with(self.given);
+        let mut options = defaults(Format::Csv).with(self.given);
         let settings = self.settings(path, head, &text, &options);
         let opening = csv::read(&text, &settings);
         if !head.complete && opening.as_ref().is_none_or(|opening| opening.cut_short) {
@@ -170,7 +168,7 @@ impl CsvRound<'_> {
             width,
             skip_records: opening.skip_records,
             row_rules,
-            ..Layout::new(FileType::Csv, options, fields)
+            ..Layout::new(Format::Csv, options, fields)
         };
         check_quotes(path, &text, &settings, &opening, &layout)?;
         Ok(Some((layout, opening)))
@@ -212,7 +210,7 @@ impl CsvRound<'_> {
     /// With no header, it is the columns to fill that show a row to end in stray separators.
     fn spare_unfilled_fields(&self, opening: &mut CsvOpening) {
         let wanted = positions::columns_in_order(self.spec, self.facts).len();
-        if self.spec.source.fills_in_order(FileType::Csv)
+        if self.spec.source.fills_in_order(Format::Csv)
             && wanted >= positions::widest_select(self.spec).max(1)
             && opening.first.iter().skip(wanted).all(|field| field.trim().is_empty())
         {

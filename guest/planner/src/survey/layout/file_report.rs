@@ -2,12 +2,12 @@
 
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::FileReport;
+use snowplan_model::request::Format;
 
 use super::flaws;
 use super::json_keys::not_objects;
 use crate::decide::fields::incoming;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::UTF8;
 use crate::stored::facts::{Field, Layout};
 
@@ -45,7 +45,7 @@ pub(crate) fn apply(
     layout.needs_copy = layout.sheet.is_some() || report.irregular || layout.options.text("ENCODING") != Some(UTF8);
     layout.gapless = !report.blank_rows;
     layout.row_rules.marks_ragged = report.ragged.is_some();
-    if layout.format == FileType::Json {
+    if layout.format == Format::Json {
         layout.fields = report.keys.into_iter().map(Field::named).collect();
         layout.long_numbers = report.not_object.is_some() || report.field_stats.iter().any(|stats| stats.long_numbers);
         layout.objects_only = report.not_object.is_none();
@@ -56,10 +56,10 @@ pub(crate) fn apply(
         !spec.source.null_values.is_empty() || spec.feed.partial.as_ref().is_some_and(|own| !own.values.is_empty());
     let formats = incoming::date_formats(spec, &layout);
     let only_give_order =
-        layout.format == FileType::Csv && formats.iter().all(|own| own.is_usual() && own.order() == formats[0].order());
+        layout.format == Format::Csv && formats.iter().all(|own| own.is_usual() && own.order() == formats[0].order());
     let has_formats = !formats.is_empty() && !only_give_order;
     if layout.options.list("NULL_IF").is_empty() && !has_placeholders && !has_formats && layout.sheet.is_none() {
         layout.fields.iter_mut().zip(report.field_stats).for_each(|(field, stats)| field.stats = Some(stats));
     }
-    Ok((layout.format == FileType::Csv || report.rows > 0).then_some(layout))
+    Ok((layout.format == Format::Csv || report.rows > 0).then_some(layout))
 }

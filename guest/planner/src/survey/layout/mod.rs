@@ -15,7 +15,7 @@ pub(crate) mod positions;
 pub(crate) mod shared_layouts;
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::FormatOption;
+use snowplan_model::request::{Format, FormatOption};
 
 use self::breadth::NewColumns;
 use self::csv_layout::{csv_layouts, decode};
@@ -29,7 +29,6 @@ use crate::base::limits::FILES_PER_STATEMENT;
 use crate::sources::BatchSource;
 use crate::sources::file_set::FileSet;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::stored::facts::{Facts, Layout};
 
@@ -38,7 +37,7 @@ const HEADS_PER_ROUND: usize = 200;
 
 pub(super) struct Pending<'a> {
     pub(super) start: usize,
-    pub(super) formats: &'a [FileType],
+    pub(super) formats: &'a [Format],
     pub(super) options: &'a Options,
 }
 
@@ -62,7 +61,7 @@ pub(super) fn survey(
     if indexes.is_empty() {
         return Ok(end);
     }
-    if spec.source.skip_footer > 0 && format != FileType::Csv {
+    if spec.source.skip_footer > 0 && format != Format::Csv {
         let message = format!("{} is {format}, which has no footer", facts.path(&facts.files[pending.start]));
         return Err(Refusal::data(message, advice::set(&["source"], "skip_footer", 0))
             .at(&["source", "skip_footer"])
@@ -81,7 +80,7 @@ pub(super) fn survey(
         complete(spec, source, questions, &file_set, drafts, &mut rows)?
     } else if is_text {
         let heads = source.files.heads(questions, &file_set)?;
-        let drafts: Vec<Option<Layout>> = if format == FileType::Csv {
+        let drafts: Vec<Option<Layout>> = if format == Format::Csv {
             let mut drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?;
             if source.files.can_be_mended() {
                 share_encoding(&mut drafts, &heads);
@@ -105,7 +104,7 @@ pub(super) fn survey(
     };
     for (at, (rows, members)) in indexes.iter().zip(rows) {
         facts.files[*at].rows = Some(rows);
-        facts.files[*at].members = (format == FileType::Json).then_some(members);
+        facts.files[*at].members = (format == Format::Json).then_some(members);
     }
     let mut added = NewColumns::so_far(spec, facts);
     for (at, layout) in indexes.into_iter().zip(layouts) {
@@ -132,7 +131,7 @@ fn complete(
     let files: Vec<(String, &Layout)> =
         paths().zip(&drafts).filter_map(|(path, draft)| Some((path, draft.as_ref()?))).collect();
     let Some(reports) = source.files.reports(questions, &files)? else {
-        return if file_set.layout.format == FileType::Json {
+        return if file_set.layout.format == Format::Json {
             json_layouts(spec, source, questions, file_set)
         } else {
             Ok(drafts)
@@ -150,19 +149,19 @@ fn complete(
 }
 
 /// Snowflake's own defaults misread ordinary files: no quotes, a backslash as an escape, `\N` as NULL.
-pub(super) fn defaults(format: FileType) -> Options {
+pub(super) fn defaults(format: Format) -> Options {
     let mut options = Options::default();
     options.set("NULL_IF", FormatOption::List(Vec::new()));
     let flags: &[(&str, bool)] = match format {
-        FileType::Csv => {
+        Format::Csv => {
             options.set_text("FIELD_DELIMITER", ",");
             options.set_text("FIELD_OPTIONALLY_ENCLOSED_BY", "\"");
             options.set_text("ESCAPE_UNENCLOSED_FIELD", "NONE");
             &[("SKIP_BLANK_LINES", true), ("EMPTY_FIELD_AS_NULL", true)]
         }
-        FileType::Json => &[("STRIP_OUTER_ARRAY", true)],
-        FileType::Parquet => &[("USE_VECTORIZED_SCANNER", true), ("USE_LOGICAL_TYPE", true), ("BINARY_AS_TEXT", false)],
-        FileType::Avro | FileType::Orc => &[],
+        Format::Json => &[("STRIP_OUTER_ARRAY", true)],
+        Format::Parquet => &[("USE_VECTORIZED_SCANNER", true), ("USE_LOGICAL_TYPE", true), ("BINARY_AS_TEXT", false)],
+        Format::Avro | Format::Orc => &[],
     };
     flags.iter().for_each(|(name, flag)| options.set(name, FormatOption::Flag(*flag)));
     options

@@ -1,12 +1,12 @@
 //! Holds a file's fields to the request's positions: those of a `select`, and those of columns that are filled in order.
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::Format;
 
 use crate::base::limits::MAX_COLUMNS;
 use crate::base::{advice, words};
 use crate::sources::paths;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::columns::Derived;
 use crate::stored::facts::{Facts, File, Layout};
 
@@ -25,14 +25,14 @@ pub(crate) fn match_fields(spec: &Spec, facts: &Facts, file: &File, layout: &mut
         let message = format!("{path} has more than {MAX_COLUMNS} columns");
         return Err(Refusal::data(message, "check its format, or split it into several tables"));
     }
-    if layout.format != FileType::Json && !spec.source.records.is_empty() {
+    if layout.format != Format::Json && !spec.source.records.is_empty() {
         let message = format!("source.records is for JSON, and {path} is {}", layout.format);
         return Err(Refusal::data(message, "remove records, or set source.format").at(&["source", "records"]));
     }
 
     super::dms::check_op(spec, &path, layout)?;
 
-    let available = if layout.format == FileType::Csv { layout.width } else { 1 };
+    let available = if layout.format == Format::Csv { layout.width } else { 1 };
     if widest_select(spec) > available {
         return Err(Refusal::data(
             format!(
@@ -44,10 +44,10 @@ pub(crate) fn match_fields(spec: &Spec, facts: &Facts, file: &File, layout: &mut
         ));
     }
     // The fields of DMS have their columns already.
-    if !spec.source.fills_in_order(layout.format) || (spec.reads_dms() && layout.format == FileType::Csv) {
+    if !spec.source.fills_in_order(layout.format) || (spec.reads_dms() && layout.format == Format::Csv) {
         return Ok(());
     }
-    if layout.format == FileType::Json {
+    if layout.format == Format::Json {
         return Err(Refusal::request("the keys of a JSON object have no position", "match by name, or use select")
             .at(&["source", "match_by"]));
     }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::text::FieldStats;
+use snowplan_model::request::Format;
 
 use super::encoding::WESTERN;
 use crate::base::limits::MAX_COLUMNS;
 use crate::sources::Head;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::options::UTF8;
 use crate::stored::facts::{Field, Layout, TableFacts};
 
@@ -16,7 +16,7 @@ use crate::stored::facts::{Field, Layout, TableFacts};
 pub(crate) fn intern(spec: &Spec, table: &TableFacts, layouts: &mut Vec<Layout>, layout: Layout) -> usize {
     let last = layouts.len().saturating_sub(1);
     if let Some(known) =
-        layouts.last_mut().filter(|known| known.format == FileType::Json && layout.format == FileType::Json)
+        layouts.last_mut().filter(|known| known.format == Format::Json && layout.format == Format::Json)
     {
         let names = |layout: &Layout| layout.fields.iter().map(|field| field.name.clone()).collect::<BTreeSet<_>>();
         let (ours, theirs) = (names(known), names(&layout));

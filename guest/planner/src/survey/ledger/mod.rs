@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::stdin::is_piped;
+use snowplan_model::request::Format;
 
 use crate::ask::questions::{Asked, Questions, Reply, ReplyRow};
 use crate::base::{advice, words};
 use crate::sources::BatchSource;
-use crate::spec::choices::FileType;
 use crate::spec::{Spec, Tracking};
 use crate::stored::facts::{Facts, File, Ledger};
 use crate::stored::ledger::{FORMAT_VERSION, INHERITED, content_id, file_name, marked_id};
@@ -24,7 +24,7 @@ pub(super) fn survey(
     source: &BatchSource,
     questions: &mut Questions,
     facts: &mut Facts,
-    formats: &mut Vec<FileType>,
+    formats: &mut Vec<Format>,
 ) -> Asked<()> {
     let may_reset = spec.mode.resets_ledger && facts.table.columns.is_some() && !spec.recreate;
     if facts.table.schema_missing || (spec.tracking == Tracking::Off && !may_reset) {

@@ -2,13 +2,13 @@
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::Format;
 
 use crate::ask::questions::{Asked, Questions, query};
 use crate::decide::fields::incoming;
 use crate::sources::file_set::FileSet;
 use crate::sources::{BatchSource, Feed, Reader};
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::spec::columns::{Derived, use_from};
 use crate::spec::select::{Segment, Select};
 use crate::sql::pretty::{aliased, any, count_where, subquery};
@@ -83,7 +83,7 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
 /// Whether the layout alone shows that the path is there.
 fn is_a_field(layout: &Layout, select: &Select) -> bool {
     if let [Segment::Key(key)] = &select.path[..] {
-        return layout.format != FileType::Csv && layout.fields.iter().any(|field| field.name == *key);
+        return layout.format != Format::Csv && layout.fields.iter().any(|field| field.name == *key);
     }
     select.path.is_empty()
 }
@@ -105,7 +105,7 @@ fn refuse_header_name(
     &UnseenSelect { column, select }: &UnseenSelect,
 ) -> Asked<()> {
     let layout = file_set.layout;
-    let (FileType::Csv, [Segment::Key(key)], Some(file)) = (layout.format, &select.path[..], file_set.files.first())
+    let (Format::Csv, [Segment::Key(key)], Some(file)) = (layout.format, &select.path[..], file_set.files.first())
     else {
         return Ok(());
     };

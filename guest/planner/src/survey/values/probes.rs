@@ -1,6 +1,7 @@
 //! What the survey must learn about each column of a batch, and the query that learns it.
 
 use snowplan_model::protocol::text::{FieldStats, PlainKind};
+use snowplan_model::request::Format;
 
 use super::notation::Seen;
 use crate::decide::fields::incoming::{Incoming, Measure, Slot};
@@ -8,14 +9,12 @@ use crate::sources::Reader;
 use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::sql::Sql;
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, case, count_where};
 use crate::sql::types::ColumnType;
 use crate::stored::facts::{Facts, Layout};
-use crate::values::convert::Raw;
-use crate::values::convert::cells;
+use crate::values::convert::{Raw, cells};
 use crate::values::derivation::{Derivation, Named, Role, Stems, add_layers};
 use crate::values::forms::{self, Forms};
 use crate::values::notation::{Mark, NotationGroup};
@@ -90,7 +89,7 @@ pub(crate) fn divide<'a>(
     all: Vec<ColumnProbe<'a>>,
 ) -> (Vec<ColumnProbe<'a>>, Vec<ColumnProbe<'a>>) {
     let has = |probe: &ColumnProbe, kind: PlainKind| probe.stats.is_some_and(|stats| stats.kinds.contains(&kind));
-    let is_csv = layout.format == FileType::Csv;
+    let is_csv = layout.format == Format::Csv;
     let may_group =
         spec.source.decimal_separator == Some(Mark::Comma) || layout.options.text("FIELD_DELIMITER") == Some(";");
     let is_open = |probe: &ColumnProbe| {

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::text::{FieldStats, OtherKind, PlainKind};
+use snowplan_model::request::Format;
 
 use super::notation::{self, Given, Seen};
 use super::probes::{self, ColumnProbe};
@@ -15,7 +16,6 @@ use crate::decide::fields::incoming::{self, Measure};
 use crate::sources::BatchSource;
 use crate::sources::file_set::FileSet;
 use crate::spec::Spec;
-use crate::spec::choices::FileType;
 use crate::sql::date_format::DateFormat;
 use crate::stored::facts::{Facts, Fineness, JsonNumbers, Layout};
 use crate::survey::layout::odd_rows;
@@ -222,7 +222,7 @@ struct Sighting<'a> {
 
 impl<'a> Sighting<'a> {
     fn separator(&self) -> Option<&'a str> {
-        if self.layout.format == FileType::Csv { self.layout.options.text("FIELD_DELIMITER") } else { None }
+        if self.layout.format == Format::Csv { self.layout.options.text("FIELD_DELIMITER") } else { None }
     }
 }
 

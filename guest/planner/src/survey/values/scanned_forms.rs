@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::{FieldStats, OtherKind, PlainKind};
+use snowplan_model::request::Format;
 
 use super::notation::Seen;
 use super::probes::ColumnProbe;
@@ -11,7 +12,6 @@ use crate::ask::questions::{Asked, Questions};
 use crate::decide::fields::incoming::Measure;
 use crate::sources::BatchSource;
 use crate::sources::file_set::FileSet;
-use crate::spec::choices::FileType;
 use crate::stored::facts::Layout;
 use crate::values::field_stats;
 use crate::values::forms::{Form, Forms};
@@ -19,7 +19,7 @@ use crate::values::notation::{Notation, NotationGroup};
 
 /// Whether the stats tell the column's forms, and leave nothing to measure unless it gets a notation.
 pub(crate) fn suffice(layout: &Layout, probe: &ColumnProbe) -> bool {
-    let (FileType::Csv, Some(seen), Some(stats)) = (layout.format, probe.seen, probe.stats) else { return false };
+    let (Format::Csv, Some(seen), Some(stats)) = (layout.format, probe.seen, probe.stats) else { return false };
     let Some(forms) = forms_of(stats) else { return false };
     // How `12.000` is read in a column of whole numbers turns on details that the stats lack.
     if seen.is_whole && stats.kinds.contains(&PlainKind::Thousandths) {

@@ -7,12 +7,14 @@ pub(crate) mod plain;
 mod snowflake;
 pub(crate) mod text;
 
+use snowplan_model::Dialect;
+
 use self::plain::ScannedField;
 use super::derivation::Derivation;
 use super::notation::Spelling;
 use crate::sql::pretty::{any, case, coalesce};
 use crate::sql::types::{ColumnType, Shape};
-use crate::sql::{Engine, Precise, Sql};
+use crate::sql::{Precise, Sql};
 
 /// How a value is held in staging.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -196,9 +198,9 @@ fn by_types(cast: &Cast, derivation: &mut Derivation) -> Conversion {
             let nothing = format!("CAST(NULL AS {})", sql.type_name(to));
             Conversion::proved(nothing, Proof::misfit_if(format!("{staged} IS NOT NULL")))
         }
-        _ => match sql.engine() {
-            Engine::Snowflake => snowflake::convert(cast, derivation),
-            Engine::DuckDb => duckdb::convert(cast, derivation),
+        _ => match sql.dialect() {
+            Dialect::Snowflake => snowflake::convert(cast, derivation),
+            Dialect::DuckDb => duckdb::convert(cast, derivation),
         },
     }
 }

@@ -1,9 +1,8 @@
 //! Probes of the session, and of what it may make.
 
-use snowplan_model::request::FormatOption;
+use snowplan_model::request::{Format, FormatOption};
 
 use super::probe_context::{ProbeContext, Symptom, Tried, same, succeeded};
-use crate::spec::choices::FileType;
 use crate::spec::options::Options;
 use crate::sql::names::{ObjectName, quote};
 use crate::sql::{Snowflake, Sql};
@@ -72,7 +71,7 @@ pub(super) fn temporary_format(context: &mut ProbeContext) -> Tried {
     options.set_text("FIELD_OPTIONALLY_ENCLOSED_BY", "\"");
     options.set("NULL_IF", FormatOption::List(NULL_WORDS.map(String::from).into()));
     let name = context.object("format");
-    let definition = options.clauses(FileType::Csv, |text| Snowflake.literal(text)).join(" ");
+    let definition = options.clauses(Format::Csv, |text| Snowflake.literal(text)).join(" ");
     let created = context.create("FILE FORMAT", &name, &definition);
     context.unless_spared(context.spec.source.needs_session(), created)
 }

@@ -1,6 +1,7 @@
 //! Whole loads of the sample files into temporary tables, which try the very statements that a user's load sends.
 
 use serde_json::{Value, json};
+use snowplan_model::protocol::questions::{Answer, Ask, SampleCounts, SampleLoad};
 
 use super::files;
 use super::probe_context::{ProbeContext, Symptom, Tried, same};
@@ -8,7 +9,6 @@ use crate::ask::questions::{Stop, misanswered};
 use crate::sql::names::ObjectName;
 use crate::sql::types::ColumnType;
 use crate::sql::{Snowflake, Sql};
-use snowplan_model::protocol::questions::{Answer, Ask, SampleCounts, SampleLoad};
 
 /// Both hold an update, a new key that differs from it only in case and comes twice, and a row older than the live one.
 pub(super) const CSV: (&str, &str) = (

@@ -1,8 +1,9 @@
 //! The privileges that a load of the request needs, given what exists.
 
+use snowplan_model::request::{DeleteMode, SchemaEvolution};
+
 use super::probe_context::{ProbeContext, Symptom, Tried};
 use crate::spec::checks::Test;
-use crate::spec::choices::{Deletion, Evolution};
 use crate::spec::mode::KeyUse;
 use crate::spec::source::Stage;
 use crate::spec::{TagSync, Tracking};
@@ -96,15 +97,17 @@ impl Needs {
         if mode.applies_changes {
             self.add("UPDATE", "TABLE", table, "to update rows");
         }
-        let deletes_hard = spec.deletes.as_ref().is_some_and(|marker| matches!(marker.deletion, Deletion::Hard));
+        let deletes_hard = spec.deletes.as_ref().is_some_and(|marker| matches!(marker.deletion, DeleteMode::Hard));
         let removes = deletes_hard || spec.feed.takes_any_order() || spec.feed.snapshot.is_some();
         if mode.removes_absent_rows || (mode.applies_changes && removes) {
             self.add("DELETE", "TABLE", table, "to remove rows");
         }
-        if matches!(spec.evolution, Evolution::Add | Evolution::Widen) || spec.enable_schema_evolution.is_some() {
+        if matches!(spec.evolution, SchemaEvolution::Add | SchemaEvolution::Widen)
+            || spec.enable_schema_evolution.is_some()
+        {
             self.add("OWNERSHIP", "TABLE", table, "only if a load must alter the table").is_occasional = true;
         }
-        if spec.evolution == Evolution::Widen {
+        if spec.evolution == SchemaEvolution::Widen {
             self.add("CREATE TABLE", "SCHEMA", &table[..2], "only if a load must change a type").is_occasional = true;
         }
     }

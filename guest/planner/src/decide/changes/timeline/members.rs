@@ -1,6 +1,7 @@
 //! Which columns take part in a timeline, and what each has in the batch and in the table.
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::Metadata;
 
 use crate::base::advice;
 use crate::decide::batch::Batch;
@@ -8,7 +9,6 @@ use crate::decide::columns::{LoadColumn, State};
 use crate::decide::fields::presets;
 use crate::decide::target::Target;
 use crate::spec::changes::SnapshotTime;
-use crate::spec::choices::Provenance;
 use crate::spec::columns::Derived;
 use crate::sql::names::Ident;
 use crate::sql::pretty::{any, verbatim};
@@ -88,7 +88,7 @@ fn role(batch: &Batch, column: &LoadColumn) -> ColumnRole {
         || batch.snapshot_column().is_some_and(|dated| dated.key == column.key)
         || batch.rule.rank.columns().any(|ranked| ranked == name)
     {
-        if column.provenance() == Some(Provenance::ScanTime) { ColumnRole::Metadata } else { ColumnRole::Rank }
+        if column.provenance() == Some(Metadata::ScanTime) { ColumnRole::Metadata } else { ColumnRole::Rank }
     } else if spec.deletes.as_ref().is_some_and(|deletes| spec.fold(&deletes.column) == column.key)
         || batch.rule.delete.as_ref().is_some_and(|delete| delete.columns().any(|read| read == name))
     {

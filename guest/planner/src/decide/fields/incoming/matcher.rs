@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::{DeleteMode, MatchBy, Metadata};
 
 use super::{Incoming, Slot};
 use crate::base::advice;
@@ -10,7 +11,6 @@ use crate::decide::fields::field_names;
 use crate::decide::fields::presets::PresetColumn;
 use crate::sources::Feed;
 use crate::spec::Spec;
-use crate::spec::choices::{Deletion, Matching, Provenance};
 use crate::spec::columns::{Declared, Derived};
 use crate::sql::names::RESERVED_PREFIX;
 use crate::sql::types::ColumnType;
@@ -44,7 +44,7 @@ impl<'a> Matcher<'a> {
             live.entry(spec.fold(&column.name)).or_default().push(column);
         }
         let metadata = spec.columns.iter().filter(|column| matches!(column.derived, Some(Derived::Metadata(_))));
-        let flag = spec.deletes.iter().filter(|deletes| deletes.deletion == Deletion::Soft).map(|own| &own.column);
+        let flag = spec.deletes.iter().filter(|deletes| deletes.deletion == DeleteMode::Soft).map(|own| &own.column);
         let always = spec
             .keys
             .iter()
@@ -73,7 +73,8 @@ impl<'a> Matcher<'a> {
 
     pub(crate) fn is_transient(&self, name: &str) -> bool {
         let (spec, key) = (self.spec, self.spec.fold(name));
-        let is_marker = spec.deletes.iter().any(|own| own.deletion == Deletion::Hard && spec.fold(&own.column) == key);
+        let is_marker =
+            spec.deletes.iter().any(|own| own.deletion == DeleteMode::Hard && spec.fold(&own.column) == key);
         let may_add = self.facts.table.columns.is_none() || spec.evolution.alters_table();
         let is_needed = spec.keys.iter().chain(&spec.rank).any(|name| spec.fold(name) == key);
         is_marker && !is_needed && !(self.is_target(name) && (may_add || self.live.contains_key(&key)))
@@ -89,7 +90,7 @@ impl<'a> Matcher<'a> {
     pub(crate) fn fields_of(&self, at: usize, layout: &Layout) -> Result<Vec<Wanted<'a>>, Refusal> {
         let mut seen = BTreeMap::new();
         let mut wanted = Vec::new();
-        for (index, field) in layout.fields.iter().enumerate().filter(|_| self.spec.source.match_by != Matching::None) {
+        for (index, field) in layout.fields.iter().enumerate().filter(|_| self.spec.source.match_by != MatchBy::None) {
             let name = field.column.as_ref().unwrap_or(&field.name);
             let unnamed = name.trim().is_empty();
             let name = if unnamed { format!("column_{}", index + 1) } else { name.clone() };
@@ -144,10 +145,10 @@ impl<'a> Matcher<'a> {
         let stats =
             field.and_then(|(_, field)| Some((layout, self.facts.layouts[layout].fields[field].stats.clone()?)));
         match wanted.feed {
-            Feed::Derived(Derived::Metadata(Provenance::FileName)) => {
+            Feed::Derived(Derived::Metadata(Metadata::FileName)) => {
                 column.slots = vec![own_column(FILE, ColumnType::TEXT)]
             }
-            Feed::Derived(Derived::Metadata(Provenance::RowNumber)) => {
+            Feed::Derived(Derived::Metadata(Metadata::RowNumber)) => {
                 column.slots = vec![own_column(RECORD, ColumnType::BIGINT)]
             }
             _ => match column
@@ -223,7 +224,7 @@ impl<'a> Matcher<'a> {
             return Err(Refusal::data(message, field_names::only_writable(self.spec, self.facts)));
         }
         // The embedded engine may be reading the files for another, which has the table.
-        let catalog = crate::sql::of(self.facts.dialect)?;
+        let catalog = crate::sql::of(self.facts.dialect);
         self.positions.insert(key.clone(), self.columns.len());
         self.columns.push(Incoming {
             name: live.map_or_else(|| self.spec.spell(name), |live| live.name.clone()),

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::FieldStats;
-
+use snowplan_model::request::SchemaEvolution;
 use snowplan_model::suggest::nearest;
 
 use self::matcher::{Matcher, Wanted};
@@ -17,7 +17,6 @@ use crate::base::words;
 use crate::sources::file_set::FileSet;
 use crate::sources::{Feed, Reader};
 use crate::spec::Spec;
-use crate::spec::choices::Evolution;
 use crate::spec::columns::{Declared, Derived};
 use crate::sql::date_format::DateFormat;
 use crate::sql::types::{ColumnType, MAX_DIGITS};
@@ -103,7 +102,7 @@ impl Incoming<'_> {
     /// Whether the live column holds only NULL, and takes the batch's type.
     pub(crate) fn is_vacant(&self, spec: &Spec, facts: &Facts) -> bool {
         let is_free = self.declared_type().is_none() && self.implied_type().is_none() && self.live_type.is_some();
-        spec.evolution == Evolution::Widen && is_free && facts.table.vacant.contains(&self.name)
+        spec.evolution == SchemaEvolution::Widen && is_free && facts.table.vacant.contains(&self.name)
     }
 
     pub(crate) fn measure(&self, spec: &Spec, facts: &Facts, slot: &Slot) -> Option<Measure<'_>> {
@@ -120,7 +119,7 @@ impl Incoming<'_> {
             (None, Some(declared)) if *declared == spec.sql.adopt(declared.clone()) => declared,
             (None, Some(_)) => return None,
         };
-        let may_refine = spec.evolution == Evolution::Widen
+        let may_refine = spec.evolution == SchemaEvolution::Widen
             && self.declared_type().is_none()
             && NotationGroup::of(current).is_some()
             && !matches!(current, ColumnType::Float { .. });

@@ -1,10 +1,11 @@
 //! Tells a cell that means "keep what is there" from a value, while its record is still at hand.
 
+use snowplan_model::request::Format;
+
 use super::Incoming;
 use crate::sources::RawValue;
 use crate::spec::Spec;
 use crate::spec::changes::PartialRows;
-use crate::spec::choices::FileType;
 use crate::sql::Sql;
 use crate::sql::pretty::case;
 use crate::stored::facts::{Facts, Layout};
@@ -14,7 +15,7 @@ use crate::values::convert::Raw;
 pub(crate) fn take_test(sql: &dyn Sql, partial: &PartialRows, layout: &Layout, value: &mut RawValue) -> Option<String> {
     let mut test = value.raw.by_word(sql, &value.sql, &partial.values, "TRUE", "FALSE");
     // A null of JSON's own is a value. In other formats only a whole column can be absent.
-    if partial.absent && layout.format == FileType::Json && matches!(value.raw, Raw::Json { .. } | Raw::JsonText) {
+    if partial.absent && layout.format == Format::Json && matches!(value.raw, Raw::Json { .. } | Raw::JsonText) {
         let is_absent = (format!("{} IS NULL", value.sql), "TRUE".into());
         test = Some(case(None, &[is_absent], Some(test.as_deref().unwrap_or("FALSE"))));
     }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::Truncates;
 
 use self::queries::{EventQueries, NAME_PARTS, TOMBSTONE, WRAPPERS};
 use crate::ask::questions::{Asked, Questions, Reply, ReplyRow};
@@ -15,9 +16,9 @@ use crate::base::words;
 use crate::sources::BatchSource;
 use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived};
+use crate::spec::tools::Tool;
 use crate::spec::tools::debezium::ROW_OPS;
 use crate::spec::tools::events::{Connector, EventField, EventShape, FieldForm};
-use crate::spec::tools::{OnTruncate, Tool};
 use crate::stored::facts::Facts;
 
 const LOAD_APART: &str = "load them apart, with source.pattern or source.files";
@@ -31,12 +32,12 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     events.retain(|row| row.get("op").is_some_and(|op| op != "m"));
     check_one_table(spec, &shape, &events)?;
     let truncated = check_ops(&events, on_truncate)?;
-    if let Some(path) = truncated.filter(|_| on_truncate == OnTruncate::Apply) {
+    if let Some(path) = truncated.filter(|_| on_truncate == Some(Truncates::Apply)) {
         check_one_source(spec, &shape, path)?;
     }
     let has_rows = events.iter().any(|row| row.text("op") != "t");
     shape.has_truncates =
-        truncated.is_some() && on_truncate == OnTruncate::Apply && (has_rows || facts.table.columns.is_some());
+        truncated.is_some() && on_truncate == Some(Truncates::Apply) && (has_rows || facts.table.columns.is_some());
 
     let is_empty = !has_rows && !shape.has_truncates;
     if !is_empty {
@@ -45,7 +46,7 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
         settle_decimals(&queries, questions, &mut shape)?;
     }
     match truncated {
-        Some(path) if on_truncate == OnTruncate::Skip => {
+        Some(path) if on_truncate == Some(Truncates::Skip) => {
             facts.note(Note::warning(format!("{path} has a truncate, which is skipped")));
         }
         Some(path) if is_empty => {
@@ -153,11 +154,11 @@ fn check_one_source(spec: &Spec, shape: &EventShape, path: &str) -> Result<(), R
 }
 
 /// Gives a file that has a truncate.
-fn check_ops<'r>(events: &[ReplyRow<'r>], on_truncate: OnTruncate) -> Result<Option<&'r str>, Refusal> {
+fn check_ops<'r>(events: &[ReplyRow<'r>], on_truncate: Option<Truncates>) -> Result<Option<&'r str>, Refusal> {
     let mut truncated = None;
     for row in events {
         let (op, path) = (row.text("op"), row.text("path"));
-        if op == "t" && on_truncate == OnTruncate::Refuse {
+        if op == "t" && on_truncate.is_none() {
             let [apply, skip] = ["apply", "skip"].map(|choice| set(&["source"], "truncates", choice));
             let advice = format!("to delete the rows from before it {apply}; to keep them {skip}");
             return Err(Refusal::data(format!("{path} has a truncate"), advice).at(&["source", "changes"]));

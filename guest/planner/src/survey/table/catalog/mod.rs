@@ -4,19 +4,19 @@ pub(crate) mod definition;
 mod duckdb;
 pub(crate) mod snowflake;
 
+use snowplan_model::Dialect;
 use snowplan_model::protocol::Refusal;
 
 use crate::ask::questions::{Asked, Questions, Reply, probe};
 use crate::base::advice;
 use crate::spec::Spec;
-use crate::sql::Engine;
 use crate::sql::pretty::subquery;
 use crate::stored::facts::{Facts, TableFacts};
 
 pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
-    match spec.sql.engine() {
-        Engine::Snowflake => facts.table = snowflake::survey(spec, questions)?,
-        Engine::DuckDb => duckdb::survey(spec, questions, facts)?,
+    match spec.sql.dialect() {
+        Dialect::Snowflake => facts.table = snowflake::survey(spec, questions)?,
+        Dialect::DuckDb => duckdb::survey(spec, questions, facts)?,
     }
     facts.table.surveyed = Some(spec.table.to_string());
     if facts.table.columns.is_none() && !spec.create_table {
@@ -31,9 +31,9 @@ pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) 
 
 /// Finds out only where the table belongs, and whether its schema exists.
 pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts> {
-    match spec.sql.engine() {
-        Engine::Snowflake => snowflake::locate(spec, questions),
-        Engine::DuckDb => Ok(duckdb::locate(spec, questions)?.0),
+    match spec.sql.dialect() {
+        Dialect::Snowflake => snowflake::locate(spec, questions),
+        Dialect::DuckDb => Ok(duckdb::locate(spec, questions)?.0),
     }
 }
 
@@ -45,9 +45,9 @@ pub(crate) fn with_tags(
     purpose: &str,
     sql: &str,
 ) -> Asked<Option<Reply>> {
-    let reply = match spec.sql.engine() {
-        Engine::DuckDb => questions.ask(probe(spec.sql, "with-tags", purpose, sql.to_owned()))?,
-        Engine::Snowflake => {
+    let reply = match spec.sql.dialect() {
+        Dialect::DuckDb => questions.ask(probe(spec.sql, "with-tags", purpose, sql.to_owned()))?,
+        Dialect::Snowflake => {
             let tags = subquery(&snowflake::tag_query(spec));
             let both = format!("SELECT *\nFROM {} AS own\nLEFT JOIN {tags} AS tags ON TRUE", subquery(sql));
             let reply = questions.ask(probe(spec.sql, "with-tags", purpose, both))?;

@@ -3,13 +3,14 @@
 mod duckdb;
 mod snowflake;
 
+use snowplan_model::Dialect;
+use snowplan_model::request::SchemaEvolution;
+
 use crate::ask::questions::{Asked, Questions, query};
 use crate::decide::columns::{self, State};
 use crate::decide::fields::incoming;
 use crate::sources::BatchSource;
 use crate::spec::Spec;
-use crate::spec::choices::Evolution;
-use crate::sql::Engine;
 use crate::sql::names::quote;
 use crate::sql::pretty::clause;
 use crate::stored::facts::Facts;
@@ -18,7 +19,7 @@ use crate::values::retype::only_grows;
 /// Finds the columns that hold only NULL, whose types were guesses. In a table with no rows they are someone's choice.
 pub(crate) fn find_vacant(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
     let live = facts.table.live_columns();
-    if spec.evolution != Evolution::Widen || spec.recreate || live.is_empty() || facts.is_empty() {
+    if spec.evolution != SchemaEvolution::Widen || spec.recreate || live.is_empty() || facts.is_empty() {
         return Ok(());
     }
     let mut counts = vec!["COUNT(*) AS live_rows".to_owned()];
@@ -40,7 +41,7 @@ pub(crate) fn find_vacant(spec: &Spec, questions: &mut Questions, facts: &mut Fa
 }
 
 pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
-    let may_change = !facts.outgrown.is_empty() || spec.evolution == Evolution::Widen || !spec.columns.is_empty();
+    let may_change = !facts.outgrown.is_empty() || spec.evolution == SchemaEvolution::Widen || !spec.columns.is_empty();
     if facts.table.columns.is_none() || (facts.is_empty() && !spec.mode.keeps_versions) || !may_change {
         return Ok(());
     }
@@ -54,10 +55,10 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
             changes |= !only_grows(from, &column.data_type);
         }
     }
-    match spec.sql.engine() {
-        Engine::DuckDb if grows => facts.table.pinned = duckdb::pinned(spec, questions, facts)?,
-        Engine::Snowflake if changes => snowflake::prepare_rebuild(spec, questions, facts)?,
-        Engine::DuckDb | Engine::Snowflake => {}
+    match spec.sql.dialect() {
+        Dialect::DuckDb if grows => facts.table.pinned = duckdb::pinned(spec, questions, facts)?,
+        Dialect::Snowflake if changes => snowflake::prepare_rebuild(spec, questions, facts)?,
+        Dialect::DuckDb | Dialect::Snowflake => {}
     }
     Ok(())
 }

@@ -3,11 +3,12 @@
 
 mod duckdb;
 
+use snowplan_model::Dialect;
 use snowplan_model::protocol::text::FieldStats;
 
 use super::Raw;
+use crate::sql::Sql;
 use crate::sql::types::ColumnType;
-use crate::sql::{Engine, Sql};
 use crate::values::notation::Notation;
 
 /// A field's values, as the host saw them, on their way into a column.
@@ -21,18 +22,18 @@ pub(crate) struct ScannedField<'a> {
 impl ScannedField<'_> {
     /// None if the values must be staged raw.
     pub(crate) fn typed(&self, sql: &dyn Sql, value: &str) -> Option<String> {
-        match sql.engine() {
-            Engine::DuckDb => duckdb::typed(self, value),
+        match sql.dialect() {
+            Dialect::DuckDb => duckdb::typed(self, value),
             // A COPY allows too few functions to guard a cast.
-            Engine::Snowflake => None,
+            Dialect::Snowflake => None,
         }
     }
 
     /// For a staged field that has null words, which do not fit and give NULL. None if it needs the whole conversion.
     pub(crate) fn cast_or_null(&self, sql: &dyn Sql, value: &str) -> Option<String> {
-        match sql.engine() {
-            Engine::DuckDb => duckdb::cast_or_null(self, value),
-            Engine::Snowflake => None,
+        match sql.dialect() {
+            Dialect::DuckDb => duckdb::cast_or_null(self, value),
+            Dialect::Snowflake => None,
         }
     }
 }
