@@ -35,9 +35,10 @@ class Planner:
         # A result is tagged only if its two cases have the same type in Python.
         if not isinstance(result, Variant):
             return result
+        payload: Any = result.payload
         if result.tag != "ok":
-            sys.exit(f"{result.payload.kind}: {result.payload.message}\n  help: {result.payload.advice}")
-        return result.payload
+            sys.exit(f"{payload.kind}: {payload.message}\n  help: {payload.advice}")
+        return payload
 
 
 def record(**fields: object) -> Record:
@@ -79,7 +80,7 @@ def is_empty(field: object) -> bool:
     return not any(field.values()) if isinstance(field, dict) else field is None or field is False or field == []
 
 
-def parameter(value: Variant) -> dict[str, Any]:
+def parameter(value: Any) -> dict[str, Any]:
     """A saved plan has a kind and texts for each."""
     kind, payload = value.tag, value.payload
     match kind:

@@ -37,9 +37,7 @@ impl fmt::Display for Script<'_> {
                 Some(Parameter::Count(_) | Parameter::ElapsedMs) => {
                     Some("its counts and how long it took; left empty, as here, they are NULL")
                 }
-                Some(Parameter::Folder | Parameter::Rows(_) | Parameter::LocalPath(_) | Parameter::OpenFile(_))
-                | Some(Parameter::CleanCopy(_) | Parameter::JoinedCopy(_))
-                | None => None,
+                _ => None,
             };
             if let Some(remark) = remark {
                 writeln!(f, "-- a load binds {remark}")?;

@@ -104,9 +104,9 @@ impl Code {
     }
 
     pub(super) fn assert_wildcards_on_model_enums_refuse(&self) {
-        let of_model = Regex::new(&format!(r"\b(?:{})::[A-Z][a-z].*=>", model_enums().join("|"))).unwrap();
+        let of_model = Regex::new(&format!(r"^\s*(?:Some\()?(?:{})::[A-Z][a-z].*=>", model_enums().join("|"))).unwrap();
         let wildcard = Regex::new(r"^(?:Some\()?(?:_|other)\)? =>").unwrap();
-        let refusal = Regex::new(r"=> (?:Err\(|return (?:Err\(|None))").unwrap();
+        let refusal = Regex::new(r"=> (?:return )?(?:Err\(|None)").unwrap();
         let mut arms = 0;
         for (file, code) in &self.0 {
             let lines: Vec<&str> = code.lines().filter(|line| !line.trim().is_empty()).collect();

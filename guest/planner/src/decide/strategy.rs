@@ -21,7 +21,7 @@ pub(crate) enum Strategy<'a> {
     /// rewrite every block that holds one.
     Swap,
     /// Every change of a key is lined up by rank. That takes three times as long as a merge of the winners.
-    Timeline(Timeline<'a>),
+    Timeline(Box<Timeline<'a>>),
     /// The winners take the place of the live rows: of a slice, of all of them, or in a table that is created anew.
     ReplaceSlice(Slice),
     ReplaceRows,
@@ -47,7 +47,7 @@ impl<'a> Strategy<'a> {
             (Mode::Replace, Some(slice), _) => Self::ReplaceSlice(slice),
             (Mode::Replace, ..) if target.action == TableAction::Recreated => Self::Recreate,
             (Mode::Replace, ..) => Self::ReplaceRows,
-            (_, _, Some(timeline)) if spec.needs_every_change() => Self::Timeline(timeline),
+            (_, _, Some(timeline)) if spec.needs_every_change() => Self::Timeline(Box::new(timeline)),
             _ if batch.facts.is_empty() => Self::OnlyMissing,
             _ if starts_empty => Self::Insert,
             (Mode::Merge, ..) if can_swap(target) => Self::Swap,
