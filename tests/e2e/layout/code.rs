@@ -107,7 +107,7 @@ impl Code {
         let of_model = Regex::new(&format!(r"^\s*(?:Some\()?(?:{})::[A-Z][a-z].*=>", model_enums().join("|"))).unwrap();
         let wildcard = Regex::new(r"^(?:Some\()?(?:_|other)\)? =>").unwrap();
         let refusal = Regex::new(r"=> (?:return )?(?:Err\(|None)").unwrap();
-        let mut arms = 0;
+        let (mut arms, mut silent) = (0, Vec::new());
         for (file, code) in &self.0 {
             let lines: Vec<&str> = code.lines().filter(|line| !line.trim().is_empty()).collect();
             for (at, line) in lines.iter().enumerate() {
@@ -115,11 +115,11 @@ impl Code {
                 if wildcard.is_match(line.trim_start())
                     && arms_before(&lines, at).iter().any(|arm| of_model.is_match(arm))
                 {
-                    assert!(refusal.is_match(line), "{file}: {line}");
+                    silent.extend((!refusal.is_match(line)).then(|| format!("{file}: {line}")));
                 }
             }
         }
-        assert!(arms > 0);
+        assert!(arms > 0 && silent.is_empty(), "{silent:#?}");
     }
 }
 

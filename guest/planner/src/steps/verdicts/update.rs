@@ -79,7 +79,13 @@ impl<'l> Update<'l> {
             let counts = match column.provenance() {
                 Some(Metadata::ScanTime) => false,
                 // The live row must keep up with its rank, or an older row could take its place later.
-                Some(_) => ranks(self.batch, column),
+                Some(
+                    Metadata::FileName
+                    | Metadata::RowNumber
+                    | Metadata::ModifiedTime
+                    | Metadata::ContentKey
+                    | Metadata::RunId,
+                ) => ranks(self.batch, column),
                 None => true,
             };
             if counts {
