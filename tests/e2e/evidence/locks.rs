@@ -7,7 +7,7 @@ use crate::support::loads::{lines, snowflake};
 #[tokio::test(flavor = "multi_thread")]
 async fn a_load_that_waits_in_vain_says_who_holds_the_lock_and_how_to_end_it() {
     let site = snowflake();
-    site.sql("CREATE TABLE t (id INTEGER)").await;
+    site.sql("CREATE TABLE t AS SELECT 2 AS id").await;
     site.put("a.csv", "id\n1\n");
     let (mut abandoned, mut session) = (site.session().await, site.session().await);
     for sql in ["BEGIN", "DELETE FROM t"] {
@@ -22,5 +22,5 @@ async fn a_load_that_waits_in_vain_says_who_holds_the_lock_and_how_to_end_it() {
     }
     abandoned.execute("ROLLBACK", &[]).await.unwrap();
     loader.load(&request).await.unwrap();
-    assert_eq!(lines(&site, &["id"]).await, ["1"]);
+    assert_eq!(lines(&site, &["id"]).await, ["1", "2"]);
 }

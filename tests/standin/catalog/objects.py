@@ -43,8 +43,7 @@ class Table(Object):
     transient: bool = False
     row_policy: Name | None = None
     loaded: frozenset[tuple[str, str]] = frozenset()  # COPY's history: file, checksum
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    holder: int = 0  # the transaction that has the lock
+    holders: dict[object, int] = field(default_factory=dict)  # the open transactions that hold it, with their numbers
 
     def column(self, name: str) -> Column:
         for column in self.columns:

@@ -9,6 +9,7 @@ from typing import Any
 from standin import errors
 from standin.catalog import parameters
 from standin.catalog.objects import Account, Object, Objects, Table
+from standin.catalog.transaction import Overtaken, Transaction
 from standin.errors import SqlError
 from standin.syntax.cursor import Name
 from standin.values.cells import Cell, Row
@@ -30,8 +31,7 @@ class Session:
         self.in_transaction = False
         self.busy = threading.Lock()
         self.cancel = threading.Event()  # of the statement that is running
-        self._locked: set[Table] = set()
-        self._written: dict[Table, list[Row]] = {}
+        self._transaction = Transaction(number)
 
     @property
     def timezone(self) -> str:
@@ -85,40 +85,56 @@ class Session:
         if self.warehouse is None:
             raise SqlError("000606", "No active warehouse selected in the current session.", "57P03")
 
-    def rows(self, table: Table) -> list[Row]:
-        return self._written.get(table, table.rows)
+    def rows(self, table: Table, committed: list[Row] | None = None) -> list[Row]:
+        return self._transaction.rows(table, table.rows if committed is None else committed)
 
-    def lock(self, table: Table) -> None:
-        """Waits for other writers; held until the transaction ends."""
-        deadline = time.monotonic() + self.parameters["LOCK_TIMEOUT"]
-        while table not in self._locked:
-            if table.lock.acquire(timeout=0.02):
-                self._locked.add(table)
-                table.holder = self.number
-            elif self.cancel.is_set():
+    def lock(self, table: Table, seen: list[Row] | None = None) -> None:
+        """Waits for the table's other holders. `seen` are the committed rows that the statement has read."""
+        timeout = self.parameters["LOCK_TIMEOUT"]
+        deadline = time.monotonic() + timeout
+        while True:
+            with self.account.lock:
+                if (blocker := self._transaction.blocker(table)) is None:
+                    if seen is not None and seen is not table.rows:
+                        raise Overtaken
+                    return self._transaction.hold(table)
+            if time.monotonic() >= deadline:
+                held = f"A statement has locked table '{table.name[-1]}' in transaction {blocker}"
+                code = "000627" if timeout else "000626"
+                raise SqlError(code, f"{held} and this lock has not yet been released.", "57014")
+            if self.cancel.wait(0.02):
                 raise errors.cancelled()
-            elif time.monotonic() > deadline:
-                held = f"A statement has locked table '{table.name[-1]}' in transaction {table.holder}"
-                raise SqlError("000625", f"{held} and this lock has not yet been released.", "57014")
 
-    def write(self, table: Table, rows: list[Row]) -> None:
+    def insert(self, table: Table, rows: list[Row]) -> None:
+        self.check(table, rows)
+        with self.account.lock:
+            if rows and table.rows:
+                self._transaction.hold(table)
+            self._transaction.write(table, [], rows)
+
+    def rewrite(self, table: Table, seen: list[Row], removed: list[Row], added: list[Row]) -> None:
+        self.check(table, added)
+        if removed or added:
+            self.lock(table, seen)
+            self._transaction.write(table, removed, added)
+
+    def check(self, table: Table, rows: list[Row]) -> None:
         for index, column in enumerate(table.columns):
             if not column.nullable and any(row[index] is None for row in rows):
                 raise SqlError("100072", f"NULL result in a non-nullable column {column.name}")
         if self.cancel.is_set():
             raise errors.cancelled()
-        self._written[table] = rows
 
     def commit(self) -> None:
-        with self.account.lock:
-            for table, rows in self._written.items():
-                table.rows = rows
-        self.rollback()
+        self._end(commit=True)
 
     def rollback(self) -> None:
-        for table in self._locked:
-            table.lock.release()
-        self._locked, self._written, self.in_transaction = set(), {}, False
+        self._end(commit=False)
+
+    def _end(self, commit: bool) -> None:
+        with self.account.lock:
+            self._transaction.end(commit)
+        self.in_transaction = False
 
     def close(self) -> None:
         self.cancel.set()

@@ -129,9 +129,7 @@ def copy(program: Program, cursor: Cursor) -> Result:
     if len(values) == len(columns):
         values = [_loaded(program, value, column, file_format) for value, column in zip(values, columns, strict=True)]
     row = dml.new_row(program, table, columns, values)
-    session.write(
-        table, session.rows(table) + program.fetch(f"SELECT {', '.join(each.cell for each in row)} FROM {source}")
-    )
+    session.insert(table, program.fetch(f"SELECT {', '.join(each.cell for each in row)} FROM {source}"))
 
     if not files:
         return Result.status("Copy executed with 0 files processed.")

@@ -122,8 +122,8 @@ def _table(program: Program, cursor: Cursor, name: Name) -> Table:
         table.columns = table.columns or [
             Column(label, types.named("VARCHAR") if kind == types.NULL else kind) for label, kind in source.columns
         ]
-        session.write(table, dml.rows_from(program, table, table.columns, source))
-        table.rows = session.rows(table)
+        table.rows = dml.rows_from(program, table, table.columns, source)
+        session.check(table, table.rows)
     if not table.columns:
         raise cursor.unexpected()
     for column in table.columns:

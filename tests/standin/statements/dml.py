@@ -22,7 +22,6 @@ def writable(program: Program, name: Name) -> Table:
     table = session.table(name)
     session.need_warehouse()
     session.in_transaction |= not session.parameters["AUTOCOMMIT"]
-    session.lock(table)
     return table
 
 
@@ -84,8 +83,12 @@ def insert(program: Program, node: Node) -> Result:
             for value, column in zip(list(row.expressions), columns, strict=False):
                 if isinstance(value, exp.Var) and value.name == "DEFAULT":
                     value.replace(tree.parse(column.default or "NULL"))
+    seen = table.rows
     rows = rows_from(program, table, columns, select.query(program, node.expression))
-    program.session.write(table, rows if node.args.get("overwrite") else program.session.rows(table) + rows)
+    if node.args.get("overwrite") and (old := program.session.rows(table, seen)):
+        program.session.rewrite(table, seen, old, rows)
+    else:
+        program.session.insert(table, rows)
     return _counters({"rows inserted": len(rows)}, 0x3100)
 
 
@@ -102,7 +105,8 @@ class _Change:
     def __init__(self, program: Program, node: Node) -> None:
         only(node, "this", "db", "catalog", "alias")
         self.program, self.table = program, writable(program, table_name(node))
-        self.rows = program.session.rows(self.table)
+        self.seen = self.table.rows
+        self.rows = program.session.rows(self.table, self.seen)
         columns = [*((each.name, each.type) for each in self.table.columns), ("", types.INTEGER)]
         numbered = Result(columns, [(*row, str(index)) for index, row in enumerate(self.rows)])
         self.compiler = select.compiler_for(program)
@@ -140,10 +144,11 @@ class _Change:
                 raise errors.SqlError("100090", "Duplicate row detected during DML action", "42P18")
             else:
                 changed[number] = row
-        kept = [row for index, old in enumerate(self.rows) if (row := changed.get(index, old))]
-        self.program.session.write(self.table, kept + inserted)
-        deleted = len(self.rows) - len(kept)
-        counts = {"inserted": len(inserted), "updated": len(changed) - deleted, "deleted": deleted}
+        updated = [row for row in changed.values() if row]
+        removed = [self.rows[number] for number in changed]
+        self.program.session.rewrite(self.table, self.seen, removed, updated + inserted)
+        deleted = len(changed) - len(updated)
+        counts = {"inserted": len(inserted), "updated": len(updated), "deleted": deleted}
         return {
             f"rows {action}": count for action, count in counts.items() if any(b.action == action for b in branches)
         }

@@ -3,12 +3,14 @@
 import itertools
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from sqlglot import exp
 
 from standin import errors
 from standin.catalog.session import Session
+from standin.catalog.transaction import Overtaken
 from standin.query import expressions, select
 from standin.query.program import Expr, Program, Result, literal
 from standin.statements import alter, context, copy, create, describe, dml, grants, put
@@ -45,8 +47,7 @@ def execute(session: Session, sql: str, bindings: dict[str, Any], cancel: thread
             raise errors.cancelled()
         session.cancel = cancel
         try:
-            program = Program(session, sql, {name: _bind(each) for name, each in bindings.items()})
-            result = _dispatch(program, _prepare(session, sql))
+            result = _run(session, sql, {name: _bind(each) for name, each in bindings.items()})
         except BaseException:
             if not session.in_transaction or session.parameters["TRANSACTION_ABORT_ON_ERROR"]:
                 session.rollback()
@@ -54,6 +55,12 @@ def execute(session: Session, sql: str, bindings: dict[str, Any], cancel: thread
         if not session.in_transaction:
             session.commit()
         return result
+
+
+def _run(session: Session, sql: str, binds: dict[str, Expr]) -> Result:
+    while True:
+        with suppress(Overtaken):
+            return _dispatch(Program(session, sql, binds), _prepare(session, sql))
 
 
 def _bind(binding: dict[str, Any]) -> Expr:
