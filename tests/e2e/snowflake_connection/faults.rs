@@ -53,6 +53,8 @@ async fn errors_carry_the_code_the_query_id_and_advice() {
     assert!(error.advice.unwrap().contains("not authorised"));
     for (fault, kind, code) in [
         (json!({ "action": "error", "code": "000625" }), Unavailable, "000625"),
+        (json!({ "action": "error", "code": "000626" }), Unavailable, "000626"),
+        (json!({ "action": "error", "code": "000627" }), Unavailable, "000627"),
         (json!({ "action": "error", "code": "000603" }), Rejected, "000603"),
         (slow(60.0), Cancelled, "000630"),
     ] {

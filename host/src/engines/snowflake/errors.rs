@@ -8,9 +8,9 @@ pub(super) const SECOND_FACTOR: &str = "set passcode, or SNOWFLAKE_PASSCODE, to 
     factor; or set authenticator = \"externalbrowser\"; a service needs a key pair or a token";
 
 /// Snowflake's message names the table, and the statement and transaction that hold it.
-const LOCK_ADVICE: &str = "the transaction that the message names holds the lock, and a load that was killed while publishing \
-    keeps it for up to four hours: if SHOW LOCKS and SHOW TRANSACTIONS show that no one is at work in it, end it as that \
-    user or as ACCOUNTADMIN with SELECT SYSTEM$ABORT_TRANSACTION(<its id>), which rolls it back, and load again";
+const LOCK_ADVICE: &str = "the transaction that the message names holds the lock: load again once it has ended. If it is of a \
+    load that was killed, Snowflake rolls it back once it has been idle for five minutes; to end it sooner, find it with \
+    SHOW LOCKS, and as its user or as ACCOUNTADMIN run SELECT SYSTEM$ABORT_TRANSACTION(<its id>)";
 
 pub(super) fn settings(message: impl Into<String>, advice: impl Into<String>) -> SessionError {
     SessionError::new(Kind::Settings, message).with_advice(advice)
@@ -56,7 +56,8 @@ fn meaning(code: &str) -> (Kind, Option<&'static str>) {
             Kind::Cancelled,
             Some("use a larger warehouse, or raise SNOWPLAN_STATEMENT_TIMEOUT_SECONDS and the warehouse's own limit"),
         ),
-        "000625" => (Kind::Unavailable, Some(LOCK_ADVICE)),
+        // Too many wait for the lock, no wait is allowed, or the wait ran out.
+        "000625" | "000626" | "000627" => (Kind::Unavailable, Some(LOCK_ADVICE)),
         "000606" => rejected("name a warehouse in the request or the connection, and grant the role USAGE on it"),
         "002003" | "002043" => rejected(
             "the object is missing or the role is not authorised to see it, and Snowflake does not say which: \
