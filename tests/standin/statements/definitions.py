@@ -5,10 +5,12 @@ from typing import Any
 from standin import errors
 from standin.catalog.objects import Column, Table
 from standin.catalog.session import Session
-from standin.query import coercion
+from standin.query import coercion, select
 from standin.query.program import Program
 from standin.statements import dml
+from standin.syntax import tree
 from standin.syntax.cursor import Cursor, Name, check_options
+from standin.values import types
 
 _NOT_COLUMN_NAMES = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "CURRENT_ROLE")
 _AFTER_DEFAULT = (",", "NOT NULL", "NULL", "WITH", "TAG", "COMMENT", "PRIMARY KEY", "UNIQUE", "COLLATE", "MASKING")
@@ -44,6 +46,16 @@ def inherit_collation(session: Session, table: Table, column: Column) -> None:
             return
 
 
+def _check_default(program: Program, column: Column, default: str) -> None:
+    """Stricter than an INSERT, as recorded on a real account."""
+    given, own = select.compiler_for(program).value(tree.parse(default)).type.family, column.type.family
+    scalars = ("fixed", "real", *types.TEMPORAL)
+    crosses = (given == "text" and own in scalars) or (own == "text" and given in scalars)
+    if crosses or (given in types.TIMESTAMPS and own in ("date", "time")):
+        raise errors.compilation("002262", f"Default value data type does not match data type for column {column.name}")
+    dml.default(program, column)
+
+
 def column(program: Program, cursor: Cursor) -> Column:
     session = program.session
     result = Column(cursor.identifier(), cursor.data_type())
@@ -54,7 +66,7 @@ def column(program: Program, cursor: Cursor) -> Column:
             result.type, result.names_collation = coercion.collated(result.type, cursor.string()), True
         elif cursor.accept("DEFAULT"):
             result.default = cursor.text_until(*_AFTER_DEFAULT)
-            dml.default(program, result)  # to check its type now
+            _check_default(program, result, result.default)
         elif nullability := cursor.accept("NOT NULL", "NULL"):
             result.nullable = nullability == "NULL"
         elif cursor.accept("PRIMARY KEY"):

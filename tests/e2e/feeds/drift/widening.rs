@@ -157,6 +157,21 @@ async fn a_rebuilt_table_keeps_its_grants_tags_defaults_and_files() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_default_takes_its_columns_new_type_or_stops_the_change() {
+    let site = snowflake();
+    site.sql("CREATE TABLE t (id INT, kg NUMBER(5,2) DEFAULT 1.5, code VARCHAR DEFAULT 'none')").await;
+    site.sql("INSERT INTO t VALUES (1, 4, '7')").await;
+    site.put("text.csv", "id,kg,code\n2,heavy,8\n");
+    load(&site, &format!("{WIDEN}columns.kg.type = 'text'"), "text.csv").await;
+    site.sql("INSERT INTO t (id, code) VALUES (3, '9')").await;
+    assert_eq!(lines(&site, &["id", "kg"]).await, ["1|4", "2|heavy", "3|1.5"]);
+
+    site.put("number.csv", "id,kg,code\n4,light,10\n");
+    let error = try_load(&site, &format!("{WIDEN}columns.code.type = 'integer'"), "number.csv").await.unwrap_err();
+    assert!(error.message().contains("CODE cannot change") && error.advice().unwrap().contains("default"), "{error}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_table_is_not_rebuilt_without_what_it_has() {
     let site = snowflake();
     site.put("1.csv", "kg\n2.5\n");

@@ -1,5 +1,7 @@
 //! Changes the types of live columns: proves that no value changes, and creates the table anew where it cannot be altered.
 
+use std::collections::BTreeMap;
+
 use snowplan_model::plan::{Expectation, Hazard, Phase, Step};
 
 use super::evolve;
@@ -37,10 +39,13 @@ pub(crate) fn prove(target: &Target, keys: &[MatchKey], part: &mut Part) {
     let live: Vec<&str> = target.live.live_columns().iter().map(|live| live.name.as_str()).collect();
     let mut stems = Stems::avoiding(&live);
     let (mut named, mut measures, mut expectations) = (Vec::new(), Vec::new(), Vec::new());
+    let mut defaults = BTreeMap::new();
     for column in target.columns.iter() {
         let Some(retype) = of(target, column) else { continue };
         let (name, mut derivation) = (column.name.as_str(), stems.derive(column.name.as_str()));
         let Some(changes) = retype.changes(&mut derivation) else { continue };
+        let default = target.rebuild().and_then(|kept| kept.columns.get(name)?.default.as_ref());
+        defaults.insert(column.name.sql(), default.map(|default| held(&retype, default)));
         let mut measure = count_where(&changes);
         if keys.iter().any(|key| key.name == column.name) {
             // Keys that differ only in their spelling would become one.
@@ -54,13 +59,23 @@ pub(crate) fn prove(target: &Target, keys: &[MatchKey], part: &mut Part) {
         measures.push(aliased(&measure, &alias));
         let (from, to) = (target.spec.sql.type_name(retype.from), column.type_label(target.spec.sql));
         let message = format!("{name} cannot change from {from} to {to}, as some of its live values would change");
-        let advice = "declare a type that holds both them and the batch's values, or correct those rows of the table";
+        let mut advice =
+            "declare a type that holds both them and the batch's values, or correct those rows of the table".to_owned();
+        advice.extend(default.map(|_| "; the column's default counts as one, and ALTER COLUMN can drop it"));
         expectations.push(Expectation::equals(&alias, 0, message, advice));
     }
     if measures.is_empty() {
         return;
     }
-    let mut query = Layers::starting_with("_snowplan_live", &format!("SELECT *\nFROM {}", target.name.sql()));
+    let mut rows = format!("SELECT *\nFROM {}", target.name.sql());
+    // A default that moves to a new table must survive too, and so is proved as one more row.
+    if defaults.values().any(Option::is_some) {
+        let (names, values): (Vec<_>, Vec<_>) =
+            defaults.into_iter().map(|(name, default)| (name, default.unwrap_or("NULL".into()))).unzip();
+        let (names, values) = (clause("SELECT", &names), clause("SELECT", &values));
+        rows = format!("{names}\nFROM {}\nUNION ALL\n{values}", target.name.sql());
+    }
+    let mut query = Layers::starting_with("_snowplan_live", &rows);
     add_layers(&mut query, &named);
     let statement = target.statement(query.select(&measures, ""));
     part.push(Step {
@@ -84,7 +99,8 @@ pub(crate) fn rebuild(target: &Target, kept: &Rebuild) -> Step {
             }
         }
         let traits = kept.columns.get(&live.name);
-        clauses.extend(traits.into_iter().flat_map(constraints));
+        let retype = written.and_then(|column| of(target, column));
+        clauses.extend(traits.into_iter().flat_map(|traits| constraints(traits, retype.as_ref())));
         if let Ok(name) = Ident::new(&live.name) {
             clauses.extend(evolve::with_tags(target, Some(&name)));
         }
@@ -92,7 +108,6 @@ pub(crate) fn rebuild(target: &Target, kept: &Rebuild) -> Step {
             clauses.push(format!("COMMENT {}", target.spec.sql.literal(comment)));
         }
         columns.push(clauses.join(" "));
-        let retype = written.and_then(|column| of(target, column));
         values.push(aliased(&retype.map_or(quote(&live.name), |retype| retype.value()), &quote(&live.name)));
     }
     for column in target.columns.iter().filter(|column| column.state == State::New) {
@@ -116,15 +131,23 @@ pub(crate) fn rebuild(target: &Target, kept: &Rebuild) -> Step {
     step.hazard(Hazard::AltersTable).hazard(Hazard::ChangesTypes).hazard(Hazard::RecreatesTable)
 }
 
-fn constraints(traits: &ColumnTraits) -> Vec<String> {
+fn constraints(traits: &ColumnTraits, retype: Option<&Retype>) -> Vec<String> {
     let mut clauses = Vec::new();
     if traits.is_required {
         clauses.push("NOT NULL".into());
     }
     if let Some(default) = &traits.default {
+        // A default must be of its column's family. A sequence may not be cast, and suits any number.
+        let crosses = retype.filter(|retype| retype.from.digits().is_none() || retype.to.digits().is_none());
+        let default = crosses.map_or(default.clone(), |own| Retype { column: held(own, default), ..*own }.value());
         clauses.push(format!("DEFAULT {default}"));
     }
     clauses
+}
+
+/// A default, as the column holds it so far.
+fn held(retype: &Retype, default: &str) -> String {
+    format!("CAST({default} AS {})", retype.sql.type_name(retype.from))
 }
 
 fn options(target: &Target, kept: &Rebuild) -> Vec<String> {

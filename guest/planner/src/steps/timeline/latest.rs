@@ -51,8 +51,9 @@ fn is_remembered(inputs: &TimelineInputs, timeline: &Timeline) -> String {
         reasons.push(IS_PRESENT.into());
     }
     let is_kept = if reasons.is_empty() { "FALSE".into() } else { any(&reasons) };
-    // Under a newer partial row, a hard delete still holds older values back.
-    let matters = if has_masks && !timeline.is_soft { format!("{TURN} = {LAST_DELETE}") } else { is_last.clone() };
+    // Under a newer partial row, a hard delete still holds older values back: of columns that are yet to come, too.
+    let is_partial = timeline.spec.feed.partial.is_some();
+    let matters = if is_partial && !timeline.is_soft { format!("{TURN} = {LAST_DELETE}") } else { is_last.clone() };
     let mut branches = vec![(IS_DELETE.to_owned(), all(&[is_kept, matters]))];
     if !has_masks {
         return case(None, &branches, Some("FALSE"));

@@ -42,7 +42,7 @@ fn a_late_partial_row_fills_only_the_cells_that_nothing_newer_has_set() {
 fn a_delete_holds_older_cells_back_from_the_row_that_follows_it() {
     let deletes = json!({ "column": "a", "values": ["delete"], "remember": true });
     let mut loads = Loads::new(json!({ "unchanged": { "absent": true }, "deletes": deletes }));
-    loads.load(&[change(2, "delete"), json!({ "id": 1, "v": 3, "a": "x", "c": "new" })]);
+    loads.load(&[change(2, "delete"), json!({ "id": 1, "v": 3, "a": "x" })]);
     loads.load(&[json!({ "id": 1, "v": 1, "b": "stale" })]);
     assert_eq!(loads.select("SELECT v, a, b FROM t"), ["3 x -"]);
 }
