@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use snowplan_model::checkup::Checked;
 use snowplan_model::plan::Plan;
-use snowplan_model::protocol::questions::{Inquiry, Pause, Resume};
+use snowplan_model::protocol::questions::{Answer, Inquiry, Pause, Question, Resume};
 use snowplan_model::protocol::runs::{FailedRun, Run};
 use snowplan_model::protocol::{Context, Refusal, SessionNeeds, SurveyMode, SurveyedLoad};
 use wasmtime::Store;
@@ -41,7 +41,27 @@ pub(crate) struct Conversation<T> {
     round: Arc<Round<T>>,
 }
 
+/// Answers the planner's questions.
+pub(crate) trait Answerer {
+    fn answer(&mut self, question: Question) -> impl Future<Output = Result<Answer, Error>> + Send;
+}
+
 impl<T: Send + 'static> Conversation<T> {
+    pub(crate) async fn finish(&self, answerer: &mut impl Answerer) -> Result<T, Error> {
+        let mut resume = None;
+        loop {
+            let Inquiry { notes, questions } = match self.advance(resume).await? {
+                Ok(result) => return Ok(result),
+                Err(inquiry) => inquiry,
+            };
+            let mut answers = Vec::new();
+            for question in questions {
+                answers.push(answerer.answer(question).await?);
+            }
+            resume = Some(Resume { notes, answers });
+        }
+    }
+
     /// Gives the result, or what the planner must know first.
     pub(crate) async fn advance(&self, resume: Option<Resume>) -> Result<Result<T, Inquiry>, Error> {
         let round = Arc::clone(&self.round);

@@ -49,7 +49,7 @@ impl Job {
         mode: SurveyMode,
     ) -> Result<Facts, Error> {
         runner.turn_to(&self.lookups);
-        Facts::from_json(&runner.converse(self.planner.survey(context, &self.request, mode)).await?)
+        Facts::from_json(&self.planner.survey(context, &self.request, mode).finish(runner).await?)
     }
 
     /// The plan that it would run by itself.

@@ -113,7 +113,7 @@ impl Loader {
     ) -> Result<T, Error> {
         let control = Control::start(LoadOptions::default());
         let mut runner = self.open(source, options, &control).await?;
-        let outcome = runner.converse(conversation).await;
+        let outcome = conversation.finish(&mut runner).await;
         runner.finish().await;
         outcome
     }

@@ -37,7 +37,15 @@ impl fmt::Display for Script<'_> {
                 Some(Parameter::Count(_) | Parameter::ElapsedMs) => {
                     Some("its counts and how long it took; left empty, as here, they are NULL")
                 }
-                _ => None,
+                Some(
+                    Parameter::Folder
+                    | Parameter::Rows(_)
+                    | Parameter::LocalPath(_)
+                    | Parameter::OpenFile(_)
+                    | Parameter::CleanCopy(_)
+                    | Parameter::JoinedCopy(_),
+                )
+                | None => None,
             };
             if let Some(remark) = remark {
                 writeln!(f, "-- a load binds {remark}")?;

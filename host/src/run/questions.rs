@@ -1,38 +1,18 @@
-//! Answers the planner's questions until it has its result.
+//! Answers the planner's questions on the runner's session.
 
 use std::io::Cursor;
 
 use snowplan_model::plan::Effect;
-use snowplan_model::protocol::questions::{
-    Answer, Ask, Failure, Inquiry, Question, ResultRows, Resume, SampleUpload, Tolerated,
-};
+use snowplan_model::protocol::questions::{Answer, Ask, Failure, Question, ResultRows, SampleUpload, Tolerated};
 
 use super::Runner;
 use crate::error::{Error, ErrorKind};
 use crate::options::Event;
-use crate::planner::Conversation;
+use crate::planner::Answerer;
 use crate::session::{Rows, Upload};
 
-impl Runner<'_> {
-    pub(crate) async fn converse<T: Send + 'static>(&mut self, conversation: Conversation<T>) -> Result<T, Error> {
-        let mut resume = None;
-        loop {
-            let Inquiry { notes, questions } = match conversation.advance(resume).await? {
-                Ok(result) => return Ok(result),
-                Err(inquiry) => inquiry,
-            };
-            let mut answers = Vec::new();
-            for question in questions {
-                answers.push(self.answer(question).await?);
-            }
-            resume = Some(Resume { notes, answers });
-        }
-    }
-
-    pub(crate) async fn answer(
-        &mut self,
-        Question { purpose, ask, tolerates, undo, .. }: Question,
-    ) -> Result<Answer, Error> {
+impl Answerer for Runner<'_> {
+    async fn answer(&mut self, Question { purpose, ask, tolerates, undo, .. }: Question) -> Result<Answer, Error> {
         tracing::debug!(purpose, "survey");
         self.control.emit(Event::Surveying { purpose: purpose.clone() });
         self.undo.extend(undo);
@@ -48,7 +28,9 @@ impl Runner<'_> {
             .or_else(|error| tolerate(&tolerates, error))
             .map_err(|error| error.at_step(format!("survey: {purpose}")))
     }
+}
 
+impl Runner<'_> {
     async fn upload_samples(&mut self, SampleUpload { sql, files }: SampleUpload) -> Result<Answer, Error> {
         let upload =
             |(name, text): (String, String)| Upload::new(name, move || Ok(Box::new(Cursor::new(text.clone()))));

@@ -32,7 +32,12 @@ impl RunState {
             }
             Parameter::Count(count) => Some(self.counts.get(count).map_or(0, |sum| (*sum).max(0)).to_string()),
             Parameter::ElapsedMs => Some(elapsed_ms.to_string()),
-            _ => None,
+            Parameter::Folder
+            | Parameter::Rows(_)
+            | Parameter::LocalPath(_)
+            | Parameter::OpenFile(_)
+            | Parameter::CleanCopy(_)
+            | Parameter::JoinedCopy(_) => None,
         };
         parameters.iter().filter_map(|parameter| Some((parameter.clone(), value(parameter)?))).collect()
     }

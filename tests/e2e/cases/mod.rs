@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use snowplan::Dialect;
 
-use crate::support::grammar::sqlfluff;
+use crate::support::grammar::{assert_parses, assert_sent_parses, sqlfluff};
 use crate::support::site::{Site, repository};
 
 /// A module of tests, each of which runs the folder of its name through `$runner`.
@@ -104,8 +104,8 @@ async fn on_stand_in(name: &str) {
     let site = Site::new(Dialect::Snowflake);
     let history = run::case(&site, name).await;
     history.surveys.assert_stored(name);
-    let (parsed, report) = sqlfluff(&[crate::support::loads::sent(&site), history.explanations].concat());
-    assert!(parsed, "{report}");
+    assert_sent_parses(&site);
+    assert_parses(&history.explanations);
 }
 
 async fn on_snowflake(name: &str) {

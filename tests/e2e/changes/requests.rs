@@ -1,10 +1,9 @@
 //! Combinations that have no meaning, hazards, and saved plans.
 
-use snowplan::{Dialect, ErrorKind, Hazard, LoadOptions, Plan, PlanOptions};
+use snowplan::{Dialect, Hazard, LoadOptions, Plan, PlanOptions};
 
 use super::{RANKED, REMEMBERED, feed};
 use crate::support::advice::follow;
-use crate::support::loads::try_load;
 use crate::support::site::{Site, on_both_engines};
 
 const ROWS: &str = "id,v,op,a\n1,1,u,x\n";
@@ -30,19 +29,6 @@ async fn a_combination_with_no_meaning_says_why_and_what_to_set() {
     ] {
         site.sql("DROP TABLE IF EXISTS t").await;
         follow(&site, &request, "a.csv", &[cause]).await;
-    }
-    for (request, cause) in [
-        (format!("{keyed}mode = 'history'"), "when each change happened"),
-        (format!("{keyed}mode = 'history'\nsnapshot = {{}}"), "when the snapshot was taken"),
-        (format!("{keyed}snapshot.as_of = '2026-02-30'"), "is not a date"),
-        (format!("{keyed}snapshot.as_of = '2026-01-02T10:00+99:99'"), "is not a date"),
-        (format!("{history}history.to = 'v'"), "and nothing else"),
-        (format!("{RANKED}unchanged = {{ null = true, columns = ['v'] }}"), "cannot be unchanged"),
-        (format!("{RANKED}deletes.remember = true"), "which column marks a delete"),
-        ("mode = 'replace'\nreplace_where.a = {}".into(), "has no end"),
-    ] {
-        let error = try_load(&site, &request, "a.csv").await.unwrap_err();
-        assert!(error.kind() == ErrorKind::BadRequest && error.message().contains(cause), "{error}");
     }
 }
 

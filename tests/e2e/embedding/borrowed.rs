@@ -194,18 +194,27 @@ async fn nothing_stays_after_data_is_refused(site: Site) {
     }
 }
 
-async fn nothing_stays_after_a_failure_or_a_cancellation_at_any_statement(site: Site) {
+/// `fault` gives the one to set off at a statement, if any.
+async fn nothing_stays_at_any_statement(site: Site, fault: fn(usize, &str) -> Option<Fault>) {
     let mut lender = Lender::new(site).await;
     let request = lender.request(EVERYTHING);
     lender.load(&request, Fault::None).await.unwrap();
     let commit = lender.sent.iter().position(|sql| sql == "COMMIT").unwrap();
-    // The clean-up after a sampled plan may fail and the load go on.
-    let vital: Vec<usize> = (0..=commit).filter(|at| !cleans_up(&lender.sent[*at])).collect();
-    for fault in vital.into_iter().map(Fault::Fail).chain((0..commit).map(Fault::Cancel)) {
+    let faults: Vec<Fault> = (0..=commit).filter_map(|at| fault(at, &lender.sent[at])).collect();
+    for fault in faults {
         lender.load(&request, fault).await.unwrap_err();
         let changes = lender.changes().await;
         lender.assert_none(&changes, fault);
     }
+}
+
+async fn nothing_stays_after_a_failure_at_any_statement(site: Site) {
+    // The clean-up after a sampled plan may fail and the load go on.
+    nothing_stays_at_any_statement(site, |at, sql| (!cleans_up(sql)).then_some(Fault::Fail(at))).await;
+}
+
+async fn nothing_stays_after_a_cancellation_at_any_statement(site: Site) {
+    nothing_stays_at_any_statement(site, |at, sql| (sql != "COMMIT").then_some(Fault::Cancel(at))).await;
 }
 
 /// Shows that the tests above can fail, and that their load makes one of everything.
@@ -223,7 +232,8 @@ async fn without_its_clean_up_a_load_leaves_everything(site: Site) {
 on_both_engines!(
     nothing_stays_after_a_load_in_any_mode,
     nothing_stays_after_data_is_refused,
-    nothing_stays_after_a_failure_or_a_cancellation_at_any_statement,
+    nothing_stays_after_a_failure_at_any_statement,
+    nothing_stays_after_a_cancellation_at_any_statement,
     without_its_clean_up_a_load_leaves_everything,
 );
 

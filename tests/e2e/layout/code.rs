@@ -104,22 +104,22 @@ impl Code {
     }
 
     pub(super) fn assert_wildcards_on_model_enums_refuse(&self) {
-        let of_model = Regex::new(&format!(r"^\s*(?:Some\()?(?:{})::[A-Z][a-z].*=>", model_enums().join("|"))).unwrap();
+        let of_model = Regex::new(&format!(r"\b(?:{})::[A-Z][a-z].*=>", model_enums().join("|"))).unwrap();
         let wildcard = Regex::new(r"^(?:Some\()?(?:_|other)\)? =>").unwrap();
-        let refusal = Regex::new(r"=> (?:return )?(?:Err\(|None)").unwrap();
-        let (mut arms, mut silent) = (0, Vec::new());
+        let refusal = Regex::new(r"=> (?:Err\(|return (?:Err\(|None))").unwrap();
+        let mut wildcards = 0;
         for (file, code) in &self.0 {
             let lines: Vec<&str> = code.lines().filter(|line| !line.trim().is_empty()).collect();
             for (at, line) in lines.iter().enumerate() {
-                arms += usize::from(of_model.is_match(line));
                 if wildcard.is_match(line.trim_start())
                     && arms_before(&lines, at).iter().any(|arm| of_model.is_match(arm))
                 {
-                    silent.extend((!refusal.is_match(line)).then(|| format!("{file}: {line}")));
+                    assert!(refusal.is_match(line), "{file}: {line}");
+                    wildcards += 1;
                 }
             }
         }
-        assert!(arms > 0 && silent.is_empty(), "{silent:#?}");
+        assert!(wildcards > 0);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Whichever statement fails, both tables have their old rows or both have their new ones.
 
 use snowplan::SessionErrorKind::{Lost, Rejected, Unresolved};
-use snowplan::{ErrorKind, Event, LoadOptions, Phase};
+use snowplan::{ErrorKind, Event, LoadOptions, Phase, SessionErrorKind};
 
 use super::{FIRST, SECOND, SHOP, counts, day, pipeline, reports, shop, stock, together};
 use crate::support::site::{Site, on_every_site};
@@ -15,7 +15,7 @@ async fn reset(site: &Site) {
     }
 }
 
-async fn at_every_step(site: Site) {
+async fn at_every_step(site: Site, when: When, kind: SessionErrorKind) {
     stock(&site);
     reset(&site).await;
     let (pipeline, (loader, trap)) = (pipeline(&site, &together(SHOP), &day("2")), trapped(&site, str::to_owned));
@@ -35,32 +35,41 @@ async fn at_every_step(site: Site) {
     for at in statements - phases.len()..statements {
         let is_commit = at + 1 == statements;
         let is_publishing = phases[at + phases.len() - statements] == Phase::Publish;
-        for (when, kind) in [(When::Before, Rejected), (When::After, Unresolved), (When::After, Lost)] {
-            if kind != Rejected && !is_publishing && site.account().is_some() {
-                continue;
-            }
-            reset(&site).await;
-            *trap.lock().unwrap() = Some((at, when, kind));
-            let outcomes = loader.load_pipeline(&pipeline, LoadOptions::default()).await;
-            let fault = format!("{kind:?} at {at} of {statements}: {outcomes:?}");
-            assert!(trap.lock().unwrap().is_none(), "{fault}");
-            let kinds: Vec<_> = outcomes.iter().map(|own| own.as_ref().err().map(snowplan::Error::kind)).collect();
-            let (failure, rows) = match kind {
-                Rejected => (Some(ErrorKind::Engine), FIRST),
-                _ if is_commit => (Some(ErrorKind::OutcomeUnknown), SECOND),
-                Lost => (None, SECOND),
-                _ => (Some(ErrorKind::Unavailable), FIRST),
-            };
-            assert_eq!(kinds, [failure; 2], "{fault}");
-            assert_eq!(shop(&site).await, rows, "{fault}");
-            let recorded =
-                site.try_sql("SELECT file_name FROM _snowplan_files").await.map_or(0, |found| found.rows.len());
-            assert_eq!(recorded, if rows == FIRST { 0 } else { 2 }, "{fault}");
-            if failure.is_none() {
-                assert_eq!(counts(&reports(outcomes)), expected, "{fault}");
-            }
+        if kind != Rejected && !is_publishing && site.account().is_some() {
+            continue;
+        }
+        reset(&site).await;
+        *trap.lock().unwrap() = Some((at, when, kind));
+        let outcomes = loader.load_pipeline(&pipeline, LoadOptions::default()).await;
+        let fault = format!("{kind:?} at {at} of {statements}: {outcomes:?}");
+        assert!(trap.lock().unwrap().is_none(), "{fault}");
+        let kinds: Vec<_> = outcomes.iter().map(|own| own.as_ref().err().map(snowplan::Error::kind)).collect();
+        let (failure, rows) = match kind {
+            Rejected => (Some(ErrorKind::Engine), FIRST),
+            _ if is_commit => (Some(ErrorKind::OutcomeUnknown), SECOND),
+            Lost => (None, SECOND),
+            _ => (Some(ErrorKind::Unavailable), FIRST),
+        };
+        assert_eq!(kinds, [failure; 2], "{fault}");
+        assert_eq!(shop(&site).await, rows, "{fault}");
+        let recorded = site.try_sql("SELECT file_name FROM _snowplan_files").await.map_or(0, |found| found.rows.len());
+        assert_eq!(recorded, if rows == FIRST { 0 } else { 2 }, "{fault}");
+        if failure.is_none() {
+            assert_eq!(counts(&reports(outcomes)), expected, "{fault}");
         }
     }
 }
 
-on_every_site!(at_every_step);
+async fn an_error_at_every_step(site: Site) {
+    at_every_step(site, When::Before, Rejected).await;
+}
+
+async fn a_lost_answer_at_every_step(site: Site) {
+    at_every_step(site, When::After, Unresolved).await;
+}
+
+async fn a_lost_session_at_every_step(site: Site) {
+    at_every_step(site, When::After, Lost).await;
+}
+
+on_every_site!(an_error_at_every_step, a_lost_answer_at_every_step, a_lost_session_at_every_step);

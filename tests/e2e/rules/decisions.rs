@@ -6,7 +6,7 @@ use snowplan::{Dialect, ErrorKind, PlanOptions};
 
 use super::fixture::{running, saying};
 use super::{REQUEST, counts, done, install, load};
-use crate::support::grammar::sqlfluff;
+use crate::support::grammar::assert_parses;
 use crate::support::loads::lines_of;
 use crate::support::site::{Site, on_both_engines, repository};
 
@@ -79,8 +79,7 @@ async fn sqlfluff_parses_every_function() {
         statements.extend(checked.sql().iter().map(|part| part.replace("rank by", "SELECT 1 FROM t ORDER BY")));
     }
     assert!(statements.len() > 30);
-    let (parsed, report) = sqlfluff(&statements);
-    assert!(parsed, "{report}");
+    assert_parses(&statements);
 }
 
 #[test]

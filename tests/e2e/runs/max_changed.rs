@@ -46,16 +46,8 @@ on_every_site!(in_a_merge);
 on_both_engines!(in_a_snapshot, in_history_a_row_counts_once, in_a_slice_and_the_keys_that_move_into_it);
 
 #[tokio::test(flavor = "multi_thread")]
-async fn it_must_be_a_share_that_can_pass() {
+async fn an_append_changes_no_live_row() {
     let site = Site::new(Dialect::DuckDb);
-    for (toml, cause) in [
-        ("checks = [{ max_changed = 20 }]", "not a share"),
-        ("checks = [{ max_changed = 0.2, min_rows = 1 }]", "exactly one"),
-        ("mode = 'replace'\nchecks = [{ max_changed = 0.2 }]", "always refuse"),
-    ] {
-        let error = feed(&site, toml, FOUR).await.unwrap_err();
-        assert!(error.kind() == ErrorKind::BadRequest && error.message().contains(cause), "{error}");
-    }
     for rows in [FOUR, "id\n1\n"] {
         feed(&site, "checks = [{ max_changed = 0 }]", rows).await.unwrap();
     }

@@ -5,8 +5,8 @@ use snowplan::SessionErrorKind::{Rejected, Unresolved};
 use snowplan::{CancelToken, Dialect, ErrorKind, Event, LoadOptions, Phase, SessionError};
 
 use super::{RANKED, RECORDED, everything, feed, runs};
-use crate::support::grammar::sqlfluff;
-use crate::support::loads::{account, dry_run, lines, load, sent, snowflake};
+use crate::support::grammar::assert_sent_parses;
+use crate::support::loads::{account, dry_run, lines, load, snowflake};
 use crate::support::site::{Site, on_both_engines, on_every_site};
 use crate::support::tap::{When, tapped};
 
@@ -154,20 +154,12 @@ async fn a_session_that_is_lost_after_its_commit_is_a_load_and_all_its_sql_parse
     let limited = format!("table = 't'\n{RECORDED}checks = [{{ max_changed = 0.1 }}]");
     dry_run(&site, &site.request(&limited, "batch.csv")).await.unwrap();
     assert_eq!(site.loader().runs(None, None).await.unwrap()[0].run_id, report.run_id);
-    let (parsed, faults) = sqlfluff(&sent(&site));
-    assert!(parsed, "{faults}");
+    assert_sent_parses(&site);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn what_cannot_work_is_refused() {
+async fn a_record_of_a_later_format_is_refused() {
     let site = Site::new(Dialect::DuckDb);
-    for (toml, remedy) in [
-        ("mode = 'replace'\nrecreate = true\nrecord_runs = true", "record_runs = false"),
-        ("primary_keys = ['id']\nreplication_keys = ['run']\ncolumns.run.metadata = 'run_id'", "scan_time"),
-    ] {
-        let error = feed(&site, toml, "id\n1\n").await.unwrap_err();
-        assert!(error.kind() == ErrorKind::BadRequest && error.advice().unwrap().contains(remedy), "{error}");
-    }
     feed(&site, "record_runs = true", "id\n1\n").await.unwrap();
     site.sql("UPDATE _snowplan_runs SET format_version = 2").await;
     assert_eq!(site.loader().runs(None, None).await.unwrap_err().advice(), Some("upgrade snowplan"));

@@ -33,7 +33,11 @@ pub(crate) fn sqlfluff(statements: &[String]) -> (bool, String) {
 /// Whatever loads have sent to the site, if it is on the stand-in, must parse.
 pub(crate) fn assert_sent_parses(site: &Site) {
     if site.account().is_some() {
-        let (parsed, report) = sqlfluff(&sent(site));
-        assert!(parsed, "{report}");
+        assert_parses(&sent(site));
     }
+}
+
+pub(crate) fn assert_parses(statements: &[String]) {
+    let (parsed, report) = sqlfluff(statements);
+    assert!(parsed, "{report}");
 }

@@ -18,18 +18,22 @@ enum End {
     Unknown,
 }
 
-/// Which kinds of fault each step meets. The one that publishes always meets all.
-#[derive(Clone, Copy, PartialEq)]
+/// Which kinds of fault each step meets.
+#[derive(Clone, Copy)]
 enum Faults {
-    All,
-    /// The host treats a kind alike whatever the load, so longer plans need not have each at each step.
+    /// One of three pairs of kinds, or on DuckDB one of three kinds. Each is a test, so that none is long.
+    Third(usize),
+    /// One kind after the other, and all at the step that publishes. The host treats a kind alike whatever the load.
     InTurn,
 }
 
 impl Faults {
     fn pick<T, const N: usize>(self, kinds: [T; N], at: usize, step: Step) -> Vec<T> {
-        let all = self == Self::All || step.publishes();
-        kinds.into_iter().zip(0..).filter(|(_, kind)| all || at % N == *kind).map(|(fault, _)| fault).collect()
+        let is_met = |kind: usize| match self {
+            Self::Third(third) => kind * 3 / N == third,
+            Self::InTurn => step.publishes() || at % N == kind,
+        };
+        kinds.into_iter().zip(0..).filter(|(_, kind)| is_met(*kind)).map(|(fault, _)| fault).collect()
     }
 }
 
@@ -107,15 +111,25 @@ async fn every_step(scene: &Scene, which: Faults) {
     }
 }
 
-async fn at_every_step(scene: Scene) {
-    every_step(&scene, Faults::All).await;
+async fn an_error_at_every_step(scene: Scene) {
+    every_step(&scene, Faults::Third(0)).await;
+}
+
+async fn a_lost_answer_at_every_step(scene: Scene) {
+    every_step(&scene, Faults::Third(1)).await;
+}
+
+async fn a_lost_session_at_every_step(scene: Scene) {
+    every_step(&scene, Faults::Third(2)).await;
 }
 
 async fn at_every_step_of_changes(scene: Scene) {
     every_step(&scene, Faults::InTurn).await;
 }
 
-in_scenes!(at_every_step: merge, replace, append);
+in_scenes!(an_error_at_every_step: merge, replace, append);
+in_scenes!(a_lost_answer_at_every_step: merge, replace, append);
+in_scenes!(a_lost_session_at_every_step: merge, replace, append);
 in_scenes!(at_every_step_of_changes: history, remembered_deletes, partial_rows, snapshot, slice, debezium);
 
 async fn a_dry_run_that_fails_at_any_step_changes_nothing(site: Site) {

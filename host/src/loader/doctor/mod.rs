@@ -4,7 +4,7 @@ mod checkup;
 
 use snowplan_model::checkup::{Checked, Standing};
 use snowplan_model::protocol::Context;
-use snowplan_model::protocol::questions::{Answer, Ask, Inquiry, Resume, SampleCounts, SampleLoad};
+use snowplan_model::protocol::questions::{Answer, Ask, Question, SampleCounts, SampleLoad};
 use snowplan_model::request::Request;
 
 pub use self::checkup::Checkup;
@@ -14,7 +14,7 @@ use super::job::Job;
 use super::sessions::{SessionSource, session_options};
 use crate::error::{Error, ErrorKind};
 use crate::options::{Event, LoadOptions};
-use crate::planner::Conversation;
+use crate::planner::Answerer;
 use crate::policy::Policy;
 use crate::request::placed;
 use crate::run::{Control, HeldSession, Runner, tolerate};
@@ -68,38 +68,17 @@ impl Loader {
                 return Ok(Checkup(vec![Checked { outcome: Standing::Fails, code, message, ..Checked::login() }]));
             }
         };
-        let checks = self.probe(&mut runner, &probes, control, context.borrowed).await;
+        // The probes must meet the session as a load would.
+        let checks = match runner.pin_parameters().await {
+            Ok(()) => {
+                probes
+                    .finish(&mut Prober { loader: self, runner: &mut runner, control, borrowed: context.borrowed })
+                    .await
+            }
+            Err(error) => Err(error),
+        };
         runner.finish().await;
         Ok(Checkup([vec![Checked::login()], checks?].concat()))
-    }
-
-    async fn probe(
-        &self,
-        runner: &mut Runner<'_>,
-        probes: &Conversation<Vec<Checked>>,
-        control: &Control,
-        borrowed: bool,
-    ) -> Result<Vec<Checked>, Error> {
-        // The probes must meet the session as a load would.
-        runner.pin_parameters().await?;
-        let mut resume = None;
-        loop {
-            let Inquiry { notes, questions } = match probes.advance(resume).await? {
-                Ok(checks) => return Ok(checks),
-                Err(inquiry) => inquiry,
-            };
-            let mut answers = Vec::new();
-            for question in questions {
-                let Ask::LoadSamples(samples) = question.ask else {
-                    answers.push(runner.answer(question).await?);
-                    continue;
-                };
-                control.emit(Event::Surveying { purpose: question.purpose });
-                let loaded = self.load_samples(runner.session(), samples, control, borrowed).await;
-                answers.push(loaded.or_else(|error| tolerate(&question.tolerates, error))?);
-            }
-            resume = Some(Resume { notes, answers });
-        }
     }
 
     /// The request is the planner's own, so the loader's policy is not asked.
@@ -134,5 +113,22 @@ impl Loader {
             inserted: report.inserted,
             updated: report.updated,
         }))
+    }
+}
+
+/// A runner that can also load samples.
+struct Prober<'a, 'session> {
+    loader: &'a Loader,
+    runner: &'a mut Runner<'session>,
+    control: &'a Control,
+    borrowed: bool,
+}
+
+impl Answerer for Prober<'_, '_> {
+    async fn answer(&mut self, question: Question) -> Result<Answer, Error> {
+        let Ask::LoadSamples(samples) = question.ask else { return self.runner.answer(question).await };
+        self.control.emit(Event::Surveying { purpose: question.purpose });
+        let loaded = self.loader.load_samples(self.runner.session(), samples, self.control, self.borrowed).await;
+        loaded.or_else(|error| tolerate(&question.tolerates, error))
     }
 }

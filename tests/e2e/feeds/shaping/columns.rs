@@ -39,8 +39,6 @@ async fn constants_and_parts_of_the_path_fill_columns(site: Site) {
 
     site.put("in/stock_latest.csv", "id\n5\n");
     refused(&site, request, "in/", &["does not match", "stock_latest.csv"]).await;
-    refused(&site, "columns.day.from_path = 'stock'", "in/", &["has no group"]).await;
-    refused(&site, "columns.day = { value = 1, from = 'a' }", "in/", &["from and value"]).await;
 }
 
 async fn a_part_of_the_path_is_proved_like_any_value(site: Site) {

@@ -114,13 +114,15 @@ impl<'s> BatchShape<'s> {
             (_, Some(column)) if layout.format != Format::Csv => {
                 remedies.push(format!("if it belongs in the table, {}", self.as_new(&column.field)));
             }
-            _ if layout.fields.len() == live.len() && live.len() > 1 => {
+            (_, Some(_)) if layout.fields.len() == live.len() && live.len() > 1 => {
                 let by_position = advice::set(&["source"], "match_by", "position");
                 let skip = advice::set(&["source"], "skip_lines", layout.skip_records as u64);
                 remedies
                     .push(format!("if it has a header of other names in the table's order, {by_position}, and {skip}"));
             }
-            _ => remedies.push("if it belongs in the table, declare one of its columns under [columns]".into()),
+            (_, Some(_)) => {
+                remedies.push("if it belongs in the table, declare one of its columns under [columns]".into())
+            }
         }
         Refusal::data(message, remedies.join("; "))
     }

@@ -44,7 +44,7 @@ impl<'a> Packing<'a> {
             Some(layout) if facts.sampled && layout.format == Format::Csv => Self::Lines(layout),
             Some(layout) if facts.sampled && layout.format == Format::Json => Self::Objects(layout),
             _ if facts.layouts.iter().any(has_odd_records) => Self::Numbered,
-            _ => Self::Values,
+            Some(_) | None => Self::Values,
         }
     }
 

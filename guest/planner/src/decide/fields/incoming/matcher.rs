@@ -151,7 +151,12 @@ impl<'a> Matcher<'a> {
             Feed::Derived(Derived::Metadata(Metadata::RowNumber)) => {
                 column.slots = vec![own_column(RECORD, ColumnType::BIGINT)]
             }
-            _ => match column
+            Feed::Field(_)
+            | Feed::Derived(
+                Derived::Select(_)
+                | Derived::Expression(_)
+                | Derived::Metadata(Metadata::ModifiedTime | Metadata::ScanTime | Metadata::ContentKey | Metadata::RunId),
+            ) => match column
                 .slots
                 .iter_mut()
                 .find(|slot| slot.preset.is_none() && slot.raw == raw && slot.spelling == *spelling)

@@ -53,7 +53,7 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
             let message = format!("{path} has a truncate, and there is no table yet to remember it for");
             return Err(Refusal::data(message, "load it together with a file that has rows, or after one").into());
         }
-        _ => {}
+        Some(_) | None => {}
     }
     for file in &mut facts.files {
         // The host has counted tombstones too.
