@@ -113,7 +113,7 @@ def main() -> None:
     options = parser.parse_args()
 
     request = json.dumps(tomllib.loads(options.request.read_text("utf-8")))
-    context = record(dialect=options.dialect, run_id=options.run_id, borrowed=False, dry_run=False)
+    context = record(dialect=options.dialect, run_id=options.run_id, borrowed=False, dry_run=False, pins_files=True)
     planner = Planner(options.component)
     if options.facts:
         facts = options.facts.read_text("utf-8")

@@ -58,6 +58,16 @@ impl ErrorKind {
     }
 }
 
+/// Why a load may start again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Restart {
+    LostSession,
+    /// A statement failed as it would if another load had just altered the table.
+    StaleFacts,
+    /// Another load has published first.
+    Overtaken,
+}
+
 #[derive(Clone, Debug)]
 struct Inner {
     kind: ErrorKind,
@@ -72,7 +82,7 @@ struct Inner {
     step: Option<String>,
     code: Option<String>,
     query_id: Option<String>,
-    restarts: bool,
+    restart: Option<Restart>,
     /// Among loads that publish together, the one that is at fault.
     load: Option<usize>,
     is_secondary: bool,
@@ -92,7 +102,7 @@ impl Error {
             step: None,
             code: None,
             query_id: None,
-            restarts: false,
+            restart: None,
             load: None,
             is_secondary: false,
         }))
@@ -154,15 +164,15 @@ impl Error {
         self
     }
 
-    /// Marks a failure after which the whole load should start again at once, on a new session.
-    pub(crate) fn restarting(mut self) -> Self {
-        self.0.restarts = true;
+    /// Marks a failure after which the whole load should start again.
+    pub(crate) fn restarting(mut self, why: Restart) -> Self {
+        self.0.restart = Some(why);
         self
     }
 
-    /// Never while the load may have been published.
-    pub(crate) fn restarts(&self) -> bool {
-        self.0.restarts && self.0.kind != ErrorKind::OutcomeUnknown
+    /// None while the load may have been published.
+    pub(crate) fn restart(&self) -> Option<Restart> {
+        self.0.restart.filter(|_| self.0.kind != ErrorKind::OutcomeUnknown)
     }
 
     pub(crate) fn in_load(mut self, at: usize) -> Self {
@@ -277,7 +287,7 @@ impl From<SessionError> for Error {
         let mut converted = Self::new(kind, error.message);
         let inner = &mut converted.0;
         (inner.advice, inner.code, inner.query_id) = (error.advice, error.code, error.query_id);
-        inner.restarts = error.kind == SessionErrorKind::Lost;
+        inner.restart = (error.kind == SessionErrorKind::Lost).then_some(Restart::LostSession);
         converted
     }
 }

@@ -122,7 +122,7 @@ pub enum Event {
         /// How long it took.
         elapsed: Duration,
     },
-    /// Nothing was published, and the load starts again from its survey, on a new session.
+    /// Nothing was published, and the load starts again from its survey.
     #[non_exhaustive]
     Restarting {
         /// What went wrong.

@@ -101,9 +101,9 @@ impl Planner {
         self.converse(move |guest, store, resume| guest.call_survey(store, &context, &request, mode.convert(), resume))
     }
 
-    pub(crate) fn doctor(&self, context: &Context, request: Option<String>) -> Conversation<Vec<Checked>> {
+    pub(crate) fn doctor(&self, context: &Context, requests: Vec<String>) -> Conversation<Vec<Checked>> {
         let context = context.clone().convert();
-        self.converse(move |guest, store, resume| guest.call_doctor(store, &context, request.as_ref(), resume))
+        self.converse(move |guest, store, resume| guest.call_doctor(store, &context, &requests, resume))
     }
 
     pub(crate) fn list_runs(

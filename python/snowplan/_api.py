@@ -37,6 +37,7 @@ def load(
     only: str | Iterable[str] = (),
     dry_run: bool = False,
     force: bool = False,
+    mark_loaded: bool = False,
     deny: str | Iterable[str] = (),
     timeout: float | None = None,
     memory_limit: int | None = None,
@@ -57,6 +58,7 @@ def load(
         only: Keeps just the pipeline's loads into these tables.
         dry_run: Reports what the load would do, and changes nothing.
         force: Loads files even if they are recorded as loaded.
+        mark_loaded: Records the files as loaded, and loads no row: for a table that another loader has filled.
         deny: Fails, with nothing changed, if a step has one of these hazards.
         timeout: Cancels a load that takes more seconds than this.
         memory_limit: Keeps the buffers of a DuckDB file within this many bytes, and spills the rest to disk.
@@ -71,7 +73,7 @@ def load(
         raise BadRequest(f"timeout cannot be {timeout!r}", "give a number of seconds above zero, or None")
     engine = _call.Engine(duckdb, snowflake, memory_limit)
     action = {"load": {"dry_run": bool(dry_run), "timeout": timeout}}
-    arguments = _arguments(action, request, data, variables, only, force, deny)
+    arguments = _arguments(action, request, data, variables, only, force, deny) | {"mark_loaded": bool(mark_loaded)}
     return _call.report(arguments, _call.run(arguments, data, engine, progress))
 
 

@@ -5,7 +5,10 @@ import json
 import logging
 import os
 import sys
+import threading
+import weakref
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from snowplan import _data, _errors, _json, _native, _results
@@ -14,6 +17,8 @@ from snowplan._results import Event, Report
 
 _LOG = logging.getLogger("snowplan")
 _LEVELS = {"surveying": logging.DEBUG, "uploading": logging.DEBUG, "restarting": logging.WARNING}
+_NO_FILES = (":memory:", "md:")
+_TURNS: "weakref.WeakKeyDictionary[object, threading.RLock]" = weakref.WeakKeyDictionary()
 
 
 class Engine:
@@ -23,7 +28,7 @@ class Engine:
         self.json: dict[str, Any]
         self._connection = None
         if snowflake is None or snowflake is False:
-            self._choose_duckdb("snowplan.duckdb" if duckdb is None else duckdb, memory_limit)
+            self._choose_duckdb(duckdb, memory_limit)
         elif duckdb is None:
             self._choose_snowflake(snowflake)
         else:
@@ -36,9 +41,10 @@ class Engine:
     def _choose_duckdb(self, given: Any, memory_limit: int | None) -> None:
         if _is_of(given, "duckdb", "DuckDBPyConnection"):
             self.json, self._connection = {"duckdb_connection": {}}, given
-        elif isinstance(given, str | os.PathLike) and not os.fspath(given).startswith((":memory:", "md:")):
+        elif given is None or (isinstance(given, str | os.PathLike) and not os.fspath(given).startswith(_NO_FILES)):
             limit = int(memory_limit) if is_between(memory_limit, 0, 1e18) and memory_limit else None
-            self.json = {"duckdb_file": {"path": given, "memory_limit": limit}}
+            path = "snowplan.duckdb" if given is None else given
+            self.json = {"duckdb_file": {"path": path, "memory_limit": limit, "is_default": given is None}}
         else:
             raise BadRequest(f"duckdb cannot be {given!r}", "give a file's path, or a connection from duckdb.connect")
 
@@ -53,6 +59,11 @@ class Engine:
             raise BadRequest(
                 message, "give True, a connection's name, or a connection from snowflake.connector.connect"
             )
+
+    def turn(self) -> AbstractContextManager[object]:
+        """A Snowflake connection has one transaction, so the threads that share it take turns."""
+        is_one_session = "snowflake_connection" in self.json
+        return _TURNS.setdefault(self._connection, threading.RLock()) if is_one_session else nullcontext()
 
     def borrow(self) -> object:
         """What runs statements on the caller's connection, if there is one."""
@@ -133,7 +144,8 @@ def run(
         # The data may come from the connection itself, and any other statement there would cut it short.
         if data is not None:
             _data.spool(call, data)
-        outcome = _wait(call, engine and engine.borrow(), progress)
+        with engine.turn() if engine else nullcontext():
+            outcome = _wait(call, engine and engine.borrow(), progress)
     except _native.Failed as failure:
         raise _errors.from_json(json.loads(failure.args[0]), file) from None
     if outcome is None:

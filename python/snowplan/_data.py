@@ -10,6 +10,7 @@ from snowplan import _json, _native
 from snowplan._errors import BadRequest, DataRefused
 
 _LINES_AT_ONCE = 1000
+_OF_COLUMNS = ("Conversion failed for column", "Duplicate column names")
 _TAKES = "give a data frame, an iterable of frames, or an iterable of dicts; name files in the request's source.path"
 
 
@@ -39,8 +40,9 @@ def _stream(frame: Any) -> object:
     except ImportError as error:
         raise BadRequest(f"cannot read the frame: {error}", "pandas needs pyarrow for this; install it") from error
     except (ArithmeticError, NotImplementedError, TypeError, ValueError) as error:
-        advice = "give each column one type and a name of its own"
-        raise DataRefused(f"cannot turn the frame into Arrow: {error}", advice) from error
+        said = [each for each in map(str, error.args) if each.startswith(_OF_COLUMNS)] or [type(error).__name__]
+    # Arrow's other words may quote a hidden value, so its error is not even the context.
+    raise DataRefused(f"cannot turn the frame into Arrow: {said[0]}", "give each column one type and a name of its own")
 
 
 def _with_named_index(frame: Any) -> Any:

@@ -32,6 +32,8 @@ _SESSION = """
     SET SESSION python_enable_replacements = false
 """
 _OR_PATH = "or close the connection and give the file's path"
+# A connection holds one result, so threads that share it would fetch each other's.
+_ASKING = threading.Lock()
 
 
 class Database:
@@ -42,8 +44,9 @@ class Database:
             message = f"the connection is of DuckDB {duckdb.__version__}, and loads need {_OLDEST}.0 or later"
             raise BadRequest(message, f"upgrade the duckdb package, {_OR_PATH}")
         try:
-            is_busy = _is_in_transaction(connection)
-            settings = dict(connection.execute("SELECT name, value FROM duckdb_settings()").fetchall())
+            with _ASKING:
+                is_busy = _is_in_transaction(connection)
+                settings = dict(connection.execute("SELECT name, value FROM duckdb_settings()").fetchall())
         except duckdb.Error as error:
             raise BadRequest(f"cannot use the connection: {error}", "give one that is open and idle") from error
         if is_busy:

@@ -102,7 +102,11 @@ fn converted(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch, Fai
     let mut columns = Vec::new();
     for (column, field) in batch.columns().iter().zip(schema.fields()) {
         let column = cast_with_options(column, field.data_type(), &strictly);
-        columns.push(column.map_err(|error| unreadable(format!("in {}: {error}", field.name())))?);
+        // Arrow's own words would quote the value, which may be a hidden one.
+        columns.push(
+            column
+                .map_err(|_| unreadable(format!("a value of {} does not fit {}", field.name(), field.data_type())))?,
+        );
     }
     RecordBatch::try_new(Arc::clone(schema), columns).map_err(unreadable)
 }

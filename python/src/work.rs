@@ -14,6 +14,7 @@ use snowplan::{
     CancelToken, Dialect, DuckDb, Error, ErrorKind, Event, Facts, Hazard, Input, LoadOptions, Loader, Pipeline,
     PipelineOptions, PipelinePlan, PlanOptions, Report, Request, Snowflake, SnowflakeConfig,
 };
+use snowplan_cli::Overrides;
 use tokio::sync::Notify;
 
 use crate::failure::Failure;
@@ -31,6 +32,8 @@ struct Arguments {
     engine: Option<EngineInput>,
     #[serde(default)]
     force: bool,
+    #[serde(default)]
+    mark_loaded: bool,
     #[serde(default)]
     deny: Vec<String>,
     #[serde(default)]
@@ -58,7 +61,7 @@ enum RequestInput {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum EngineInput {
-    DuckdbFile { path: PathBuf, memory_limit: Option<u64> },
+    DuckdbFile { path: PathBuf, memory_limit: Option<u64>, is_default: bool },
     SnowflakeSettings { name: Option<String> },
     DuckdbConnection {},
     SnowflakeConnection {},
@@ -110,17 +113,22 @@ impl Work {
             Some(RequestInput::Text(text)) => Pipeline::parse(text, &options)?,
             None => Request::default().into(),
         };
-        let pipeline = snowplan_cli::complete(pipeline, None, arguments.force);
+        let is_default_engine = matches!(arguments.engine, Some(EngineInput::DuckdbFile { is_default: true, .. }));
+        let overrides =
+            Overrides { source: None, force: arguments.force, mark_loaded: arguments.mark_loaded, is_default_engine };
+        let pipeline = overrides.complete(pipeline)?;
         Ok(Self { arguments, denied, pipeline, input: None })
     }
 
     /// Has the request read what `spool` gives in place of its source. `name` says what format that is in.
     pub(crate) fn read_from(&mut self, name: &str, spool: impl FnOnce() -> PyResult<Input>) -> PyResult<()> {
-        let [Request { source, .. }] = self.pipeline.requests_mut() else {
+        let [Request { source, track_files, .. }] = self.pipeline.requests_mut() else {
             let message = "data is the rows of one load, and the pipeline has several";
             return Err(Failure::bad_request(message, "pick its table with only=, or leave data out").into());
         };
-        snowplan_cli::redirect(source, self.input.insert(spool()?).path_for(&Source::path(name)));
+        snowplan_cli::redirect(source, self.input.insert(spool()?).path_for(&Source::path(name)), true);
+        // It is no file: the same rows, given twice, are meant twice.
+        *track_files = Some(false.into());
         (source.format, source.file_format) = (None, None);
         Ok(())
     }
@@ -146,7 +154,7 @@ impl Work {
         let mut builder = self.input.iter().cloned().fold(snowplan_cli::offline(), snowplan::LoaderBuilder::input);
         let mut session = None;
         match (&self.arguments.engine, connection) {
-            (Some(EngineInput::DuckdbFile { path, memory_limit }), None) => {
+            (Some(EngineInput::DuckdbFile { path, memory_limit, .. }), None) => {
                 builder = builder.engine(memory_limit.iter().copied().fold(DuckDb::file(path), DuckDb::memory_limit));
             }
             (Some(EngineInput::SnowflakeSettings { name }), None) => {

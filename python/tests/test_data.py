@@ -167,7 +167,11 @@ BATCH = pa.record_batch({"a": [2]})
         (lambda: [BATCH, pa.record_batch({"b": [2]})], snowplan.DataRefused, "a later frame has b"),
         (lambda: [BATCH, {"a": 3}], snowplan.BadRequest, "a dict among its frames"),
         (lambda: pa.table({"a": pa.array([[1]], pa.list_(pa.duration("s")))}), snowplan.DataRefused, "Duration"),
-        (lambda: pa.table({"a": pa.array([2**62], pa.timestamp("s"))}), snowplan.DataRefused, "in a: "),
+        (
+            lambda: pa.table({"a": pa.array([2**62], pa.timestamp("s"))}),
+            snowplan.DataRefused,
+            "a value of a does not fit",
+        ),
         (lambda: pandas.DataFrame({"a": pandas.period_range("2026", periods=1)}), snowplan.DataRefused, "period"),
         (lambda: pandas.DataFrame({"a": [1, "x"]}), snowplan.DataRefused, "one type"),
         (lambda: pandas.DataFrame({"a": [dt.date.min, dt.datetime.max]}), snowplan.DataRefused, "mixes dates"),

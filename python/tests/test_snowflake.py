@@ -1,9 +1,11 @@
 """Loads on a connection of Snowflake's own driver, against the stand-in."""
 
+import os
 import tempfile
 from pathlib import Path
 
 import pytest
+from conftest import script
 
 import snowplan
 from standin.tests.test_put import use_cloud
@@ -99,7 +101,7 @@ def test_snowflakes_refusal_keeps_its_code_and_gets_advice(account):
 def test_an_answer_that_is_lost_after_publishing_is_an_unknown_outcome(account, fault):
     connection = account.connect()
     snowplan.load(T, [{"id": 1}], snowflake=connection)
-    account.faults(fault | {"sql": "^MERGE", "when": "after"})
+    account.faults(fault | {"sql": "^COMMIT", "when": "after"})
     with pytest.raises(snowplan.OutcomeUnknown) as caught:
         snowplan.load(T, [{"id": 2}], snowflake=connection)
     assert not caught.value.retryable
@@ -113,3 +115,17 @@ def test_a_closed_connection_and_a_role_of_the_requests_own_are_refused(account)
     connection.close()
     with pytest.raises(snowplan.BadRequest, match="closed"):
         snowplan.load(T, [{"id": 1}], snowflake=connection)
+
+
+def test_version_5_of_the_driver_uploads(account):
+    code = """
+        import sys, snowflake.connector, snowplan
+        port, name = sys.argv[1:]
+        place = {"host": "127.0.0.1", "port": int(port), "protocol": "http", "account": "standin", "database": name}
+        login = {"user": name, "password": "secret", "platform_detection_timeout_seconds": 0}
+        with snowflake.connector.connect(**place, **login) as connection:
+            report = snowplan.load({"table": "t"}, [{"id": 1}], snowflake=connection)
+        print(snowflake.connector.__version__, report.inserted)
+    """
+    assert script(code, account.port, account.name, PYTHONPATH=os.environ["SNOWPLAN_TEST_NEW_DRIVER"]) == "5.4.0 1"
+    assert account.session()("SELECT id FROM t") == [(1,)]

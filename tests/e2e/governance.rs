@@ -39,7 +39,7 @@ async fn alterations(site: &Site, toml: &str) -> Vec<String> {
     load(site, toml, "a.csv").await;
     let home = format!("\"{}\".\"PUBLIC\".", account(site).database());
     let action = |sql: &String| Some(sql.strip_prefix("ALTER TABLE \"T\" ")?.replace(&home, "").replace('"', ""));
-    sent(site)[before..].iter().filter_map(action).collect()
+    sent(site)[before..].iter().filter_map(action).filter(|action| !action.starts_with("SWAP WITH")).collect()
 }
 
 async fn shown(site: &Site, sql: &str, column: &str) -> Vec<String> {
@@ -69,7 +69,10 @@ async fn the_schema_evolution_option_is_set_only_when_it_differs() {
         assert!(alterations(&site, toml).await.is_empty());
         assert_eq!(shown(&site, "SHOW TABLES LIKE 't'", "enable_schema_evolution").await, ["Y"]);
     }
-    assert_eq!(alterations(&site, "enable_schema_evolution = false").await, ["SET ENABLE_SCHEMA_EVOLUTION = FALSE"]);
+    assert_eq!(
+        alterations(&site, "enable_schema_evolution = false\nforce = true").await,
+        ["SET ENABLE_SCHEMA_EVOLUTION = FALSE"]
+    );
 }
 
 async fn create_table_false_needs_the_table(site: Site) {
@@ -86,7 +89,7 @@ async fn a_table_that_the_role_cannot_see_is_never_replaced() {
     site.sql("CREATE TABLE t AS SELECT 7 AS id").await;
     let message = "Table 'T' does not exist or not authorized.";
     account(&site).faults(
-        json!([{ "sql": "^DESC TABLE", "action": "error", "code": "002003", "message": message, "times": -1 }]),
+        json!([{ "sql": "^DESC TABLE|INFORMATION_SCHEMA", "action": "error", "code": "002003", "message": message, "times": -1 }]),
     );
     for toml in ["primary_keys = ['id']", "mode = 'replace'\nrecreate = true"] {
         let error = try_load(&site, toml, "a.csv").await.unwrap_err();
@@ -132,7 +135,7 @@ async fn recreate_takes_new_types_and_keeps_other_columns(site: Site) {
     site.sql("CREATE TABLE t AS SELECT 7 AS id, 'x' AS other").await;
     site.put("a.csv", "id\nA-1\n");
     assert_eq!(try_load(&site, "mode = 'replace'", "a.csv").await.unwrap_err().kind(), ErrorKind::DataRefused);
-    assert_eq!(load(&site, "mode = 'replace'\nrecreate = true", "a.csv").await.inserted, 1);
+    assert_eq!(load(&site, "mode = 'replace'\nrecreate = true\nrequire_columns = false", "a.csv").await.inserted, 1);
     assert_eq!(lines(&site, &["id", "other"]).await, ["A-1|NULL"]);
 }
 
@@ -202,8 +205,13 @@ async fn sync_tags_false_holds_on_every_path() {
     let toml =
         format!("{home}sync_tags = false\nprimary_keys = ['id']\ntags.owner = 'a'\ncolumns.email.tags.pii = 'b'");
     for (n, mode) in ["merge", "merge", "insert-new", "append", "replace"].into_iter().enumerate() {
-        site.put("a.csv", format!("id,email,new{n}\n1,a,b\n"));
-        load(&site, &format!("mode = '{mode}'\n{toml}\ncolumns.new{n}.tags.pii = 'c'"), "a.csv").await;
+        site.put("a.csv", format!("id,email,new{n}\n{n},a,b\n"));
+        load(
+            &site,
+            &format!("mode = '{mode}'\nrequire_columns = false\n{toml}\ncolumns.new{n}.tags.pii = 'c'"),
+            "a.csv",
+        )
+        .await;
         assert!(tags(&site).is_empty(), "{mode}");
     }
 }
@@ -231,7 +239,7 @@ async fn a_misfit_never_shows_a_tagged_value() {
     rehearsal.put("a.csv", "id,email\n1,secret\n");
     let refusal = async |site: &Site, toml: &str| try_load(site, toml, "a.csv").await.unwrap_err().to_string();
     let hides =
-        |message: String| assert!(message.contains("a tagged value") && !message.contains("secret"), "{message}");
+        |message: String| assert!(message.contains("a hidden value") && !message.contains("secret"), "{message}");
     let declared = format!("{home}columns.email = {{ type = 'date', tags.pii = 'email' }}");
     hides(refusal(&site, &declared).await);
     hides(refusal(&rehearsal, &declared).await);

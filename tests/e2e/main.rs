@@ -24,6 +24,7 @@ mod rejects;
 mod reported;
 mod rules;
 mod runs;
+mod safety;
 mod snowflake_connection;
 mod stages;
 mod stored;

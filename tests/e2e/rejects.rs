@@ -67,7 +67,7 @@ async fn a_tagged_value_is_in_no_reject_and_no_failed_check(site: Site) {
     );
 
     let error = try_load(&site, &format!("{toml}checks = [{{ condition = 'qty > 5' }}]"), "a.csv").await.unwrap_err();
-    assert!(error.to_string().contains("a tagged value") && !error.to_string().contains("secret"), "{error}");
+    assert!(error.to_string().contains("a hidden value") && !error.to_string().contains("secret"), "{error}");
 }
 
 async fn a_replace_that_rejects_every_row_is_refused(site: Site) {

@@ -160,7 +160,7 @@ async fn tables_with_similar_names_are_left_alone() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_snowflake_request_is_rehearsed_on_local_files() {
     let site = Site::new(Dialect::DuckDb);
-    site.put("sample/a.json", r#"{"id": 1, "contact": {"email": "a@example.com"}}"#);
+    site.put("sample/a-2025.json", r#"{"id": 1, "contact": {"email": "a@example.com"}}"#);
     site.put(
         "load.toml",
         "table = 'analytics.raw.t'\nrole = 'loader'\nprimary_keys = ['id']\n\

@@ -8,11 +8,12 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use snowplan::{Dialect, ErrorKind, Facts, LoadOptions, Plan, PlanOptions, Report, Request};
 
-use crate::support::loads::{lines, lines_of};
-use crate::support::site::{Site, builder, repository};
+use crate::support::loads::{lines, lines_of, load};
+use crate::support::site::{Site, builder, on_both_engines, repository};
 
-const DIGESTS: [(&str, &str); 5] = [
+const DIGESTS: [(&str, &str); 6] = [
     ("0.1.0", "edd4c78b7ee5e618745d5c5ed5e1e560"),
+    ("files-v2", "b8a7ced3a663b99613fc7c6802daacf5"),
     ("memory-v1", "f328060b239e9033bb18e05082cb9b38"),
     ("pipeline-v1", "fe9b60c3ffd4e289ba4c614551fa0098"),
     ("runs-v1", "fc64b0f248d09231376f051e9ad3ea1e"),
@@ -130,6 +131,22 @@ async fn the_record_of_files_and_the_rejects_go_on_where_they_were() {
     assert_eq!(lines(&site, &["id"]).await, ["1", "2"]);
     assert_eq!(lines_of(&site, "t_rejects", &["file_name", "raw_value"]).await, ["a.csv|one", "b.csv|two"]);
 }
+
+/// The digests of a file's rows, and on Snowflake the table's turn.
+async fn a_recorded_file_is_known_by_its_rows(site: Site) {
+    let read = |name: &str| fs::read_to_string(stored("files-v2").join(name)).unwrap();
+    for sql in read(if site.account().is_some() { "snowflake.sql" } else { "duckdb.sql" }).lines() {
+        site.sql(sql).await;
+    }
+    site.put("moved/b.csv", read("a.csv") + "3,,,,,\n");
+    let report = load(&site, "", "moved/").await;
+    assert_eq!((report.inserted, report.skipped, lines(&site, &["id"]).await.join(" ")), (1, 2, "1 2 3".into()));
+    if site.account().is_some() {
+        assert_eq!(lines_of(&site, "_snowplan_turn_t", &["turn", "format_version"]).await, ["8|1"]);
+    }
+}
+
+on_both_engines!(a_recorded_file_is_known_by_its_rows);
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_record_of_runs_is_read_and_added_to() {

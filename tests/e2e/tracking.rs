@@ -35,18 +35,18 @@ async fn only_new_and_changed_files_load(site: Site) {
     let again = load(&site, "checks = [{ min_rows = 1 }]", "in/a.csv").await;
     assert!(again.rows_read == 0 && again.warnings.concat().contains("1 file loaded before"), "{again:?}");
 
-    // The same content under another name is another file.
-    site.put("in/it's b.csv", "id\n1\n");
-    assert_eq!(ids(&site, "").await, "1 1");
-    for (content, expected) in [("id\n2\n", "1 1 2"), ("id\n2\n", "1 1 2"), ("id\n1\n", "1 1 1 2")] {
+    site.put("in/it's b.csv", "id\n3\n");
+    assert_eq!(ids(&site, "").await, "1 3");
+    // A name may come back with other rows, and then with its first ones.
+    for (content, expected) in [("id\n2\n", "1 2 3"), ("id\n2\n", "1 2 3"), ("id\n1\n", "1 2 3")] {
         site.put("in/a.csv", content);
         assert_eq!(ids(&site, "").await, expected);
     }
-    assert_eq!(ids(&site, "force = true").await, "1 1 1 1 1 2");
-    assert_eq!(ids(&site, "").await, "1 1 1 1 1 2");
-    assert_eq!(ids(&site, "track_files = false").await, "1 1 1 1 1 1 1 2");
+    assert_eq!(ids(&site, "force = true").await, "1 1 2 3 3");
+    assert_eq!(ids(&site, "").await, "1 1 2 3 3");
+    assert_eq!(ids(&site, "track_files = false").await, "1 1 1 2 3 3 3");
     let record = Table::read(&site, "_snowplan_files").await.unwrap();
-    assert_eq!(record.lines(&["file_name", "format_version"]), ["in/a.csv|1", "in/it's b.csv|1"]);
+    assert_eq!(record.lines(&["file_name", "format_version"]), ["in/a.csv|2", "in/a.csv|2", "in/it's b.csv|2"]);
 
     let other = site.loader().load(&site.request("table = 'other'", "in/")).await.unwrap();
     assert_eq!(other.inserted, 2);
@@ -137,7 +137,7 @@ async fn a_retry_after_an_unknown_outcome_appends_once(site: Site) {
 async fn a_record_in_a_later_format_is_refused(site: Site) {
     site.put("in/a.csv", "id\n1\n");
     load(&site, "", "in/").await;
-    site.sql("UPDATE _snowplan_files SET format_version = 2").await;
+    site.sql("UPDATE _snowplan_files SET format_version = 3").await;
     assert!(try_load(&site, "", "in/").await.unwrap_err().to_string().contains("upgrade snowplan"));
 }
 
@@ -162,7 +162,7 @@ async fn of_two_loads_of_one_file_at_once_only_one_appends() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_duckdb_table_keeps_its_comment_and_is_refused_if_that_loses_its_mark() {
+async fn a_duckdb_table_keeps_its_comment_and_its_files_if_that_loses_its_mark() {
     let site = Site::new(Dialect::DuckDb);
     site.put("in/a.csv", "id\n1\n");
     site.sql("CREATE TABLE t (id INTEGER)").await;
@@ -171,7 +171,7 @@ async fn a_duckdb_table_keeps_its_comment_and_is_refused_if_that_loses_its_mark(
     let comment = site.sql("SELECT comment FROM duckdb_tables() WHERE table_name = 't'").await;
     assert!(comment.rows[0][0].as_ref().unwrap().starts_with("Orders. snowplan-table-id:"));
     site.sql("COMMENT ON TABLE t IS 'Sales.'").await;
-    assert!(try_load(&site, "", "in/").await.unwrap_err().to_string().contains("--force"));
+    assert_eq!(ids(&site, "").await, "1");
     assert_eq!(ids(&site, "force = true").await, "1 1");
     assert_eq!(ids(&site, "").await, "1 1");
 }

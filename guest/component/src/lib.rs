@@ -36,8 +36,8 @@ impl wit::Guest for Planner {
         snowplan_planner::compile(&context.convert(), &loads).convert()
     }
 
-    fn doctor(context: Context, request: Option<String>, resume: Option<Resume>) -> Result<Vec<Checked>, Pause> {
-        snowplan_planner::doctor(&context.convert(), request.as_deref(), resume.convert()).convert()
+    fn doctor(context: Context, requests: Vec<String>, resume: Option<Resume>) -> Result<Vec<Checked>, Pause> {
+        snowplan_planner::doctor(&context.convert(), &requests, resume.convert()).convert()
     }
 
     fn list_runs(

@@ -68,7 +68,7 @@ pub fn compile(context: &Context, loads: &[SurveyedLoad]) -> Result<Plan, Refusa
     group::plan(specs, &facts, &context.run_id)
 }
 
-/// The columns of a feed of events are known only once it has been surveyed, so its facts complete the request.
+/// Only a survey shows the columns of a feed of events and what the table remembers, so the facts complete the request.
 fn read_facts(spec: &mut Spec, json: &str) -> Result<Facts, Refusal> {
     let facts = Facts::parse(json)?;
     match (&facts.events, spec.reads_events()) {
@@ -76,5 +76,6 @@ fn read_facts(spec: &mut Spec, json: &str) -> Result<Facts, Refusal> {
         (None, false) => {}
         _ => return Err(Refusal::request("the facts were saved with another source.changes", "save them again")),
     }
+    decide::changes::complete(spec, &facts)?;
     Ok(facts)
 }

@@ -79,7 +79,7 @@ fn each_kind_of_load_has_its_whole_plan() {
         let loads = places.iter().map(|(case, load)| surveys(case, dialect).remove(load - 1));
         let plan = compile(&Context { dry_run: name == DRY_RUN, ..Context::new(dialect, RUN_ID) }, loads);
         assert!(plan.get("steps").is_some(), "{plan}");
-        assert_snapshot(&tests("plans").join(dialect.name()), name, &in_full(plan));
+        assert_snapshot(&tests("plans").join(dialect.name()), name, &without_repeats(&in_full(plan)));
     });
 }
 
@@ -144,6 +144,23 @@ fn in_full(mut outcome: Value) -> String {
     for (step, number) in steps.iter().flatten().zip(1..) {
         text += &format!("---- step {number}\n");
         write_fields(step, "", &mut text);
+    }
+    text
+}
+
+/// Queries over the batch repeat its layers. Of a long run of SQL that the plan has had before, only the start stays.
+fn without_repeats(plan: &str) -> String {
+    const LONG: usize = 6;
+    let lines: Vec<&str> = plan.lines().collect();
+    let sql: Vec<Option<&str>> = lines.iter().map(|line| Some(line.trim().strip_prefix('|')?.trim())).collect();
+    let (mut text, mut at) = (String::new(), 0);
+    while at < lines.len() {
+        let run =
+            |from| sql[from..at].iter().zip(&sql[at..]).take_while(|(one, own)| own.is_some() && one == own).count();
+        let longest = (0..at).map(run).max().filter(|length| *length >= LONG);
+        text += &format!("{}\n", lines[at]);
+        text.extend(longest.map(|length| format!("  ⋮ and {} more lines, as above\n", length - 1)));
+        at += longest.unwrap_or(1);
     }
     text
 }

@@ -48,11 +48,18 @@ fn staged(format: &str) -> Value {
 
 #[test]
 fn forty_columns_make_short_sql_in_short_lines() {
-    for format in ["csv", "json", "parquet"] {
-        let plan = plan(&request(staged(format), json!({})), Dialect::Snowflake);
+    // By default JSON is also checked for keys that a record leaves out.
+    let (plain, absent_is_null) = (json!({}), json!({ "unchanged": { "absent": false } }));
+    for (format, more, most) in [
+        ("csv", &plain, 32_000),
+        ("parquet", &plain, 32_000),
+        ("json", &absent_is_null, 32_000),
+        ("json", &plain, 48_000),
+    ] {
+        let plan = plan(&request(staged(format), more.clone()), Dialect::Snowflake);
         let sql: Vec<&str> = plan.steps.iter().map(|step| step.statement.sql.as_str()).collect();
         let sql = sql.join("\n");
-        assert!(sql.len() <= 32_000, "{format}: {} bytes", sql.len());
+        assert!(sql.len() <= most, "{format}: {} bytes", sql.len());
         for line in sql.lines() {
             assert!(line.len() <= 162, "{format}: {line}");
         }

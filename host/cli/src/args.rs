@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use snowplan::{Dialect, Hazard, PipelineOptions};
 
 use crate::commands::rule::{CheckArgs, RuleCommand};
+use crate::overrides::Overrides;
 
 /// Loads files into Snowflake or DuckDB: deduplicated, atomically, and with no leftover staging table.
 #[derive(Parser)]
@@ -210,8 +211,10 @@ pub(crate) struct RunsArgs {
 
 #[derive(Args)]
 pub(crate) struct DoctorArgs {
-    /// A TOML or JSON request file, whose privileges are checked too
+    /// A TOML or JSON request or pipeline, whose privileges are checked too
     pub(crate) request: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) pipeline: PipelineArgs,
     /// The account to check: this connection, or else the default one or the SNOWFLAKE_* variables
     #[arg(long, value_name = "CONNECTION", num_args = 0..=1, value_parser = connection)]
     snowflake: Option<Option<String>>,
@@ -236,6 +239,12 @@ pub(crate) struct EngineArgs {
     /// Use Snowflake: this connection, or else the default one or the SNOWFLAKE_* variables
     #[arg(long, value_name = "CONNECTION", num_args = 0..=1, value_parser = connection)]
     pub(crate) snowflake: Option<Option<String>>,
+}
+
+impl EngineArgs {
+    pub(crate) fn is_named(&self) -> bool {
+        self.duckdb.is_some() || self.snowflake.is_some()
+    }
 }
 
 #[derive(Args)]
@@ -273,6 +282,20 @@ pub(crate) struct ForceArgs {
     /// Load files even if they are recorded as loaded
     #[arg(long = "force")]
     pub(crate) is_set: bool,
+    /// Record the files as loaded, and load no row: for a table that another loader has filled
+    #[arg(long, conflicts_with = "is_set")]
+    pub(crate) mark_loaded: bool,
+}
+
+impl ForceArgs {
+    pub(crate) fn with<'a>(&self, source: &'a SourceArgs) -> Overrides<'a> {
+        Overrides {
+            source: source.path.as_deref(),
+            force: self.is_set,
+            mark_loaded: self.mark_loaded,
+            ..Overrides::default()
+        }
+    }
 }
 
 #[derive(Args)]

@@ -5,6 +5,7 @@ mod args;
 mod commands;
 mod outcome;
 mod output;
+mod overrides;
 mod paths;
 mod progress;
 mod setup;
@@ -16,8 +17,9 @@ use clap::Parser;
 use self::args::{Cli, Command};
 use self::commands::{apply, doctor, init, inspect, load, rule, runs};
 pub use self::outcome::error_json;
+pub use self::overrides::{Overrides, redirect};
 pub use self::paths::for_plan as path_for_plan;
-pub use self::setup::{complete, offline, redirect};
+pub use self::setup::offline;
 
 /// Gives the exit status.
 // The work is done on blocking threads. One worker for each core would only use up a capped address space.

@@ -88,7 +88,9 @@ impl LocalFiles {
     }
 
     pub(crate) fn real_paths(&self, paths: &[String]) -> Vec<String> {
-        paths.iter().map(|path| listing::real_path(&self.folder.join(path)).to_string_lossy().into()).collect()
+        let found =
+            paths.iter().map(|path| Some(listing::real_path(&self.folder.join(path))).filter(|path| path.is_file()));
+        found.map(|path| path.unwrap_or_default().to_string_lossy().into()).collect()
     }
 
     pub(crate) fn heads(&self, HeadsWanted { paths, encoding }: &HeadsWanted) -> Result<Vec<FileHead>, Error> {

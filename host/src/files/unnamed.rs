@@ -15,3 +15,10 @@ pub(super) fn path_to(mut file: &File, name: &str) -> Result<String, Error> {
     #[cfg(not(unix))]
     Err(Error::refused(format!("{name} cannot be read on this system"), "save it as a UTF-8 CSV file"))
 }
+
+pub(super) fn no_room(path: &str, error: &std::io::Error) -> Error {
+    Error::refused(
+        format!("cannot write a temporary copy of {path} in {}: {error}", std::env::temp_dir().display()),
+        "make room there, or name another folder in the environment variable TMPDIR",
+    )
+}

@@ -22,7 +22,7 @@ impl Loader {
     ///
     /// The table and the files are surveyed again. If they, the rule plugin or the planner have changed in a way that
     /// alters what the plan does, or if it was edited, this fails with [`ErrorKind::StalePlan`] and names the
-    /// difference. Otherwise the plan runs under a fresh run id.
+    /// difference. So does a file with other content. Otherwise the plan runs under a fresh run id.
     pub async fn apply(&self, plan: &Plan, options: LoadOptions) -> Result<Report, Error> {
         only(self.apply_group(std::slice::from_ref(plan), None, options).await)
     }
@@ -133,20 +133,21 @@ impl Job {
     pub(super) async fn confirm(&self, found: Facts) -> Result<Facts, Error> {
         let Some(saved) = &self.saved else { return Ok(found) };
         let basis = saved.1.clone();
-        let (surveys, facts) = blocking(move || {
+        let (surveys, [compared, facts]) = blocking(move || {
             let surveys = drift::Surveys::new(&basis.facts, found.as_json())?;
             surveys.reconciled().map(|facts| (surveys, facts))
         })
         .await??;
-        match drift::between_surveys(&saved.0, &self.compile_like(saved, facts.as_json()).await?) {
+        let now = self.compile_like(saved, compared.as_json()).await?;
+        match drift::between_surveys(&saved.0, &now).or_else(|| surveys.other_content()) {
             None => Ok(facts),
             Some(difference) => Err(surveys.explain(difference)),
         }
     }
 
     async fn compile_like(&self, saved: &Plan, facts: &str) -> Result<model::Plan, Error> {
-        // Only a plan that was made on a borrowed session cleans up.
-        let borrowed = saved.steps().any(|step| step.phase() == Phase::CleanUp);
+        // Only a plan that was made on a borrowed session cleans up what is temporary.
+        let borrowed = saved.steps().any(|step| step.phase() == Phase::CleanUp && step.hazards().is_empty());
         let context = Context { borrowed, ..Context::new(saved.dialect(), saved.run_id()) };
         self.planner.compile(&context, vec![self.surveyed(facts)]).await
     }

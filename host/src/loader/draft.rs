@@ -74,7 +74,7 @@ impl<'a> Draft<'a> {
             "# Of two rows of one key, the one that is higher in these columns wins; with none, the later one.".into(),
             suggest("replication_keys", likely_rank(columns)),
             "# If some rows are deletes, say which. Remembered, they hold against older rows that come late.".into(),
-            "# deletes = { column = \"op\", values = [\"d\"], remember = true }".into(),
+            "# deletes = { column = \"op\", values = [\"d\"] }".into(),
             String::new(),
             "[source]".into(),
             format!("path = {}  # a file, a folder or a glob, relative to this file", quoted(self.path)),

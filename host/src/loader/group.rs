@@ -9,14 +9,12 @@ use tracing::Instrument;
 
 use super::Loader;
 use super::job::Job;
+use super::restarts::Restarts;
 use super::sessions::{SessionSource, session_options};
 use crate::error::{Error, ErrorKind};
 use crate::options::Event;
 use crate::plan::{Facts, Plan, Report, hazards};
 use crate::run::{Control, Runner};
-
-/// How often a load starts, if its session is lost or another load changes the table under it.
-const ATTEMPTS: usize = 3;
 
 /// Jobs that publish in one transaction. There is at least one.
 pub(super) struct Group(Vec<Job>);
@@ -31,23 +29,31 @@ impl Loader {
     ) -> Result<Vec<Report>, Error> {
         let span = tracing::info_span!("load", table = group.tables());
         if source.is_lent() {
-            return self.attempt(source, &group, &control, true).instrument(span).await;
+            return self.until_settled(source, &group, &control).instrument(span).await;
         }
         // On a task of its own, which outlives a dropped future for long enough to roll back and log out.
         let (_cancel_on_drop, loader) = (control.cancel.clone().drop_guard(), self.clone());
-        let load = async move {
-            for attempt in 1..ATTEMPTS {
-                match loader.attempt(SessionSource::Engine, &group, &control, false).await {
-                    Err(error) if error.restarts() => {
-                        tracing::warn!(%error, attempt, "starting the load again");
-                        control.emit(Event::Restarting { cause: error.message().into() });
-                    }
-                    outcome => return outcome,
-                }
-            }
-            loader.attempt(SessionSource::Engine, &group, &control, true).await
-        };
+        let load = async move { loader.until_settled(SessionSource::Engine, &group, &control).await };
         tokio::spawn(load.instrument(span)).await.map_err(Error::internal)?
+    }
+
+    async fn until_settled(
+        &self,
+        mut source: SessionSource<'_>,
+        group: &Group,
+        control: &Control,
+    ) -> Result<Vec<Report>, Error> {
+        let mut restarts = Restarts::new(source.is_lent());
+        loop {
+            match self.attempt(source.again(), group, control, &restarts).await {
+                Err(error) if restarts.allows(&error) => {
+                    tracing::info!(%error, "starting the load again");
+                    control.emit(Event::Restarting { cause: error.message().into() });
+                    control.unless_stopped(tokio::time::sleep(restarts.note(&error))).await?;
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     async fn attempt(
@@ -55,9 +61,10 @@ impl Loader {
         source: SessionSource<'_>,
         group: &Group,
         control: &Control,
-        is_last: bool,
+        restarts: &Restarts,
     ) -> Result<Vec<Report>, Error> {
-        let context = Context { dry_run: control.is_dry_run(), ..self.context(&source)? };
+        let pins_files = group.0.iter().any(|job| job.saved.is_some());
+        let context = Context { dry_run: control.is_dry_run(), pins_files, ..self.context(&source)? };
         let needs =
             group.0[0].planner.prepare(&context, group.0.iter().map(|job| job.request.clone()).collect()).await?;
         let options = session_options(&context, &needs)?;
@@ -68,7 +75,7 @@ impl Loader {
         control.check()?;
 
         let mut runner = self.open(source, &options, control).await?;
-        let mut outcome = self.load_locked(group, &mut runner, &context, &needs.locks, control, is_last).await;
+        let mut outcome = self.load_locked(group, &mut runner, &context, &needs.locks, control, restarts).await;
         let in_doubt = group.located(std::mem::take(&mut runner.in_doubt), &mut runner);
         let mut warnings = runner.finish().await;
 
@@ -106,7 +113,7 @@ impl Loader {
         context: &Context,
         locks: &[String],
         control: &Control,
-        is_last: bool,
+        restarts: &Restarts,
     ) -> Result<Vec<Report>, Error> {
         let mut held = Vec::new();
         for name in locks {
@@ -115,7 +122,7 @@ impl Loader {
         runner.pin_parameters().await?;
         let mut found = vec![None; group.0.len()];
         let mut error = match group.survey_and_run(runner, context, control, &mut found).await {
-            Err(error) if is_last || !error.restarts() => error,
+            Err(error) if !restarts.allows(&error) => error,
             outcome => return outcome,
         };
         // Every load has failed, whichever was at fault.

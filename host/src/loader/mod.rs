@@ -7,6 +7,7 @@ mod draft;
 mod group;
 mod job;
 mod pipeline;
+mod restarts;
 mod runs;
 mod sessions;
 
@@ -198,7 +199,10 @@ impl Loader {
                 })
                 .await?;
             }
-            let context = Context::new(dialect, run_id.unwrap_or_else(|| PLACEHOLDER_RUN_ID.into()));
+            let context = Context {
+                pins_files: true,
+                ..Context::new(dialect, run_id.unwrap_or_else(|| PLACEHOLDER_RUN_ID.into()))
+            };
             let facts = match facts {
                 Some(facts) => facts,
                 None => {
@@ -216,7 +220,7 @@ impl Loader {
 
     async fn survey(&self, source: SessionSource<'_>, request: &Request, control: &Control) -> Result<Facts, Error> {
         placed(request, async {
-            let (context, job) = (self.context(&source)?, self.job(request).await?);
+            let (context, job) = (Context { pins_files: true, ..self.context(&source)? }, self.job(request).await?);
             let mut runner =
                 self.open(source, &session_options(&context, &job.prepare(&context).await?)?, control).await?;
             let facts = match runner.pin_parameters().await {

@@ -12,7 +12,7 @@ use std::path::Path;
 pub use snowplan_model::request::{
     AsOf, Bounds, Changes, Check, Column, DeleteMode, Deletes, Epoch, FileFormat, Format, FormatOption, History,
     MatchBy, Metadata, Mode, NullKeys, Partitions, Qualify, Request, Row, Scalar, SchemaEvolution, Snapshot, Source,
-    Truncates, Unchanged,
+    TrackFiles, Truncates, Unchanged,
 };
 
 pub(crate) use self::locate::placed;

@@ -162,7 +162,8 @@ fn describe(mut failure: SessionError, dialect: Dialect, statement: &Statement, 
     };
     if statement.confidential && quotes == Quotes::PerhapsValues {
         failure.message =
-            format!("the engine reported an error ({code}), withheld because it may quote a tagged value");
+            format!("the engine reported an error ({code}), withheld because it may quote a hidden value");
+        failure.advice = Some("to see it, set `show_values = true` at the top of the request".into());
     }
     for (copy, original) in names {
         failure.message = failure.message.replace(copy, original);

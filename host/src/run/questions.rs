@@ -46,7 +46,9 @@ pub(crate) fn tolerate(tolerates: &[Tolerated], error: Error) -> Result<Answer, 
         Tolerated::Code(code) => error.code() == Some(code),
         Tolerated::BadData => is_bad_data,
         // With the session gone, every later question would fail for that reason alone.
-        Tolerated::Any => !error.restarts() && !matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Internal),
+        Tolerated::Any => {
+            error.restart().is_none() && !matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Internal)
+        }
     });
     if !is_tolerated {
         return Err(error);

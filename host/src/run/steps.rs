@@ -8,7 +8,7 @@ use snowplan_model::protocol::text::{TextFile, TextFormat};
 use tracing::Instrument;
 
 use super::{Lookups, Runner, expect};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Restart};
 use crate::options::Event;
 use crate::plan::Report;
 use crate::session::Rows;
@@ -128,13 +128,13 @@ impl<'a> Runner<'a> {
         let rows = self.send_step(step, state).await.map_err(|error| {
             let is_stale = has_stale_code(step, &error);
             let error = error.at_step(format!("{number}, {}", step.purpose));
-            if is_stale { error.restarting() } else { error }
+            if is_stale { error.restarting(Restart::StaleFacts) } else { error }
         })?;
         for expectation in &step.expectations {
             if let Some(actual) = expect::shortfall(expectation, &rows) {
                 let error = Error::refused(expectation.message.replace("{actual}", &actual), &expectation.advice);
                 if step.stale_on.contains(&StaleOn::Unmet) {
-                    return Err(error.restarting());
+                    return Err(error.with_kind(ErrorKind::Unavailable).restarting(Restart::Overtaken));
                 }
                 let Some(explanation) = &expectation.explanation else { return Err(error) };
                 let mut examples =
@@ -149,6 +149,11 @@ impl<'a> Runner<'a> {
                 };
                 return Err(error.with_details(expect::fill(&explanation.template, &examples)));
             }
+        }
+        if step.stale_on.contains(&StaleOn::Done) {
+            let error = Error::new(ErrorKind::Unavailable, "the work of another load was finished first")
+                .advising("load again");
+            return Err(error.restarting(Restart::Overtaken));
         }
         for caution in &step.warnings {
             if expect::total(&rows, &caution.column) > Some(0) {

@@ -32,7 +32,7 @@ async fn it_lapses_with_the_tables_rows(site: Site) {
         }
         let report = feed(&site, REMEMBERED, "id,v,op\n1,4,u\n").await;
         assert_eq!(counts(&report), [1, 0, 0, 0], "{ending:?}");
-        assert_eq!(report.warnings.concat().contains("starts again"), ending.is_none());
+        assert_eq!(report.warnings, [""; 0]);
     }
 }
 
@@ -73,9 +73,9 @@ async fn a_rules_deletes_and_ranks_are_remembered(site: Site) {
     assert_eq!(lines(&site, &["id", "pos"]).await, ["1|2", "2|7"]);
 }
 
-async fn null_keys_and_null_ranks_are_remembered(site: Site) {
+async fn null_keys_are_remembered_and_null_ranks_are_lowest(site: Site) {
     let request = format!("{REMEMBERED}null_keys = 'match'");
-    feed(&site, &request, "id,v,op\n,5,d\n1,,d\n").await;
+    feed(&site, &request, "id,v,op\n,5,d\n1,0,d\n").await;
     assert_eq!(reasons(&feed(&site, &request, "id,v,op\n,4,u\n1,,u\n").await), [0, 0, 2]);
     assert_eq!(counts(&feed(&site, &request, "id,v,op\n,6,u\n1,1,u\n").await), [2, 0, 0, 0]);
 }
@@ -87,7 +87,7 @@ on_both_engines!(
     other_terms_are_refused_with_a_way_out,
     a_table_that_had_no_memory_can_start,
     a_rules_deletes_and_ranks_are_remembered,
-    null_keys_and_null_ranks_are_remembered,
+    null_keys_are_remembered_and_null_ranks_are_lowest,
 );
 
 #[tokio::test(flavor = "multi_thread")]

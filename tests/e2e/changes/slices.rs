@@ -9,7 +9,7 @@ const BY_DAY: &str = "mode = 'replace'\nreplace_by = ['dt']\n";
 
 async fn only_the_batchs_slices_are_replaced(site: Site) {
     feed(&site, BY_DAY, "dt,a\n1,old\n1,old\n2,old\n,old\n").await;
-    assert_eq!(counts(&feed(&site, BY_DAY, "dt,a\n1,new\n,new\n").await), [2, 0, 0, 0]);
+    assert_eq!(counts(&feed(&site, BY_DAY, "dt,a\n1,new\n,new\n").await), [2, 0, 3, 0]);
     feed(&site, &format!("{BY_DAY}allow_empty = true"), "dt,a\n").await;
     assert_eq!(lines(&site, &["dt", "a"]).await, ["1|new", "2|old", "NULL|new"]);
 }
@@ -37,8 +37,8 @@ async fn bounds_clear_their_slice_and_refuse_a_row_outside(site: Site) {
 async fn a_key_leaves_its_old_slice_unless_it_is_newer_there(site: Site) {
     let request = format!("{BY_DAY}{RANKED}");
     feed(&site, &request, "id,v,dt\n1,5,1\n2,5,1\n3,5,2\n4,5,2\n").await;
-    assert_eq!(counts(&feed(&site, &request, "id,v,dt\n1,6,2\n2,4,2\n3,1,2\n").await), [2, 0, 0, 1]);
-    assert_eq!(lines(&site, &["id", "v", "dt"]).await, ["1|6|2", "2|5|1", "3|1|2"]);
+    assert_eq!(counts(&feed(&site, &request, "id,v,dt\n1,6,2\n2,4,2\n3,5,2\n").await), [2, 0, 3, 1]);
+    assert_eq!(lines(&site, &["id", "v", "dt"]).await, ["1|6|2", "2|5|1", "3|5|2"]);
 }
 
 async fn a_changed_file_loads_its_whole_slice_and_no_other(site: Site) {

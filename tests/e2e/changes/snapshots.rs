@@ -33,7 +33,7 @@ async fn a_merge_removes_what_the_newest_snapshot_lacks(site: Site) {
 async fn of_several_in_one_merge_the_newest_counts(site: Site) {
     let request = "primary_keys = ['id']\nsnapshot.as_of.column = 'day'";
     feed(&site, request, "id,day\n1,1\n2,1\n").await;
-    assert_eq!(counts(&feed(&site, request, "id,day\n1,3\n2,2\n3,2\n").await), [0, 1, 1, 2]);
+    assert_eq!(counts(&feed(&site, request, "id,day\n1,3\n2,2\n3,2\n").await), [0, 0, 1, 3]);
     assert_eq!(lines(&site, &["id", "day"]).await, ["1|3"]);
 }
 

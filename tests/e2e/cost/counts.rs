@@ -56,26 +56,28 @@ async fn put(site: &Site, folder: &str, format: &str, id: u32, v: u32) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_merge_reads_its_files_once_in_eight_statements() {
+async fn a_merge_reads_its_files_once_in_eleven_statements() {
     for format in FORMATS {
         let site = snowflake();
         site.sql("CREATE TABLE t (id NUMBER(9,0), v INTEGER, name VARCHAR(40), price NUMBER(9,2), day DATE)").await;
-        site.sql("INSERT INTO t (id, v) VALUES (1, 1)").await;
+        site.put("first.csv", "id,v\n1,1\n");
+        // The first load also looks for the table of turns in vain, and creates it.
+        assert_eq!(cost(&site, load(&site, KEYED, "first.csv")).await.1.statements.len(), 13);
         put(&site, "in", format, 1, 2).await;
         put(&site, "in", format, 2, 2).await;
         let toml = format!("{KEYED}checks = [{{ name = 'a', condition = 'v > 0' }}, {{ name = 'b', min_rows = 4 }}]");
         let (report, cost) = cost(&site, load(&site, &toml, "in/")).await;
-        assert_eq!((cost.statements.len(), cost.full_reads), (8, 1), "{format}: {:#?}", cost.statements);
+        assert_eq!((cost.statements.len(), cost.full_reads), (11, 1), "{format}: {:#?}", cost.statements);
         assert_eq!((report.inserted, report.updated, report.warnings.len()), (3, 1, 0));
         assert_eq!(lines(&site, &["id", "name"]).await, ["10|", "1|Ng, \"Al\"", "20|", "2|Ng, \"Al\""]);
         let log = account(&site).log();
-        let merge = log["statements"].as_array().unwrap().last().unwrap();
+        let merge = log["statements"].as_array().unwrap().iter().nth_back(1).unwrap();
         assert_eq!(merge["binds"], serde_json::json!(["1", "1", "20"]));
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_first_load_reads_them_twice_at_most_and_a_tracked_append_sends_twelve() {
+async fn a_first_load_reads_them_twice_at_most_and_a_tracked_append_sends_fourteen() {
     for format in FORMATS {
         let site = snowflake();
         put(&site, "in", format, 1, 1).await;
@@ -84,7 +86,7 @@ async fn a_first_load_reads_them_twice_at_most_and_a_tracked_append_sends_twelve
         assert_eq!(first.full_reads, if format == "parquet" { 1 } else { 2 }, "{format}: {:#?}", first.statements);
         put(&site, "in", format, 3, 1).await;
         let (report, next) = cost(&site, load(&site, "mode = 'append'", "in/")).await;
-        assert_eq!((next.statements.len(), next.full_reads, report.inserted), (12, 1, 2), "{:#?}", next.statements);
+        assert_eq!((next.statements.len(), next.full_reads, report.inserted), (14, 1, 2), "{:#?}", next.statements);
     }
 }
 
@@ -166,12 +168,12 @@ async fn no_statement_passes_a_megabyte_at_a_thousand_columns() {
 async fn a_feed_of_changes_reads_its_files_once_too() {
     let remembered = format!("{KEYED}deletes = {{ column = 'name', values = ['gone'], remember = true }}");
     for (toml, statements) in [
-        (remembered, 12),
-        (format!("{KEYED}unchanged.absent = true"), 13),
-        (format!("{KEYED}mode = 'history'"), 13),
-        ("primary_keys = ['id']\nmode = 'history'\nsnapshot.as_of = 5".into(), 13),
-        ("primary_keys = ['id']\nsnapshot.as_of = 5".into(), 13),
-        (format!("{KEYED}mode = 'replace'\nreplace_by = ['day']"), 12),
+        (remembered, 13),
+        (format!("{KEYED}unchanged.absent = true"), 14),
+        (format!("{KEYED}mode = 'history'"), 14),
+        ("primary_keys = ['id']\nmode = 'history'\nsnapshot.as_of = 5".into(), 14),
+        ("primary_keys = ['id']\nsnapshot.as_of = 5".into(), 14),
+        (format!("{KEYED}mode = 'replace'\nreplace_by = ['day']"), 16),
     ] {
         let site = snowflake();
         put(&site, "first", "json", 1, 1).await;

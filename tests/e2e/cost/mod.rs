@@ -24,12 +24,11 @@ async fn steady_state(site: &Site, source: &str, put: impl Fn(Vec<u8>)) -> Vec<S
 
     let statements = sent(site).split_off(statements_before);
     let count = |test: fn(&str) -> bool| statements.iter().filter(|sql| test(sql)).count();
-    assert_eq!(
-        count(|sql| ["BEGIN", "DROP", "EXECUTE", "DECLARE", "INSERT"].iter().any(|verb| sql.starts_with(verb))),
-        0
-    );
+    assert_eq!(count(|sql| ["DROP", "EXECUTE", "DECLARE"].iter().any(|verb| sql.starts_with(verb))), 0);
+    assert_eq!(count(|sql| sql.starts_with("INSERT") && !sql.lines().next().unwrap().contains("_POLICIES")), 0);
     assert_eq!(count(|sql| sql.starts_with("COPY") || (sql.starts_with("CREATE") && sql.contains("SELECT"))), 1);
-    assert_eq!(count(|sql| sql.contains("FROM \"T\"") || sql.contains("INTO \"T\"") || sql.contains("JOIN \"T\"")), 1);
+    // The check reads its keys, and the merge its rows.
+    assert_eq!(count(|sql| sql.contains("FROM \"T\"") || sql.contains("INTO \"T\"") || sql.contains("JOIN \"T\"")), 2);
     statements
 }
 
@@ -40,20 +39,20 @@ fn put_in_bucket(site: &Site) -> impl Fn(Vec<u8>) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_merge_from_a_named_stage_takes_at_most_nine_statements() {
+async fn a_merge_from_a_named_stage_takes_at_most_eleven_statements() {
     let site = snowflake();
     site.sql("CREATE TABLE t (id NUMBER(9,0), v NUMBER(9,0), email VARCHAR(40))").await;
     let statements = steady_state(&site, "source.stage = '@landing/in/'", |file| site.put("in/a.parquet", file)).await;
-    assert!(statements.len() <= 9, "{statements:#?}");
+    assert!(statements.len() <= 11, "{statements:#?}");
 
     let site = snowflake();
     site.sql(&format!("CREATE STAGE outside URL = 's3://{}/in/'", account(&site).database())).await;
     let statements = steady_state(&site, "source.stage = '@outside'", put_in_bucket(&site)).await;
-    assert!(statements.len() <= 9, "{statements:#?}");
+    assert!(statements.len() <= 11, "{statements:#?}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_merge_with_a_storage_integration_and_tags_takes_at_most_eleven() {
+async fn a_merge_with_a_storage_integration_and_tags_takes_at_most_sixteen() {
     let site = snowflake();
     let database = account(&site).database();
     site.sql("CREATE TAG pii").await;
@@ -63,7 +62,11 @@ async fn a_merge_with_a_storage_integration_and_tags_takes_at_most_eleven() {
          source = {{ url = 's3://{database}/in/', storage_integration = '{database}' }}"
     );
     let statements = steady_state(&site, &source, put_in_bucket(&site)).await;
-    assert!(statements.len() <= 11, "{statements:#?}");
+    assert!(statements.len() <= 16, "{statements:#?}");
+}
+
+fn last_merge(site: &Site) -> String {
+    sent(site).into_iter().rfind(|sql| sql.starts_with("MERGE")).unwrap()
 }
 
 /// Merges `rows`, and gives the counts of inserts and updates.
@@ -90,7 +93,7 @@ async fn bounds_hold_for_every_type_of_key_and_give_way_to_nulls_and_long_text()
         let toml = format!("{KEYED}null_keys = 'match'");
         assert_eq!(merge(&site, &toml, &format!("id,v\n{low},1\n{high},1\n")).await, (2, 0));
         assert_eq!(merge(&site, &toml, &format!("id,v\n{low},2\n{high},2\n")).await, (0, 2), "{data_type}");
-        assert!(sent(&site).last().unwrap().contains("live.\"ID\" BETWEEN"), "{data_type}");
+        assert!(last_merge(&site).contains("live.\"ID\" BETWEEN"), "{data_type}");
     }
     assert_eq!(merge(&site, KEYED, "id,v\n").await, (0, 0));
     assert_eq!(merge(&site, &format!("{KEYED}max_rejects = 1"), "id,v\noops,9\n").await, (0, 0));
@@ -99,7 +102,7 @@ async fn bounds_hold_for_every_type_of_key_and_give_way_to_nulls_and_long_text()
     site.sql("CREATE OR REPLACE TABLE t (id VARCHAR COLLATE 'en-ci', v INTEGER)").await;
     merge(&site, KEYED, "id,v\na,1\n").await;
     assert_eq!(merge(&site, KEYED, "id,v\nA,2\n").await, (0, 1));
-    assert!(!sent(&site).last().unwrap().contains("BETWEEN"));
+    assert!(!last_merge(&site).contains("BETWEEN"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -113,5 +116,8 @@ async fn a_stable_column_bounds_the_table_and_is_a_hazard() {
     let (loader, request) = (site.loader(), site.request(&format!("table = 't'\n{toml}"), "a.csv"));
     let plan =
         loader.plan(&request, PlanOptions::default().facts(loader.facts(&request).await.unwrap())).await.unwrap();
-    assert_eq!(plan.steps().find(|step| step.publishes()).unwrap().hazards(), [Hazard::TrustsStableColumns]);
+    assert_eq!(
+        plan.steps().find(|step| step.sql().starts_with("MERGE")).unwrap().hazards(),
+        [Hazard::TrustsStableColumns]
+    );
 }

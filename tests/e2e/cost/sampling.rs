@@ -93,7 +93,8 @@ async fn a_sample_that_fails_keeps_its_session_and_leaves_a_borrowed_one_clean()
     let request = site.request(&format!("table = 't'\n{KEYED}"), "in/");
     let report = site.shared_loader().load_on(session.as_mut(), &request, LoadOptions::default()).await.unwrap();
     assert_eq!(report.inserted, 2);
-    assert_eq!(session.execute("SHOW TABLES", &[]).await.unwrap().rows.len(), 1);
+    let shown = session.execute("SHOW TABLES", &[]).await.unwrap().rows;
+    assert_eq!(shown.iter().map(|row| row[1].as_deref().unwrap()).collect::<Vec<_>>(), ["T", "_SNOWPLAN_TURN_T"]);
 
     let logins = || account(&site).log()["logins"].as_array().unwrap().len();
     let before = logins();

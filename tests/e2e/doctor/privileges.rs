@@ -64,20 +64,59 @@ const TABLE: &str = "table = '\"raw data\".t'\nschema_evolution = 'freeze'\n";
 #[tokio::test(flavor = "multi_thread")]
 async fn each_mode_asks_for_what_it_adds() {
     let me = Newcomer::new().await;
-    let first = me.follow(&format!("{TABLE}track_files = false")).await;
+    let first = me.follow(&format!("{TABLE}track_files = false\ntake_turns = false")).await;
     let reading = ["USAGE ON SCHEMA DB.PUBLIC", "READ ON STAGE DB.PUBLIC.LANDING"];
-    let writing = ["USAGE ON DATABASE DB", "USAGE ON SCHEMA DB.raw data", "INSERT ON TABLE DB.raw data.T"];
+    let writing = [
+        "USAGE ON DATABASE DB",
+        "USAGE ON SCHEMA DB.raw data",
+        "SELECT ON TABLE DB.raw data.T",
+        "INSERT ON TABLE DB.raw data.T",
+    ];
     assert_eq!(first, [&writing[..], &reading].concat());
     for (settings, expected) in [
-        ("mode = 'insert-new'\nprimary_keys = ['id']", "SELECT ON TABLE DB.raw data.T"),
+        ("mode = 'insert-new'\nprimary_keys = ['id']", "CREATE TABLE ON SCHEMA DB.raw data"),
         ("primary_keys = ['id']", "UPDATE ON TABLE DB.raw data.T"),
         ("primary_keys = ['id']\ndeletes = { column = 'op', values = ['d'] }", "DELETE ON TABLE DB.raw data.T"),
-        ("track_files = true", "CREATE TABLE ON SCHEMA DB.raw data"),
     ] {
         assert_eq!(me.follow(&format!("{TABLE}{settings}")).await, [expected], "{settings}");
     }
     let recreating = me.follow("table = '\"raw data\".t'\nmode = 'replace'\nrecreate = true").await;
     assert_eq!(recreating, ["OWNERSHIP ON TABLE DB.raw data.T COPY CURRENT GRANTS"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_defaults_ask_for_the_turn_the_record_of_files_and_a_masked_keys_policy() {
+    let me = Newcomer::new().await;
+    me.run(&[
+        "CREATE TABLE \"raw data\"._snowplan_turn_t (turn INT)",
+        "CREATE MASKING POLICY hide AS (v NUMBER) RETURNS NUMBER -> v",
+        "ALTER TABLE \"raw data\".t MODIFY COLUMN id SET MASKING POLICY hide",
+    ])
+    .await;
+    let grants =
+        me.follow(&format!("{TABLE}primary_keys = ['id']\nreplication_keys = ['op']\ndeletes.column = 'op'")).await;
+    for expected in [
+        "SELECT ON TABLE DB.raw data._SNOWPLAN_TURN_T",
+        "UPDATE ON TABLE DB.raw data._SNOWPLAN_TURN_T",
+        "CREATE TABLE ON SCHEMA DB.raw data",
+        "APPLY ON MASKING POLICY DB.PUBLIC.HIDE",
+    ] {
+        assert!(grants.iter().any(|grant| grant == expected), "{expected} is not in {grants:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_pipeline_asks_for_what_each_load_needs() {
+    let me = Newcomer::new().await;
+    me.run(&["CREATE TABLE u (id INT)"]).await;
+    let loads = "loads = [{ table = '\"raw data\".t' }, { table = '${other}', primary_keys = ['id'] }]";
+    let pipeline = format!("defaults = {{ role = '{}', source.rows = [{{ id = 1 }}] }}\n{loads}", me.role);
+    std::fs::write(me.site.folder().join("both.toml"), pipeline).unwrap();
+    let output = me.site.program(&["doctor", "both.toml", "--var", "other=u"]).output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap().replace('"', "").replace(me.site.database(), "DB");
+    for grant in ["GRANT INSERT ON TABLE DB.raw data.T ", "GRANT UPDATE ON TABLE DB.PUBLIC.U "] {
+        assert!(printed.contains(grant) && output.status.code() == Some(1), "{printed}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -164,7 +203,7 @@ async fn what_is_not_certain_is_said() {
 #[tokio::test(flavor = "multi_thread")]
 async fn the_record_of_runs_asks_for_its_table() {
     let me = Newcomer::new().await;
-    let request = format!("{TABLE}track_files = false\n");
+    let request = format!("{TABLE}track_files = false\ntake_turns = false\n");
     me.follow(&request).await;
     me.run(&["CREATE TABLE \"raw data\"._snowplan_runs (run_id TEXT)"]).await;
     let mut more = me.follow(&format!("{request}record_runs = true")).await.join("; ");

@@ -8,7 +8,7 @@ use super::{Outcome, Quirky, check, checks, checkup_with, refusal};
 use crate::support::site::{Site, repository};
 
 const NEVER_TRIED: [&str; 6] =
-    ["recreate-with-tags", "ledger-lock", "parquet-types", "pruning", "overwrite-keeps-tags", "policies"];
+    ["recreate-with-tags", "turns", "parquet-types", "pruning", "overwrite-keeps-tags", "policies"];
 
 fn assert_all_hold(checkup: &Checkup) {
     for check in checks(checkup) {
@@ -75,7 +75,7 @@ async fn a_lent_session_is_left_as_it_was_and_nothing_lasting_is_made() {
         } else if sql.starts_with("DROP") {
             made.retain(|own| Some(*own) != name);
         }
-        assert!(!sql.starts_with("ALTER TABLE"), "{sql}");
+        assert!(!sql.starts_with("ALTER TABLE") || sql.matches("_TEMP_").count() == 2, "{sql}");
     }
     assert_eq!(made, [""; 0]);
 }
@@ -155,6 +155,12 @@ failing! {
     warehouse: "fails" if Gives("LOAD", None),
     temporary_table: "fails" if Refuses("CREATE TEMPORARY TABLE"),
     rollback: "unsafe" if Runs(|sql| sql.replace("ROLLBACK", "COMMIT")),
+    definition: "unsafe" if Gives("NUMBER(9,2)", Some("NUMBER(38,0)")),
+    listed_tables: "unsafe" if Runs(|sql| sql.replace("|| row_count ||", "|| 0 ||")),
+    standard_tables: "unsafe" if Runs(|sql| if sql.contains("WRITE_FORMAT") { "SELECT 'ICEBERG' AS \"value\"".into() } else { sql.into() }),
+    digests: "unsafe" if Runs(|sql| sql.replace("HASH_AGG(*)", "COUNT(*) - COUNT(*)")),
+    copies: "fails" if Refuses("ALTER TABLE"),
+    large_values: "warning" if Gives("16777217", Some("16777216")),
     temporary_format: "fails" if Refuses("CREATE TEMPORARY FILE FORMAT"),
     described_format: "unsafe" if Gives(r"[\\N, none]", Some(r"[\\N,none]")),
     temporary_stage: "fails" if Refuses("CREATE TEMPORARY STAGE"),

@@ -29,7 +29,7 @@ async fn the_json_has_a_version_and_neither_secret_nor_data() {
     let log = site.account().unwrap().log();
     assert_eq!((log["logins"].as_array().unwrap().len(), &log["open_sessions"]), (1, &json!(0)));
     let sent = log["statements"].as_array().unwrap().len();
-    assert!(sent <= 100, "{sent}");
+    assert!(sent <= 125, "{sent}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -74,7 +74,7 @@ async fn an_error_says_whose_fault_it_is_and_whether_to_try_again(site: Site) {
     let cancelled = loader.load_with(&scene.request, LoadOptions::default().cancel_with(&token)).await;
     assert_eq!(verdict(cancelled.unwrap_err()), (ErrorKind::Cancelled, true));
 
-    let publishing = if site.dialect() == Dialect::DuckDb { "COMMIT" } else { "MERGE" };
+    let publishing = "COMMIT";
     for (statement, fault, expected) in [
         (publishing, SessionErrorKind::Rejected, (ErrorKind::Engine, false)),
         (publishing, SessionErrorKind::Unavailable, (ErrorKind::Unavailable, true)),

@@ -78,8 +78,9 @@ impl Lender {
     /// Every load starts from the same tables, and so sends the same statements.
     async fn load(&mut self, request: &Request, fault: Fault) -> Result<Report, Error> {
         let table = "CREATE OR REPLACE TABLE t AS SELECT 1::BIGINT AS id, 1::BIGINT AS v UNION ALL SELECT 2, 1";
-        for sql in [table, "DROP TABLE IF EXISTS t_rejects", "DROP TABLE IF EXISTS _snowplan_files"] {
-            self.site.sql(sql).await;
+        self.site.sql(table).await;
+        for side_table in ["t_rejects", "_snowplan_files", "_snowplan_memory_t", "_snowplan_turn_t"] {
+            self.site.sql(&format!("DROP TABLE IF EXISTS {side_table}")).await;
         }
         let (sent, token) = (Arc::new(Mutex::new(Vec::new())), CancelToken::default());
         let (record, options) = (Arc::clone(&sent), LoadOptions::default().cancel_with(&token));

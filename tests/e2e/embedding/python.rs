@@ -23,7 +23,7 @@ fn assert_same(output: Output, plan: &Plan) {
 async fn saved_facts_give_the_same_bytes(site: Site) {
     let scene = Scene::new(site, "merge", OLD).await;
     let (site, loader) = (&scene.site, scene.site.loader());
-    site.put("batch/größe.csv", "id,v,名前\n9,1,x\n");
+    site.put("batch/größe.csv", "id,v,email,名前\n9,1,e@x,x\n");
     let facts = loader.facts(&scene.request).await.unwrap();
     std::fs::write(site.folder().join("facts.json"), facts.as_json()).unwrap();
     let plan = loader.plan(&scene.request, PlanOptions::default().facts(facts).run_id("r1")).await.unwrap();

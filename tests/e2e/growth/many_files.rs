@@ -80,11 +80,11 @@ async fn the_record_is_asked_only_about_the_batch(site: Site) {
     assert_eq!(outcome.unwrap().inserted, 1);
     assert_eq!(site.sql("SELECT file_name FROM _snowplan_files").await.rows.len(), 21);
     // Asked again, it gives the entries of the two files, and one row for all the others.
-    let question = statements.iter().find(|sql| sql.contains("AS standing")).unwrap();
+    let question = statements.iter().find(|sql| sql.contains("AS is_wanted")).unwrap();
     assert_eq!(site.sql(&question.replace("origin = ?", "origin = ''")).await.rows.len(), 3);
 
-    let (outcome, statements) = watched(&site, "mode = 'replace'").await;
+    let (outcome, statements) = watched(&site, "mode = 'replace'\nchecks = [{ max_shrink = 1 }]").await;
     assert_eq!(outcome.unwrap().inserted, 2);
-    assert!(!statements.iter().find(|sql| sql.contains("AS standing")).unwrap().contains(".csv"));
-    assert_eq!(site.sql("SELECT file_name FROM _snowplan_files").await.rows.len(), 0);
+    assert!(!statements.iter().find(|sql| sql.contains("AS is_wanted")).unwrap().contains(".csv"));
+    assert_eq!(site.sql("SELECT file_name FROM _snowplan_files").await.rows.len(), 2);
 }

@@ -190,13 +190,14 @@ async fn a_plan_is_the_same_in_any_folder_and_finds_its_files_from_any() {
     let site = Site::new(Dialect::DuckDb);
     let (here, there) = (site.folder().join("here"), site.folder().join("there"));
     project(&site, "here", 1);
-    project(&site, "there", 2);
+    project(&site, "there", 1);
     let plan = succeeds(&mut offline(&here, &["plan", "./in/load.toml", "--format", "json"]));
     let absolute = there.canonicalize().unwrap().join("in/load.toml");
     assert_eq!(succeeds(offline(&there, &["plan", "--format", "json"]).arg(&absolute)), plan);
     let outside = succeeds(offline(&here, &["plan", "--format", "json"]).arg(&absolute));
     assert_eq!(outside, plan.replace("in/load.toml", "load.toml"));
 
+    project(&site, "there", 2);
     // As PowerShell saves it.
     let utf16: Vec<u8> = "\u{feff}".encode_utf16().chain(plan.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     site.put("here/plan.json", utf16);

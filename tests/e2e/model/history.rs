@@ -77,9 +77,11 @@ impl Settings {
     pub(super) fn request(&self) -> String {
         let mode = ["merge", "insert-new", "append", "replace"][self.mode as usize];
         let null_keys = if self.null_keys_match { "match" } else { "refuse" };
+        // Remembered deletes have models of their own, in `any_order` and `life`.
         let deletes = match self.deletes {
             Deletes::None => String::new(),
-            kind => format!("deletes = {{ column = 'op', values = ['d'], mode = '{kind:?}' }}").to_lowercase(),
+            kind => format!("deletes = {{ column = 'op', values = ['d'], mode = '{kind:?}', remember = false }}")
+                .to_lowercase(),
         };
         format!(
             "table = 't'\nmode = '{mode}'\nprimary_keys = ['id']\nreplication_keys = ['v']\nnull_keys = '{null_keys}'\n\

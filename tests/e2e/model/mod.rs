@@ -3,6 +3,7 @@
 
 mod any_order;
 mod history;
+mod life;
 mod oracle;
 
 use std::ops::Range;

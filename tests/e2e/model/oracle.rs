@@ -11,6 +11,7 @@ pub(super) type Counts = [u64; 7];
 pub(super) struct Oracle {
     pub(super) rows: Vec<Row>,
     loaded: BTreeSet<usize>,
+    has_marker: bool,
 }
 
 impl Oracle {
@@ -24,7 +25,10 @@ impl Oracle {
             return Some(if is_new { [read, read, 0, 0, 0, 0, 0] } else { [0; 7] });
         }
 
-        let sound: Vec<Row> = all.into_iter().filter(|row| row.id.is_some() || settings.null_keys_match).collect();
+        let is_delete = |row: &Row| settings.deletes != Deletes::None && row.op == Some('d');
+        let is_unranked = |row: &Row| settings.mode == Mode::Merge && is_delete(row) && row.v.is_none();
+        let is_sound = |row: &Row| (row.id.is_some() || settings.null_keys_match) && !is_unranked(row);
+        let sound: Vec<Row> = all.into_iter().filter(is_sound).collect();
         let rejected = read - sound.len() as u64;
         let mut winners: Vec<Row> = Vec::new();
         for row in &sound {
@@ -35,15 +39,23 @@ impl Oracle {
                 None => winners.push(*row),
             }
         }
-        let is_delete = |row: &Row| settings.deletes != Deletes::None && row.op == Some('d');
         if rejected > settings.max_rejects || (settings.mode == Mode::Replace && winners.iter().all(is_delete)) {
             return None;
         }
+        self.has_marker |= batch.columns.contains(&"op");
+        if settings.deletes != Deletes::None && !self.has_marker {
+            return None;
+        }
+        let (mut inserted, mut updated, mut deleted, mut replaced) = (0, 0, 0, 0);
         if settings.mode == Mode::Replace {
+            let lacks = |name| !batch.columns.contains(&name) && self.rows.iter().any(|row| row.cell(name).is_some());
+            if ["op", "a", "b"].into_iter().any(lacks) {
+                return None;
+            }
+            replaced = self.rows.len() as u64;
             self.rows.clear();
         }
 
-        let (mut inserted, mut updated, mut deleted) = (0, 0, 0);
         for row in &winners {
             let Some(at) = self.rows.iter().position(|live| live.id == row.id) else {
                 if !is_delete(row) {
@@ -80,7 +92,7 @@ impl Oracle {
             read,
             inserted,
             updated,
-            deleted,
+            deleted + replaced,
             sound.len() as u64 - kept,
             kept - inserted - updated - deleted,
             rejected,

@@ -11,6 +11,7 @@ async fn reset(site: &Site) {
     site.sql("DROP TABLE IF EXISTS _snowplan_files").await;
     for (table, first) in [("orders", 1), ("lines", 901)] {
         let rows = format!("SELECT {first}::BIGINT AS id, 1::BIGINT AS v UNION ALL SELECT {first} + 1, 1");
+        site.sql(&format!("DROP TABLE IF EXISTS _snowplan_turn_{table}")).await;
         site.sql(&format!("CREATE OR REPLACE TABLE {table} AS {rows}")).await;
     }
 }

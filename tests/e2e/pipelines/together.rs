@@ -142,10 +142,18 @@ async fn snowflake_is_written_in_order_of_name_and_the_shared_record_last() {
         reports(loader.load_pipeline(&pipeline(&site, toml, &day("2")), LoadOptions::default()).await);
         let sent = sent.lock().unwrap();
         let inside = sent.iter().skip_while(|sql| *sql != "BEGIN");
-        let starts: Vec<String> = inside.map(|sql| sql.split(' ').take(3).collect::<Vec<_>>().join(" ")).collect();
-        let [lines, orders, files] =
-            ["LINES", "ORDERS", "_SNOWPLAN_FILES"].map(|name| format!("MERGE INTO \"{name}\""));
-        assert_eq!(starts, ["BEGIN", &lines, &orders, &files, &files, "COMMIT"]);
+        let starts: Vec<String> = inside
+            .map(|sql| {
+                sql.split_whitespace().take(if sql.starts_with("UPDATE") { 2 } else { 3 }).collect::<Vec<_>>().join(" ")
+            })
+            .collect();
+        let tables = ["LINES", "ORDERS"]
+            .map(|name| [format!("UPDATE \"_SNOWPLAN_TURN_{name}\""), format!("MERGE INTO \"{name}\"")]);
+        let files = "INSERT INTO \"_SNOWPLAN_FILES\"";
+        assert_eq!(
+            starts,
+            ["BEGIN", &tables[0][0], &tables[0][1], &tables[1][0], &tables[1][1], files, files, "COMMIT"]
+        );
     }
 }
 

@@ -50,7 +50,7 @@ async fn other_text_is_refused_with_a_name_that_works(site: Site) {
 async fn a_json_array_after_a_byte_order_mark_is_its_records(site: Site) {
     site.put("a.json", "\u{feff}[{\"id\":1,\"a\":{\"b\":3}}]");
     for settings in ["columns.b.select = '$1:a:b'", ""] {
-        loads::load(&site, &format!("mode = 'replace'\n{settings}"), "a.json").await;
+        loads::load(&site, &format!("mode = 'replace'\nrequire_columns = false\n{settings}"), "a.json").await;
         assert_eq!(loads::lines(&site, &["id", "a"]).await, [r#"1|{"b":3}"#]);
     }
 }

@@ -46,7 +46,7 @@ async fn of_soft_deletes_and_insert_new(site: Site) {
     let batches = [
         ("mode = 'insert-new'", "id,v,gone\n1,1,false\n2,1,false\n3,1,true\n", [2, 0, 0, 1, 0]),
         ("", "id,v,gone\n1,2,true\n2,0,true\n", [0, 0, 1, 1, 0]),
-        ("", "id,v\n1,2\n", [0, 1, 0, 0, 0]),
+        ("", "id,v\n1,3\n", [0, 1, 0, 0, 0]),
         ("mode = 'insert-new'", "id,v,gone\n1,9,false\n4,1,false\n", [1, 0, 0, 1, 0]),
     ];
     foretell(&site, &format!("{RANKED}deletes = {{ column = 'gone', mode = 'soft' }}"), &batches).await;
@@ -56,8 +56,8 @@ async fn of_tracked_appends_and_replaces(site: Site) {
     let batches = [
         ("", "a\n1\n1\n", [2, 0, 0, 0, 0]),
         ("", "a\n1\n1\n", [0; 5]),
-        ("mode = 'replace'", "a\n3\n", [1, 0, 0, 0, 0]),
-        ("mode = 'replace'\nrecreate = true", "a\nx\ny\n", [2, 0, 0, 0, 0]),
+        ("mode = 'replace'", "a\n3\n", [1, 0, 2, 0, 0]),
+        ("mode = 'replace'\nrecreate = true", "a\nx\ny\n", [2, 0, 1, 0, 0]),
     ];
     foretell(&site, "", &batches).await;
 }
@@ -65,8 +65,8 @@ async fn of_tracked_appends_and_replaces(site: Site) {
 async fn of_slices(site: Site) {
     let batches = [
         ("replace_by = ['dt']", "id,v,dt\n1,5,1\n2,5,1\n3,5,2\n4,5,2\n", [4, 0, 0, 0, 0]),
-        ("replace_by = ['dt']", "id,v,dt\n1,6,2\n2,4,2\n3,1,2\n", [2, 0, 0, 1, 0]),
-        ("replace_where.dt = 1", "id,v,dt\n1,5,1\n2,1,1\n", [1, 0, 0, 1, 0]),
+        ("replace_by = ['dt']", "id,v,dt\n1,6,2\n2,4,2\n3,5,2\n", [2, 0, 3, 1, 0]),
+        ("replace_where.dt = 1", "id,v,dt\n1,5,1\n2,5,1\n", [1, 0, 1, 1, 0]),
     ];
     foretell(&site, &format!("{RANKED}mode = 'replace'"), &batches).await;
 }

@@ -66,8 +66,10 @@ impl Scene {
             site.put("batch/a.jsonl", [event("d", 1, 1, 1), event("u", 2, 2, 2), event("c", 3, 3, 1)].concat());
             site.put("batch/b.jsonl", [event("u", 4, 3, 2), event("c", 5, 4, 1)].concat());
         } else {
-            site.put("batch/a.csv", "id,v,email\n2,2,b@x\n3,1,c@x\n");
-            site.put("batch/b.csv", "id,v,email\n3,2,d@x\n4,1,e@x\n");
+            // A key in two files of a snapshot would make them two snapshots.
+            let (first, last) = if kind == "snapshot" { ("", "3,1,c@x\n") } else { ("3,1,c@x\n", "") };
+            site.put("batch/a.csv", format!("id,v,email\n2,2,b@x\n{first}"));
+            site.put("batch/b.csv", format!("id,v,email\n{last}3,2,d@x\n4,1,e@x\n"));
         }
         if let Some(account) = site.account() {
             account.sql("CREATE TAG IF NOT EXISTS pii");
@@ -92,6 +94,9 @@ impl Scene {
             if SIDE_TABLES.contains(&table.as_str()) {
                 self.site.sql(&format!("DROP TABLE {table}")).await;
             }
+        }
+        if let Some(account) = self.site.account() {
+            account.sql("DROP TABLE IF EXISTS _snowplan_turn_t");
         }
         self.site.sql(if self.old.is_empty() { "DROP TABLE IF EXISTS t" } else { create }).await;
     }

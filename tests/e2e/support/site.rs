@@ -318,10 +318,19 @@ impl Site {
         self.try_sql(sql).await.unwrap_or_else(|error| panic!("{error}\nin {sql}"))
     }
 
-    /// The tables that another connection can see, in lower case.
+    /// The tables that another connection can see, in lower case, less the one of turns that each has on Snowflake.
     pub(crate) async fn tables(&self) -> Vec<String> {
-        let shown = self.sql("SHOW TABLES").await;
-        let name = shown.columns.iter().position(|column| column == "name").unwrap();
-        shown.rows.iter().map(|row| row[name].as_deref().unwrap().to_lowercase()).collect()
+        table_names(&self.sql("SHOW TABLES").await)
     }
+}
+
+/// As [`Site::tables`], with the session's temporary ones.
+pub(crate) async fn tables_seen_by(session: &mut dyn Session) -> Vec<String> {
+    table_names(&session.execute("SHOW TABLES", &[]).await.unwrap())
+}
+
+fn table_names(shown: &Rows) -> Vec<String> {
+    let name = shown.columns.iter().position(|column| column == "name").unwrap();
+    let names = shown.rows.iter().map(|row| row[name].as_deref().unwrap().to_lowercase());
+    names.filter(|name| !name.starts_with("_snowplan_turn_")).collect()
 }

@@ -179,6 +179,11 @@ impl Account {
         control(self.server.port, "GET", &format!("held?user={}", self.user), &Value::Null)["held"].as_u64().unwrap()
     }
 
+    /// Stands for the minutes after which Snowflake aborts a transaction whose client has gone.
+    pub(crate) fn idle(&self) {
+        control(self.server.port, "POST", "idle", &json!({ "user": self.user }));
+    }
+
     pub(crate) fn release(&self) {
         control(self.server.port, "POST", "release", &json!({ "user": self.user }));
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 use snowplan::{CancelToken, Dialect, Error, ErrorKind, Event, LoadOptions, Phase};
 
 use crate::support::scene::{OLD, Scene};
-use crate::support::site::{Site, on_both_engines};
+use crate::support::site::{Site, on_both_engines, tables_seen_by};
 use crate::support::tap::{Tap, until};
 
 const ENDLESS: &str = "
@@ -123,7 +123,9 @@ async fn at_any_step_a_borrowed_session_is_rolled_back(site: Site) {
         assert_eq!(outcome.err().map(|error| error.kind()), kind, "{}", step.purpose());
         assert_eq!(scene.rows().await, rows);
         assert_eq!(session.execute("SELECT * FROM t", &[]).await.unwrap().rows.len(), rows.len());
-        assert_eq!(session.execute("SHOW TABLES", &[]).await.unwrap().rows.len(), 1, "{}", step.purpose());
+        let mut tables = tables_seen_by(session.as_mut()).await;
+        tables.retain(|table| table != "_snowplan_files");
+        assert_eq!(tables, ["t"], "{}", step.purpose());
         scene.reset().await;
     }
     session.close().await.unwrap();

@@ -200,28 +200,28 @@ async fn a_lost_session_restarts_the_whole_load_three_times_at_most() {
 
 #[tokio::test]
 async fn a_publish_known_to_have_failed_with_its_session_is_restarted() {
-    let slow = json!({ "action": "slow", "sql": "^INSERT", "seconds": 60 });
+    let slow = json!({ "action": "slow", "sql": "^COMMIT", "seconds": 60 });
     let run = Run::with(json!([slow, { "route": "poll", "action": "lose-session" }])).await;
-    assert_eq!((run.status, run.is_loaded, run.sent("INSERT").len()), (0, true, 2), "{}", run.json);
+    assert_eq!((run.status, run.is_loaded, run.sent("COMMIT").len()), (0, true, 2), "{}", run.json);
 }
 
 #[tokio::test]
 async fn an_unresolved_publish_exits_3_with_its_query_id_and_is_not_sent_again() {
     let run = Run::with(json!([
-        { "action": "error", "code": "000603", "sql": "^INSERT", "when": "after" },
+        { "action": "error", "code": "000603", "sql": "^COMMIT", "when": "after" },
         { "route": "monitor", "action": "http", "times": FOREVER },
     ]))
     .await;
-    assert_eq!((run.status, run.is_loaded, run.logins(), run.sent("INSERT").len()), (3, true, 1, 1));
+    assert_eq!((run.status, run.is_loaded, run.logins(), run.sent("COMMIT").len()), (3, true, 1, 1));
     assert_eq!(run.json["status"], "unknown");
-    assert_eq!(run.json["error"]["query_id"], run.sent("INSERT")[0]["query_id"]);
+    assert_eq!(run.json["error"]["query_id"], run.sent("COMMIT")[0]["query_id"]);
     assert_eq!(run.log["logouts"], 1);
 }
 
 #[tokio::test]
 async fn a_session_lost_at_the_publish_with_no_query_id_exits_3_and_names_the_run() {
     for action in ["lose-session", "expire-master"] {
-        let run = Run::with(json!([{ "action": action, "sql": "^INSERT", "when": "after" }])).await;
+        let run = Run::with(json!([{ "action": action, "sql": "^COMMIT", "when": "after" }])).await;
         assert_eq!((run.status, run.is_loaded, run.logins()), (3, true, 1), "{}", run.json);
         let tag: Value =
             serde_json::from_str(run.log["logins"][0]["parameters"]["QUERY_TAG"].as_str().unwrap()).unwrap();
@@ -231,12 +231,16 @@ async fn a_session_lost_at_the_publish_with_no_query_id_exits_3_and_names_the_ru
 
 #[tokio::test]
 async fn an_error_carries_its_step_code_query_id_and_advice() {
-    let run = Run::with(json!([{ "action": "error", "code": "002003", "sql": "^INSERT" }])).await;
+    let run = Run::with(json!([{ "action": "error", "code": "002003", "sql": "^INSERT INTO \"T\"" }])).await;
     let error = &run.json["error"];
     assert_eq!((run.status, run.is_loaded, &error["code"]), (1, false, &json!("002003")));
-    assert_eq!(error["query_id"], run.sent("INSERT")[0]["query_id"]);
-    assert!(error["step"].to_string().contains("Add the rows") && error["advice"].to_string().contains("authorised"));
-    assert!(run.sent("CREATE TABLE").is_empty() && run.sent("CREATE OR REPLACE TABLE").is_empty());
+    assert_eq!(error["query_id"], run.sent("INSERT INTO \"T\"")[0]["query_id"]);
+    assert!(error["step"].to_string().contains("Add the rows"), "{error}");
+    assert!(error["advice"].to_string().contains("authorised"), "{error}");
+    assert!(
+        run.sent("CREATE TABLE").iter().all(|each| each["sql"].to_string().contains("_SNOWPLAN_TURN_"))
+            && run.sent("CREATE OR REPLACE TABLE").is_empty()
+    );
 }
 
 #[tokio::test]

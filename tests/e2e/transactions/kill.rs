@@ -31,6 +31,7 @@ async fn a_kill_before_or_after_any_step_leaves_the_old_rows_or_the_new_on_snowf
             // A statement that was on its way still runs, beside the next load.
             account.release();
             until(|| logged() > earlier + nth).await;
+            account.idle();
             loader.load(&scene.request).await.unwrap();
             assert_eq!(scene.rows().await, scene.new, "{when} step {at}");
             scene.reset().await;

@@ -6,3 +6,4 @@ mod concurrency;
 mod faults;
 mod kill;
 mod one_session;
+mod turns;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use snowplan::{Dialect, LoadOptions};
 
 use crate::support::scene::{OLD, Scene};
-use crate::support::site::{Site, on_both_engines};
+use crate::support::site::{Site, on_both_engines, tables_seen_by};
 
 async fn what_runs_after_the_survey_is_the_plan(site: Site) {
     let scene = Scene::new(site, "merge", OLD).await;
@@ -33,7 +33,7 @@ async fn a_borrowed_session_stays_open_and_keeps_no_staging(site: Site) {
     let scene = Scene::new(site, "merge", OLD).await;
     let mut session = scene.site.session().await;
     scene.site.loader().load_on(session.as_mut(), &scene.request, LoadOptions::default()).await.unwrap();
-    assert_eq!(session.execute("SHOW TABLES", &[]).await.unwrap().rows.len(), 1);
+    assert_eq!(tables_seen_by(session.as_mut()).await, ["t"]);
     assert_eq!(scene.rows().await, scene.new);
     session.close().await.unwrap();
 }
@@ -44,7 +44,7 @@ on_both_engines!(what_runs_after_the_survey_is_the_plan, a_borrowed_session_stay
 async fn a_load_that_fails_logs_in_once_and_out_once() {
     let scene = Scene::new(Site::new(Dialect::Snowflake), "merge", OLD).await;
     let (account, loader) = (scene.site.account().unwrap(), scene.site.loader());
-    for (earlier, sql) in ["^", "^COPY", "^MERGE"].into_iter().enumerate() {
+    for (earlier, sql) in ["^LIST", "^COPY", "^MERGE"].into_iter().enumerate() {
         account.faults(json!([{ "action": "error", "code": "003001", "sql": sql }]));
         loader.load(&scene.request).await.unwrap_err();
         let log = account.log();

@@ -30,7 +30,7 @@ class Column:
     nullable: bool = True
     default: str | None = None
     comment: str | None = None
-    primary_key: bool = False
+    primary_key: int = 0  # its place in that key, from 1
     names_collation: bool = False
     masking_policy: Name | None = None
     tags: dict[Name, str] = field(default_factory=dict)
@@ -41,7 +41,9 @@ class Table(Object):
     columns: list[Column]
     rows: list[Row] = field(default_factory=list)  # committed; replaced whole, never edited
     transient: bool = False
+    kind: str = "TABLE"  # or VIEW, ICEBERG TABLE and so on, which only the catalog tells apart
     row_policy: Name | None = None
+    row_policy_columns: tuple[str, ...] = ()
     loaded: frozenset[tuple[str, str]] = frozenset()  # COPY's history: file, checksum
     holders: dict[object, int] = field(default_factory=dict)  # the open transactions that hold it, with their numbers
 

@@ -7,7 +7,7 @@ from standin.values import types
 from standin.values.types import Type
 
 RANKING = ("ROW_NUMBER", "RANK", "DENSE_RANK")
-AGGREGATES = ("COUNT", "COUNT_IF", "SUM", "MIN", "MAX", "MIN_BY", "MAX_BY", "ANY_VALUE", "LISTAGG")
+AGGREGATES = ("COUNT", "COUNT_IF", "SUM", "MIN", "MAX", "MIN_BY", "MAX_BY", "ANY_VALUE", "LISTAGG", "HASH_AGG")
 AGGREGATES_OF_BITS = {
     "BITOR_AGG": "bit_or",
     "BITAND_AGG": "bit_and",
@@ -47,6 +47,8 @@ def call(program: Program, name: str, arguments: list[Expr], distinct: bool, ord
     if name == "COUNT" and len(arguments) > 1:
         present = " AND ".join(f"{each.sql} IS NOT NULL" for each in arguments)
         return result(name, f"CASE WHEN {present} THEN row({', '.join(map(coercion.key, arguments))}) END", types.COUNT)
+    if name == "HASH_AGG":
+        return result("sum", functions.call(program, "HASH", arguments).sql, types.INTEGER, "coalesce({}, 0)")
     pair = name.endswith("_BY")
     functions.check_count(name, len(arguments), 1 + pair, 1 + (pair or name == "LISTAGG"))
     value = arguments[0]

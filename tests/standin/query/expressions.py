@@ -269,6 +269,8 @@ class Compiler:
     def _call(self, node: exp.Anonymous, over: str = "", within: Node | None = None) -> Expr:
         name, arguments = node.name.upper(), list(node.expressions)
         first = arguments[0] if arguments else None
+        if name == "HASH_AGG" and isinstance(first, exp.Star):
+            return aggregates.call(self.program, name, [each.value for each in self.scope.fields], False, "", over)
         if name in aggregates.NAMES:
             distinct = isinstance(first, exp.Distinct)
             if first and distinct:

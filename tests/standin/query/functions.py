@@ -276,6 +276,12 @@ def _date_trunc(program: Program, name: str, arguments: list[Expr]) -> Expr:
     return program.call((name, part), lambda moment: temporal.truncate(moment, part, timezone), [value], value.type)
 
 
+@_defines("HASH", 1, _MANY)
+def _hash(program: Program, name: str, arguments: list[Expr]) -> Expr:
+    """Not Snowflake's own function, which is unpublished."""
+    return Expr(f"CAST(hash({', '.join(each.cell for each in arguments)}) AS {storage(types.INTEGER)})", types.INTEGER)
+
+
 @_defines("GET_DDL", 2, 2)
 def _get_ddl(program: Program, name: str, arguments: list[Expr]) -> Expr:
     kind, target = (constant(name, each) for each in arguments)

@@ -23,15 +23,17 @@ def view(session: Session, database: Name, name: str) -> Result:
     tables = session.tables(database)
     if name == "TABLES":
         columns = _text(
-            "TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_OWNER TABLE_TYPE IS_TRANSIENT IS_TEMPORARY COMMENT"
+            "TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_OWNER TABLE_TYPE IS_TRANSIENT IS_TEMPORARY "
+            "IS_ICEBERG IS_HYBRID IS_DYNAMIC COMMENT"
         )
         rows = [
             (
                 *table.name,
                 table.owner,
-                "TEMPORARY TABLE" if table.temporary else "BASE TABLE",
+                "TEMPORARY TABLE" if table.temporary else "VIEW" if table.kind == "VIEW" else "BASE TABLE",
                 "YES" if table.transient else "NO",
                 "YES" if table.temporary else "NO",
+                *("YES" if table.kind.startswith(kind) else "NO" for kind in ("ICEBERG", "HYBRID", "DYNAMIC")),
                 table.options.get("COMMENT"),
                 len(table.rows),
                 Moment("timestamp_ltz", table.created // 10**6 * 10**6),
@@ -39,6 +41,12 @@ def view(session: Session, database: Name, name: str) -> Result:
             for table in tables
         ]
         return Result.of(columns | {"ROW_COUNT": types.INTEGER, "CREATED": types.Type("timestamp_ltz", scale=3)}, rows)
+    if name == "STAGES":
+        every = [*session.account.objects.items(), *session.temporary.items()]
+        stages = [
+            (*full, item.options.get("URL")) for (kind, full), item in every if kind == "STAGE" and full[:1] == database
+        ]
+        return Result.of(_text("STAGE_CATALOG STAGE_SCHEMA STAGE_NAME STAGE_URL"), stages)
     if name == "SCHEMATA":
         schemas = [full for kind, full in list(session.account.objects) if kind == "SCHEMA" and full[:1] == database]
         return Result.of(_text("CATALOG_NAME SCHEMA_NAME"), schemas)

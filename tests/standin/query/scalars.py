@@ -98,6 +98,7 @@ SCALARS = {
     "LPAD": Scalar((TEXT, INTEGER, TEXT), TEXT, "lpad({0}, CAST({1} AS INTEGER), {2})", (" ",)),
     "LTRIM": Scalar(_TT, TEXT, "ltrim({0}, {1})", (" ",)),
     "MD5": Scalar(_T, TEXT, "md5({0})"),
+    "MD5_NUMBER_LOWER64": Scalar(_T, INTEGER, "CAST('0x' || right(md5({0}), 16) AS UBIGINT)"),
     "OBJECT_KEYS": Scalar((OBJECT,), ARRAY, sorted),
     "OCTET_LENGTH": Scalar((BINARY,), COUNT, "length({0}) // 2"),
     "PARSE_JSON": Scalar(_T, VARIANT, variant.parse),

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from standin import errors
 from standin.files.stages import Location
-from standin.query import coercion, functions, information_schema, staged
+from standin.query import coercion, functions, information_schema, policies, staged
 from standin.query.expressions import Compiler
 from standin.query.program import Relation, Result
 from standin.query.scope import Scope
@@ -67,11 +67,13 @@ def source(compiler: Compiler, node: Node) -> str:
         return bring(compiler, node, cte, name[0])
     if name[-2:-1] == ("INFORMATION_SCHEMA",):
         data = information_schema.view(session, session.qualify("TABLE", name)[:1], name[-1])
-    else:
-        table = session.table(name)
-        session.need_warehouse()
-        data = Result([(column.name, column.type) for column in table.columns], session.rows(table))
-    return bring(compiler, node, program.relation(data), name[-1])
+        return bring(compiler, node, program.relation(data), name[-1])
+    # Only a query goes on to look in PUBLIC.
+    in_public = ("PUBLIC", *name) if len(name) == 1 and not session.find("TABLE", name) else name
+    table = session.table(in_public if session.find("TABLE", in_public) else name)
+    session.need_warehouse()
+    data = Result([(column.name, column.type) for column in table.columns], session.rows(table))
+    return bring(compiler, node, policies.enforced(compiler, table, program.relation(data)), name[-1])
 
 
 def values(compiler: Compiler, node: Node) -> Relation:

@@ -8,16 +8,22 @@ from standin.catalog.session import Session
 from standin.query import coercion
 from standin.query.program import Program, Result
 from standin.statements import definitions, dml
-from standin.syntax.cursor import Cursor
+from standin.syntax.cursor import Cursor, Name
 from standin.values import cells
 from standin.values.convert import convert
 
 
 def alter(program: Program, cursor: Cursor) -> Result:
     session = program.session
-    kind = cursor.expect("TABLE", "SCHEMA", "DATABASE")
+    kind = cursor.expect("TABLE", "SCHEMA", "DATABASE", "TAG")
     item = (session.find if cursor.accept("IF EXISTS") else session.get)(kind, cursor.name())
-    if isinstance(item, Table):
+    if isinstance(item, Table) and (action := cursor.accept("SWAP WITH", "RENAME TO")):
+        _rename(session, item, session.qualify(kind, cursor.name()), swaps=action == "SWAP WITH")
+        cursor.end()
+    elif item and cursor.accept("SET MASKING POLICY"):
+        item.options.setdefault("MASKS", []).append(session.get("MASKING POLICY", cursor.name()))
+        cursor.end()
+    elif isinstance(item, Table):
         session.lock(item)
         columns = [replace(column, tags=dict(column.tags)) for column in item.columns]
         draft = replace(item, columns=columns, tags=dict(item.tags), options=dict(item.options))
@@ -27,7 +33,11 @@ def alter(program: Program, cursor: Cursor) -> Result:
         definitions.check_tag_limits(draft.tags, [column.tags for column in columns], pairs)
         # Rows first: a reader that has the old columns ignores the new cells.
         item.rows, item.columns, item.tags = draft.rows, draft.columns, draft.tags
-        item.options, item.row_policy = draft.options, draft.row_policy
+        item.options, item.row_policy, item.row_policy_columns = (
+            draft.options,
+            draft.row_policy,
+            draft.row_policy_columns,
+        )
     elif item and not cursor.at("SET TAG") and cursor.accept("SET"):
         item.options |= definitions.table_options(cursor)
         cursor.end()
@@ -35,6 +45,21 @@ def alter(program: Program, cursor: Cursor) -> Result:
         _tags(session, cursor, item, cursor.expect("SET TAG", "UNSET TAG"))
         cursor.end()
     return Result.status()
+
+
+def _rename(session: Session, table: Table, name: Name, swaps: bool) -> None:
+    """It waits for no open transaction, which then commits into the table under its new name."""
+    with session.account.lock:
+        old, home = table.name, session.home(table)
+        if home.get(("TABLE", old)) is not table:
+            raise errors.missing("TABLE", ".".join(old))
+        if swaps:
+            other = session.table(name)
+            other.name, table.name, home["TABLE", old], home["TABLE", name] = old, name, other, table
+        elif session.find("TABLE", name):
+            raise errors.compilation("002002", f"Object '{'.'.join(name)}' already exists.", "42710")
+        else:
+            table.name, home["TABLE", name] = name, home.pop(("TABLE", old))
 
 
 def _tags(session: Session, cursor: Cursor, item: Object | Column, action: str) -> None:

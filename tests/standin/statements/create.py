@@ -1,6 +1,7 @@
 """CREATE and DROP."""
 
 import shutil
+from dataclasses import replace
 
 from standin import errors
 from standin.catalog.objects import Column, Object, Table
@@ -16,6 +17,7 @@ from standin.values import types
 _MAY_BE_TEMPORARY = ("TABLE", "STAGE", "FILE FORMAT")
 _POLICIES = ("MASKING POLICY", "ROW ACCESS POLICY")
 _KINDS = (*_MAY_BE_TEMPORARY, *_POLICIES, "DATABASE", "SCHEMA", "STORAGE INTEGRATION", "TAG")
+_SPECIAL_TABLES = ("VIEW", "ICEBERG TABLE", "HYBRID TABLE", "DYNAMIC TABLE")
 
 
 def create(program: Program, cursor: Cursor) -> Result:
@@ -23,7 +25,8 @@ def create(program: Program, cursor: Cursor) -> Result:
     replaces = bool(cursor.accept("OR REPLACE"))
     lifetime = cursor.accept("TEMPORARY", "TEMP", "VOLATILE", "TRANSIENT")
     temporary = lifetime not in (None, "TRANSIENT")
-    kind = cursor.expect(*(_MAY_BE_TEMPORARY if temporary else (*_KINDS, "ROLE", "WAREHOUSE")))
+    special = cursor.accept(*_SPECIAL_TABLES)
+    kind = "TABLE" if special else cursor.expect(*(_MAY_BE_TEMPORARY if temporary else (*_KINDS, "ROLE", "WAREHOUSE")))
     if_absent = bool(cursor.accept("IF NOT EXISTS"))
     if replaces and if_absent:
         raise errors.compilation("001420", "options IF NOT EXISTS and OR REPLACE are incompatible.", "0A000")
@@ -35,7 +38,7 @@ def create(program: Program, cursor: Cursor) -> Result:
     cursor.end()
     item.temporary, item.owner = temporary, session.role
     if isinstance(item, Table):
-        item.transient = lifetime == "TRANSIENT"
+        item.transient, item.kind = item.transient or lifetime == "TRANSIENT", special or kind
     with session.account.lock:
         # A temporary object may take a permanent one's name.
         old = session.temporary.get((kind, name)) if temporary else session.find(kind, name)
@@ -56,9 +59,10 @@ def create(program: Program, cursor: Cursor) -> Result:
 
 def _other(session: Session, cursor: Cursor, kind: str, name: Name) -> Object:
     item = Object(name=name)
-    if kind in _POLICIES:  # recorded, never enforced
+    if kind in _POLICIES:
         cursor.expect("AS")
-        cursor.text_until()
+        item.options["PARAMETERS"] = cursor.listed(lambda: (cursor.identifier(), cursor.data_type()))
+        item.options["BODY"] = cursor.text_until().partition("->")[2]
         return item
     if kind == "TAG" and cursor.accept("ALLOWED_VALUES"):
         item.options["ALLOWED_VALUES"] = cursor.separated(cursor.string)
@@ -94,17 +98,20 @@ def _table(program: Program, cursor: Cursor, name: Name) -> Table:
 
     def element() -> None:
         if cursor.accept("PRIMARY KEY"):
-            for column in cursor.listed(lambda: table.column(cursor.identifier())):
-                column.primary_key, column.nullable = True, False
+            for place, column in enumerate(cursor.listed(lambda: table.column(cursor.identifier())), 1):
+                column.primary_key, column.nullable = place, False
         else:
             table.columns.append(definitions.column(program, cursor))
 
-    if cursor.at("("):
+    model = session.find("TABLE", name)
+    if likeness := cursor.accept("LIKE", "CLONE"):
+        model = session.table(cursor.name())
+        table = _modelled_on(model, name, clones=likeness == "CLONE")
+    elif cursor.at("("):
         cursor.listed(element)
     while not cursor.done() and not cursor.at("AS"):
         if cursor.accept("COPY GRANTS"):
-            old = session.find("TABLE", name)
-            table.grants = set(old.grants) if isinstance(old, Table) else set()
+            table.grants = set(model.grants if model else ())
         elif cursor.accept("WITH TAG", "TAG"):
             table.tags = definitions.tags(session, cursor)
         elif cursor.accept("WITH ROW ACCESS POLICY", "ROW ACCESS POLICY"):
@@ -129,6 +136,15 @@ def _table(program: Program, cursor: Cursor, name: Name) -> Table:
     for column in table.columns:
         definitions.inherit_collation(session, table, column)
     dml.targets(table, [column.name for column in table.columns])  # refuses a repeated name
+    return table
+
+
+def _modelled_on(model: Table, name: Name, clones: bool) -> Table:
+    columns = [replace(each, tags=dict(each.tags), names_collation=True) for each in model.columns]
+    table = Table(name=name, columns=columns, tags=dict(model.tags), transient=model.transient)
+    if clones:
+        table.rows, table.options = model.rows, dict(model.options)
+        table.row_policy, table.row_policy_columns = model.row_policy, model.row_policy_columns
     return table
 
 

@@ -32,7 +32,8 @@ def tags(session: Session, cursor: Cursor) -> dict[Name, str]:
 def table_options(cursor: Cursor) -> dict[str, Any]:
     options = cursor.options()
     flags = dict.fromkeys(("ENABLE_SCHEMA_EVOLUTION", "CHANGE_TRACKING", "ERROR_LOGGING"), bool)
-    check_options(options, {"COMMENT": str, "DATA_RETENTION_TIME_IN_DAYS": int, "DEFAULT_DDL_COLLATION": str, **flags})
+    texts = dict.fromkeys(("COMMENT", "DEFAULT_DDL_COLLATION", "DEFAULT_METADATA_WRITE_FORMAT"), str)
+    check_options(options, {"DATA_RETENTION_TIME_IN_DAYS": int, **texts, **flags})
     return options
 
 
@@ -70,7 +71,7 @@ def column(program: Program, cursor: Cursor) -> Column:
         elif nullability := cursor.accept("NOT NULL", "NULL"):
             result.nullable = nullability == "NULL"
         elif cursor.accept("PRIMARY KEY"):
-            result.primary_key, result.nullable = True, False
+            result.primary_key, result.nullable = 1, False
         elif cursor.accept("COMMENT"):
             result.comment = cursor.string()
         elif cursor.accept("WITH MASKING POLICY", "MASKING POLICY"):
@@ -84,7 +85,7 @@ def column(program: Program, cursor: Cursor) -> Column:
 def row_policy(session: Session, cursor: Cursor, table: Table) -> Name:
     name = session.qualify("ROW ACCESS POLICY", cursor.name())
     cursor.expect("ON")
-    cursor.listed(lambda: table.column(cursor.identifier()))
+    table.row_policy_columns = tuple(cursor.listed(lambda: table.column(cursor.identifier()).name))
     return name
 
 

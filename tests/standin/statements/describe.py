@@ -51,7 +51,7 @@ def _table(table: Table) -> Result:
             "COLUMN",
             "NY"[each.nullable],
             each.default,
-            "NY"[each.primary_key],
+            "NY"[each.primary_key > 0],
             "N",
             None,
             None,
@@ -99,6 +99,11 @@ def _kind(table: Table) -> str:
 
 def show(program: Program, cursor: Cursor) -> Result:
     session = program.session
+    if cursor.accept("PARAMETERS LIKE"):
+        key = cursor.string()
+        cursor.expect("IN SCHEMA")
+        options = session.get("SCHEMA", () if cursor.done() else cursor.name()).options
+        return Result.of(_text("key,value"), [(key, str(options[key]))] if key in options else [])
     if cursor.accept("PARAMETERS IN SESSION", "PARAMETERS"):
         cursor.end()
         return Result.of(_text("key,value"), parameters.listed(session.parameters))

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from standin import errors
 from standin.catalog.objects import Column, Table
-from standin.query import coercion, select, sources
+from standin.query import coercion, policies, select, sources
 from standin.query.expressions import Compiler
 from standin.query.program import Expr, Program, Relation, Result, literal
 from standin.query.scope import Scope
@@ -107,12 +107,20 @@ class _Change:
         self.program, self.table = program, writable(program, table_name(node))
         self.seen = self.table.rows
         self.rows = program.session.rows(self.table, self.seen)
-        columns = [*((each.name, each.type) for each in self.table.columns), ("", types.INTEGER)]
-        numbered = Result(columns, [(*row, str(index)) for index, row in enumerate(self.rows)])
+        # The stored cells come again after the row's number, since an update keeps those that a policy masks.
+        own = [(each.name, each.type) for each in self.table.columns]
+        numbered = program.relation(
+            Result([*own, ("", types.INTEGER)], [(*row, str(at)) for at, row in enumerate(self.rows)])
+        )
+        stored = ", ".join(f"c{index} AS c{len(own) + 1 + index}" for index in range(len(own)))
+        twice = Relation(f"SELECT *, {stored} FROM ({numbered.sql})", numbered.columns + own)
         self.compiler = select.compiler_for(program)
-        self.target = sources.bring(self.compiler, node, program.relation(numbered), self.table.name[-1])
-        self.number = self.compiler.scope.fields.pop().value
-        self.current = [field.value for field in self.compiler.scope.fields]
+        self.target = sources.bring(
+            self.compiler, node, policies.enforced(self.compiler, self.table, twice), self.table.name[-1]
+        )
+        fields = self.compiler.scope.fields
+        self.number, *self.current = (field.value for field in fields[len(own) :])
+        del fields[len(own) :]
 
     def updated(self, assignments: list[Node]) -> list[Expr]:
         if not assignments or not all(isinstance(each, exp.EQ) for each in assignments):

@@ -11,7 +11,7 @@ from standin.values.temporal import Moment
 from standin.values.types import LTZ, TEXT
 
 _PRIVILEGES = {
-    "ACCOUNT": ("APPLY TAG",),
+    "ACCOUNT": ("APPLY TAG", "APPLY MASKING POLICY"),
     "WAREHOUSE": ("USAGE",),
     "DATABASE": ("USAGE", "CREATE SCHEMA"),
     "SCHEMA": ("USAGE", "CREATE TABLE", "CREATE STAGE", "CREATE FILE FORMAT"),
@@ -20,6 +20,7 @@ _PRIVILEGES = {
     "FILE FORMAT": ("USAGE",),
     "INTEGRATION": ("USAGE",),
     "TAG": ("APPLY",),
+    "MASKING POLICY": ("APPLY",),
 }
 _EVERY = sorted({"OWNERSHIP", *(each for known in _PRIVILEGES.values() for each in known)}, key=len, reverse=True)
 _COLUMNS = ("privilege", "granted_on", "name", "granted_to", "grantee_name", "grant_option", "granted_by")

@@ -51,6 +51,16 @@ def release(state: State, request: Request) -> Json:
     return {"success": True}
 
 
+def idle(state: State, request: Request) -> Json:
+    user = state.user(request.body["user"])
+    with state.lock:
+        sessions = {login.session for login in state.tokens.values() if login.user is user}
+    for session in sessions:
+        with session.busy:
+            session.rollback()
+    return {"success": True}
+
+
 def sql(state: State, request: Request) -> Json:
     session, database = Session(state.account, "CONTROL"), request.body.get("database")
     session.parameters["TIMEZONE"] = "UTC"

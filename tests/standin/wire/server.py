@@ -33,6 +33,7 @@ _ROUTES: Routes = {
     "GET /control/held": control.held,
     "POST /control/faults": control.faults,
     "POST /control/release": control.release,
+    "POST /control/idle": control.idle,
     "POST /control/storage": control.storage,
     "POST /control/sql": control.sql,
 }

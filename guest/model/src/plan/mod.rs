@@ -57,7 +57,7 @@ vocabulary! {
         Evolve = "evolve",
         /// Changes the live rows.
         Publish = "publish",
-        /// Drops session-scoped objects from a borrowed session, after a failure too.
+        /// Drops what the load made for itself and the end of its session would not, after a failure too.
         CleanUp = "clean-up",
     }
 }
@@ -135,7 +135,7 @@ pub struct Step {
     #[serde(default)]
     pub hazards: Vec<Hazard>,
     /// Error codes which mean that the table changed after the survey, so that the load starts again. `unmet` stands
-    /// for an expectation that is not met. `hope` marks a step that verifies a sample: these codes and any fault in the
+    /// for an expectation that is not met, and `done` for success. `hope` marks a step that verifies a sample: these codes and any fault in the
     /// data then make the load survey thoroughly.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "schema", schemars(with = "Vec<String>"))]
@@ -196,7 +196,7 @@ impl Step {
     }
 }
 
-/// A failure of a step after which the load surveys again.
+/// An outcome of a step after which the load surveys again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StaleOn {
     /// An expectation is not met.
@@ -206,6 +206,9 @@ pub enum StaleOn {
     /// surveys thoroughly on the same session.
     #[serde(rename = "hope")]
     SampleFailed,
+    /// The step succeeds: it has changed what the survey saw.
+    #[serde(rename = "done")]
+    Done,
     /// The engine's error code.
     #[serde(untagged)]
     Code(String),
@@ -284,7 +287,7 @@ vocabulary! {
         Inserted = "inserted",
         /// The live rows rewritten.
         Updated = "updated",
-        /// The live rows deleted by a delete marker.
+        /// The live rows removed or flagged: by a delete, a snapshot or a replace.
         Deleted = "deleted",
         /// The rows that lost to another of their key in the batch.
         Duplicates = "duplicates",

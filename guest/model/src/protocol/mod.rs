@@ -18,12 +18,14 @@ pub struct Context {
     pub borrowed: bool,
     /// The plan must only count what the load would do.
     pub dry_run: bool,
+    /// The facts are for a saved plan, and must have each file's checksum.
+    pub pins_files: bool,
 }
 
 impl Context {
     /// For a session of the load's own.
     pub fn new(dialect: Dialect, run_id: impl Into<String>) -> Self {
-        Self { dialect, run_id: run_id.into(), borrowed: false, dry_run: false }
+        Self { dialect, run_id: run_id.into(), borrowed: false, dry_run: false, pins_files: false }
     }
 
     /// That of the load at this index, among so many that publish together.

@@ -61,7 +61,7 @@ macro_rules! wit_conversions {
             }
 
             pair!(@records
-                Context { dialect run_id borrowed dry_run }
+                Context { dialect run_id borrowed dry_run pins_files }
                 SurveyedLoad { request facts }
                 SessionNeeds { locks role warehouse query_tag }
                 Refusal { kind message advice load key suggestions }
@@ -140,7 +140,7 @@ macro_rules! wit_conversions {
                     RepeatedKey NoRecords TooLong TooDeep TooWide
                 }
                 Parameter { Folder Rows(x) LocalPath(x) OpenFile(x) CleanCopy(x) JoinedCopy(x) Checked(x) Count(x) ElapsedMs }
-                StaleOn { Unmet SampleFailed Code(x) }
+                StaleOn { Unmet SampleFailed Done Code(x) }
                 SurveyMode { Thorough Sampled LocalFiles Nothing }
                 RefusalKind { BadRequest DataRefused PluginFault }
                 PlainKind { Boolean Integer Decimal Thousandths Float Date Timestamp Instant Time Nested Word Other }

@@ -10,9 +10,10 @@ use super::{Scalar, is_default};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Unchanged {
-    /// A JSON key that the record lacks, and a column that its file lacks.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub absent: bool,
+    /// A JSON key that the record lacks, and a column that its file lacks: unchanged if true, and NULL if false. By default
+    /// such a column is unchanged, and such a key refuses the load where NULL would erase a value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub absent: Option<bool>,
     /// NULL.
     #[serde(default, skip_serializing_if = "is_default")]
     pub null: bool,
@@ -36,6 +37,9 @@ pub struct History {
     /// The column that says when it ended, and is NULL until then. Defaults to `valid_to`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<String>,
+    /// What a current version ends in, in place of NULL, such as 9999-12-31.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_end: Option<Scalar>,
     /// Columns in which a difference opens no version.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<String>,

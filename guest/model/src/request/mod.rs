@@ -55,12 +55,22 @@ pub struct Request {
     /// What happens to a column that the table lacks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub schema_evolution: SchemaEvolution,
-    /// Refuses a batch that lacks a live column which has no default, or whose `select` matches no record.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub require_columns: bool,
-    /// Records the files that were loaded, and skips them next time. Defaults to true for an append.
+    /// Refuses a batch that lacks a live column which has no default, or whose `select` matches no record. By default only
+    /// a replace is refused, and only if that column holds values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub track_files: Option<bool>,
+    pub require_columns: Option<bool>,
+    /// Records the files that were loaded, and skips them next time. By default an append does both, and a replace records.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub track_files: Option<TrackFiles>,
+    /// Records the files as loaded, and loads no row.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mark_loaded: bool,
+    /// Set to false if no two loads of the table ever run at once, to do without `_snowplan_turn_<table>` on Snowflake.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub take_turns: Option<bool>,
+    /// Shows tagged and masked values in messages, rejects and paths.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub show_values: bool,
     /// Loads files even if they are recorded as loaded.
     #[serde(default, skip_serializing_if = "is_default")]
     pub force: bool,
@@ -147,6 +157,25 @@ impl Request {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// Whether files are recorded as loaded, and skipped from then on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase", expecting = "track_files must be true, false or \"always\"")]
+pub enum TrackFiles {
+    /// A recorded file is skipped even if the table is empty, or the request's constants have changed. No other
+    /// file's rows are looked for in the table.
+    Always,
+    /// On or off.
+    #[serde(untagged)]
+    Enabled(bool),
+}
+
+impl From<bool> for TrackFiles {
+    fn from(is_enabled: bool) -> Self {
+        Self::Enabled(is_enabled)
+    }
 }
 
 vocabulary! {

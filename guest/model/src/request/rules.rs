@@ -45,9 +45,10 @@ pub struct Deletes {
     /// Whether the row is removed or flagged.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mode: DeleteMode,
-    /// Remembers each delete with its rank, so that an older row that comes late cannot revive its key.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub remember: bool,
+    /// Remembers each delete with its rank, so that an older row that comes late cannot revive its key. Defaults to true
+    /// wherever there is a rank.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remember: Option<bool>,
 }
 
 impl Deletes {
@@ -85,7 +86,8 @@ pub struct Check {
     /// The fewest rows that the batch may have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_rows: Option<u64>,
-    /// The largest share of its rows, from 0 to 1, that a replace may take from the table.
+    /// The largest share of its rows, from 0 to 1, that a replace or a snapshot may take from the table or from a
+    /// slice. Defaults to 0.5, where that has 20 rows or more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_shrink: Option<f64>,
     /// The largest share of the live rows, from 0 to 1, that the load may update or delete.

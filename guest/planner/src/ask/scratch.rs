@@ -44,6 +44,21 @@ impl<'a> Scratch<'a> {
         self.object("_outcome")
     }
 
+    /// The digests of each file, and how many of its rows were loaded before.
+    pub(crate) fn files(self) -> ObjectName {
+        self.object("_files")
+    }
+
+    /// A table with the live one's policies.
+    pub(crate) fn policy_probe(self) -> ObjectName {
+        self.object("_policies")
+    }
+
+    /// Holds a digest of the live rows, while a column changes its type.
+    pub(crate) fn rows_variable(self) -> String {
+        format!("snowplan_rows_{}", self.spec.run_id.replace('-', "_"))
+    }
+
     pub(crate) fn stage(self) -> ObjectName {
         self.object("_stage")
     }

@@ -9,6 +9,9 @@ pub(crate) const SPARSENESS: u64 = 100;
 /// Snowflake's limit on a `FILES` list.
 pub(crate) const FILES_PER_STATEMENT: usize = 1000;
 
+/// Snowflake advises against a longer statement.
+pub(crate) const STATEMENT_BYTES: usize = 1_000_000;
+
 /// How many rows of a failed check are shown.
 pub(crate) const EXAMPLES: usize = 5;
 
@@ -17,5 +20,11 @@ pub(crate) const RULE_DEPTH: usize = 32;
 pub(crate) const RULE_TERMS: usize = 32;
 pub(crate) const RULE_SQL_BYTES: usize = 200_000;
 
+/// A plan names so many of the recorded files that are still there. With more, it takes all to be.
+pub(crate) const LISTED_FILES: usize = 2000;
+
 /// How many of a run's files are named in its record.
 pub(crate) const RECORDED_FILES: usize = 1000;
+
+/// A date from this one on stands for "never".
+pub(crate) const FAR_DATE: &str = "2900-01-01";

@@ -10,10 +10,10 @@ use super::columns::{LoadColumn, known_column, periods};
 use super::rule::Rule;
 use crate::ask::scratch::Scratch;
 use crate::sources::BatchSource;
-use crate::spec::Spec;
+use crate::spec::{Spec, Tracking};
 use crate::sql::names::{Ident, ObjectName};
 use crate::sql::types::ColumnType;
-use crate::stored::facts::Facts;
+use crate::stored::facts::{Facts, LiveColumn};
 
 pub(crate) struct Batch<'a> {
     pub(crate) spec: &'a Spec,
@@ -26,6 +26,8 @@ pub(crate) struct Batch<'a> {
     conversions: BTreeMap<String, ColumnSql>,
     pub(crate) rule: Rule,
     pub(crate) dates: Option<SnapshotDates>,
+    /// The folded names of the columns whose values no message and no reject shows.
+    pub(crate) hidden: BTreeSet<String>,
 }
 
 /// How the table's snapshots are dated.
@@ -46,7 +48,18 @@ impl<'a> Batch<'a> {
     ) -> Self {
         let staged: Vec<_> = columns.iter().filter(|column| !column.slots.is_empty()).chain(&transient).collect();
         let (conversions, scratch) = (conversions::all(spec, &staged), Scratch::new(spec, facts));
-        Self { spec, facts, source, scratch, columns, transient, conversions, rule, dates: None }
+        Self {
+            spec,
+            facts,
+            source,
+            scratch,
+            columns,
+            transient,
+            conversions,
+            rule,
+            dates: None,
+            hidden: BTreeSet::new(),
+        }
     }
 
     /// The type of a column of the table that staging does not hold.
@@ -98,12 +111,49 @@ impl<'a> Batch<'a> {
         !self.rule.keys.is_empty() && !self.facts.is_empty() && !self.spec.needs_every_change()
     }
 
+    /// Whether the record of files gets digests of their rows, by which an append knows them.
+    pub(crate) fn has_digests(&self) -> bool {
+        let mode = self.spec.mode;
+        let is_of_use = mode.tracks_by_default || (mode.replaces_table && !self.spec.dry_run) || self.spec.marks_loaded;
+        self.spec.tracking != Tracking::Off && is_of_use && !self.facts.is_empty()
+    }
+
+    /// Whether some of its rows may have been loaded before, and are then left out.
+    pub(crate) fn may_repeat(&self) -> bool {
+        let (spec, facts) = (self.spec, self.facts);
+        let has_others = facts.files.len() > 1 || facts.table.columns.is_some();
+        self.has_digests()
+            && (spec.marks_loaded || (spec.mode.tracks_by_default && spec.tracking == Tracking::Skip && has_others))
+    }
+
+    /// The live columns that it should fill, and lacks altogether. One that has a default is the table's own.
+    pub(crate) fn lacked(&self) -> Vec<&'a LiveColumn> {
+        let supplied: BTreeSet<&str> = self.supplied().map(|column| column.key.as_str()).collect();
+        lacked_columns(self.spec, self.facts, &supplied)
+    }
+
     pub(crate) fn refuses_empty(&self) -> bool {
         self.spec.refuses_empty() && !self.facts.has_nothing_new()
     }
 
     /// A statement whose error may quote one of its values.
     pub(crate) fn statement(&self, sql: String) -> Statement {
-        Statement { confidential: self.facts.table.may_hold_tagged_values(self.spec), ..sql.into() }
+        Statement { confidential: self.facts.table.hides_values(self.spec), ..sql.into() }
     }
+}
+
+/// The live columns that a batch should fill, and that are not among the folded names `supplied`.
+pub(super) fn lacked_columns<'f>(spec: &Spec, facts: &'f Facts, supplied: &BTreeSet<&str>) -> Vec<&'f LiveColumn> {
+    let is_lacked = |live: &&LiveColumn| {
+        let key = spec.fold(&live.name);
+        let is_marker = spec.deletes.iter().any(|deletes| spec.fold(&deletes.column) == key);
+        let is_wanted = spec.target_columns.as_ref().is_none_or(|names| spec.lists(names, &key));
+        is_wanted
+            && !(supplied.contains(key.as_str())
+                || live.has_default
+                || live.generated
+                || is_marker
+                || spec.is_period(&key))
+    };
+    facts.table.live_columns().iter().filter(|_| !facts.is_empty()).filter(is_lacked).collect()
 }

@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 
 use snowplan_model::outline::ColumnDifferences;
-use snowplan_model::plan::Note;
 use snowplan_model::request::MatchBy;
 
 use super::columns::State;
 use super::fields::field_names;
-use crate::base::words;
 use crate::decide::batch::Batch;
 use crate::decide::target::{TableAction, Target};
 
@@ -58,20 +56,4 @@ fn left_out(batch: &Batch) -> Vec<String> {
         }
     }
     names
-}
-
-/// Other modes leave the live values of a column that the batch lacks.
-pub(super) fn warning(batch: &Batch, target: &Target) -> Option<Note> {
-    if !batch.spec.mode.replaces_table {
-        return None;
-    }
-    let lacked = of(batch, target).lacked;
-    if lacked.is_empty() {
-        return None;
-    }
-    Some(Note::warning(format!(
-        "the batch lacks columns of {}, so the replace leaves them NULL or at their default: {}",
-        batch.spec.table,
-        words::some(lacked)
-    )))
 }

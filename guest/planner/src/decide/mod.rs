@@ -22,6 +22,7 @@ use self::changes::change_state::ChangeState;
 use self::changes::slice;
 use self::changes::timeline::Timeline;
 use self::columns::State;
+use self::columns::holders::Holders;
 use self::fields::incoming;
 use self::guards::{preconditions, shape, unread};
 use self::rule::Rule;
@@ -54,13 +55,15 @@ impl<'a> Load<'a> {
         let action = TableAction::decide(spec, facts, &columns);
         let rule = Rule::decide(spec, facts, &columns, &mut notes)?;
         let slice = slice::decide(spec, facts, &columns)?;
+        let holders = Holders::find(spec, facts, &columns);
+        let hidden = holders.hidden(spec, &facts.table, &columns);
         let transient = columns.extract_if(.., |column| column.state == State::Transient).collect();
-        let target = Target::decide(spec, facts, action, columns)?;
+        let target = Target::decide(spec, facts, action, columns, &holders)?;
         let mut batch = Batch::new(spec, facts, source, Rc::clone(&target.columns), transient, rule);
+        batch.hidden = hidden;
         if action == TableAction::StaysAbsent {
             notes.push(Note::warning("there are no rows to infer types from, so the table is not created"));
         }
-        notes.extend(differences::warning(&batch, &target));
 
         let (mut timeline, mut change_state) = (None, None);
         if strategy::publishes(&batch, &target) {

@@ -7,7 +7,7 @@ use super::changes::slice::Slice;
 use super::changes::timeline::Timeline;
 use super::target::{TableAction, Target};
 
-/// Whatever the strategy, a merge also removes the keys that a snapshot lacks, and remembers deletes if it is asked to.
+/// Whatever the strategy, a merge also removes the keys that a snapshot lacks, and remembers its deletes.
 pub(crate) enum Strategy<'a> {
     /// No row changes.
     Nothing,
@@ -33,7 +33,7 @@ pub(super) fn publishes(batch: &Batch, target: &Target) -> bool {
     let (spec, facts) = (batch.spec, batch.facts);
     let needs_rows = spec.feed.snapshot_column().is_some() || spec.slices_by_values();
     let empties = spec.mode.removes_absent_rows && !facts.has_nothing_new() && !needs_rows;
-    target.action != TableAction::StaysAbsent && (!facts.is_empty() || empties)
+    target.action != TableAction::StaysAbsent && !spec.marks_loaded && (!facts.is_empty() || empties)
 }
 
 impl<'a> Strategy<'a> {

@@ -6,11 +6,13 @@ use std::rc::Rc;
 use snowplan_model::plan::Statement;
 use snowplan_model::protocol::Refusal;
 
+use super::columns::holders::Holders;
 use super::columns::tags::{self, TagChanges};
 use super::columns::{LoadColumn, State};
 use crate::spec::Spec;
 use crate::sql::names::{Ident, ObjectName};
 use crate::stored::facts::{Facts, LiveColumn, Rebuild, TableFacts};
+use crate::stored::turn::Turn;
 use crate::values::retype::{Retype, only_grows};
 
 pub(crate) struct Target<'a> {
@@ -21,6 +23,9 @@ pub(crate) struct Target<'a> {
     /// Those that the load writes or creates.
     pub(crate) columns: Rc<[LoadColumn<'a>]>,
     pub(crate) tags: TagChanges,
+    /// The masking policy that each column must have, if the role can name it.
+    pub(crate) policies: BTreeMap<Ident, String>,
+    pub(crate) turn: Option<&'a Turn>,
 }
 
 /// What becomes of the table object.
@@ -53,14 +58,16 @@ impl<'a> Target<'a> {
         facts: &'a Facts,
         action: TableAction,
         mut columns: Vec<LoadColumn<'a>>,
+        holders: &Holders,
     ) -> Result<Self, Refusal> {
         match action {
             TableAction::Recreated => columns.extend(kept_columns(spec, facts, &columns)?),
             TableAction::StaysAbsent => columns.clear(),
             TableAction::Kept | TableAction::Created => {}
         }
-        let (live, tags) = (&facts.table, tags::decide(spec, facts, &columns));
-        let target = Self { spec, live, name: live.name(spec), action, columns: columns.into(), tags };
+        let (live, tags) = (&facts.table, tags::decide(spec, facts, &columns, holders));
+        let (policies, turn) = (holders.policies(spec, live, &columns)?, facts.turn.as_ref());
+        let target = Self { spec, live, name: live.name(spec), action, columns: columns.into(), tags, policies, turn };
         if target.retypes() && !spec.abilities().retypes_columns && live.rebuild.is_none() {
             let message = "the facts do not say what the table must keep when a type changes";
             return Err(Refusal::request(message, "save them again"));
@@ -71,6 +78,11 @@ impl<'a> Target<'a> {
     /// Whether it has live rows that the load may meet.
     pub(crate) fn is_kept(&self) -> bool {
         self.action == TableAction::Kept
+    }
+
+    /// No other session can see a temporary table.
+    pub(crate) fn takes_turns(&self) -> bool {
+        self.spec.takes_turns && !self.live.is_temporary
     }
 
     pub(crate) fn live_column(&self, name: &Ident) -> Option<&'a LiveColumn> {
@@ -104,7 +116,7 @@ impl<'a> Target<'a> {
 
     /// A statement whose error may quote one of its values.
     pub(crate) fn statement(&self, sql: String) -> Statement {
-        Statement { confidential: self.live.may_hold_tagged_values(self.spec), ..sql.into() }
+        Statement { confidential: self.live.hides_values(self.spec), ..sql.into() }
     }
 }
 
@@ -130,6 +142,7 @@ fn kept_columns<'a>(spec: &'a Spec, facts: &'a Facts, supplied: &[LoadColumn]) -
             state: State::New,
             declared,
             slots: Vec::new(),
+            is_partial: false,
             unchanged: BTreeMap::new(),
         });
     }

@@ -6,15 +6,20 @@ use crate::decide::Load;
 use crate::decide::target::{TableAction, Target};
 use crate::side_tables::{change_state, ledger, rejects, runs};
 use crate::sql::pretty;
-use crate::steps::alter::{evolve, retype};
+use crate::steps::alter::{copies, evolve, retype};
 use crate::steps::batch::{staging, truncates, winners};
-use crate::steps::check::{checks, exactness, forecast, sampling, text_rank};
+use crate::steps::check::{
+    absent_keys, checks, exactness, forecast, live_rows, order, policies, repeats, sampling, text_rank,
+};
 use crate::steps::part::{Part, Sharing};
 use crate::steps::timeline::{self, TimelineInputs};
 use crate::steps::verdicts::upsert::Upsert;
-use crate::steps::{publish, writing};
+use crate::steps::{publish, turn, writing};
 
 pub(super) fn part(load: &Load) -> Part {
+    if let Some(settling) = copies::settle(&load.target) {
+        return settling;
+    }
     let mut part = Part::default();
     stage_and_check(load, &mut part);
     let checked = part.steps.len();
@@ -23,6 +28,10 @@ pub(super) fn part(load: &Load) -> Part {
         part.only_check_from(checked);
     }
     part.combine_checks();
+    if load.target.live.hides_values(load.batch.spec) {
+        let reading = part.steps.iter_mut().filter(|(step, _)| [Phase::Stage, Phase::Check].contains(&step.phase));
+        reading.for_each(|(step, _)| step.statement.confidential = true);
+    }
     sampling::mark_for_resurvey(&load.batch, &mut part);
     part
 }
@@ -32,11 +41,19 @@ fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, pa
     let state = change_state.as_ref();
     staging::fill(batch, part);
     truncates::stage(batch, part);
+    repeats::find(batch, target, part);
+    if strategy.publishes() && batch.spec.abilities().has_tags {
+        policies::check_live(batch, target, part);
+    }
+    copies::note_rows(target, batch.scratch, part);
     exactness::prove(batch, part);
     text_rank::check(batch, part);
     winners::choose(batch, part);
     sampling::verify_layout(batch, part);
-    retype::prove(target, &batch.rule.keys, part);
+    retype::prove(target, &batch.rule.keys, state, part);
+    order::check(batch, part);
+    live_rows::check(batch, target, strategy, part);
+    absent_keys::check(batch, target, strategy, part);
     if let Some(timeline) = strategy.timeline() {
         timeline::work_out(&TimelineInputs { batch, target, state }, timeline, part);
     }
@@ -46,15 +63,23 @@ fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, pa
 }
 
 fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part: &mut Part) {
-    evolve::table(target, batch.scratch, part);
+    if !batch.spec.marks_loaded {
+        evolve::table(target, batch.scratch, part);
+    }
+    if strategy.publishes() && batch.spec.abilities().has_tags {
+        policies::check_altered(batch, target, part);
+    }
     publish::rows(batch, target, strategy, state.as_ref(), part);
     if target.action != TableAction::StaysAbsent {
         rejects::set_aside(batch, target, part);
-        ledger::record(batch, target, state.is_some(), part);
+        ledger::record(batch, target, part);
+        match state {
+            Some(state) => change_state::prepare(batch, target, state, part),
+            None => change_state::end(batch, target, strategy, part),
+        }
     }
-    if let Some(state) = state {
-        change_state::prepare(batch, target, state, part);
-    }
+    // The record of runs alone needs no turn.
+    turn::before_publishing(target, state.is_none() && batch.facts.change_state.is_none(), part);
     runs::record(batch, target, part);
 }
 
@@ -69,7 +94,8 @@ pub(super) fn in_order(target: &Target, given: Vec<(Step, Sharing)>) -> Vec<Step
         // transactions that create the same schema would conflict for as long as one is open.
         let joins = step.phase == Phase::Evolve && sharing == Sharing::Own && !target.spec.abilities().ddl_commits;
         if step.phase == Phase::CleanUp {
-            clean_ups.push(step);
+            // A session of the load's own just ends, which drops everything that only it can see.
+            clean_ups.extend((target.spec.borrowed || sharing == Sharing::Shared).then_some(step));
         } else if step.phase == Phase::Publish || joins {
             atomic.push(step);
         } else {
@@ -80,10 +106,8 @@ pub(super) fn in_order(target: &Target, given: Vec<(Step, Sharing)>) -> Vec<Step
     steps.sort_by_key(|step| step.phase);
     atomic.sort_by_key(|step| step.phase);
     steps.extend(as_one(target, atomic));
-    // Last done, first undone. A session of the load's own just ends, which drops everything.
-    if target.spec.borrowed {
-        steps.extend(clean_ups.into_iter().rev());
-    }
+    // Last done, first undone.
+    steps.extend(clean_ups.into_iter().rev());
     steps
 }
 

@@ -15,6 +15,7 @@ use crate::spec::Spec;
 use crate::sql::names::{Ident, ObjectName};
 use crate::steps::part::Sharing;
 use crate::stored::facts::Facts;
+use crate::stored::secrets;
 
 /// Says which of the loads is refused.
 pub(crate) fn blame(at: usize) -> impl Fn(Refusal) -> Refusal {
@@ -91,7 +92,7 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
     }
     let mut loads: Vec<Load> = Vec::new();
     for (at, (spec, facts)) in specs.iter().zip(facts).enumerate() {
-        let load = Load::decide(spec, facts).map_err(blame(at))?;
+        let load = Load::decide(spec, facts).map_err(|refusal| blame(at)(secrets::in_refusal(spec, facts, refusal)))?;
         // An embedded engine leaves out a database that it does not have, which only the survey could tell.
         if let Some(other) = loads.iter().find(|other| may_be_one(&load.target.name, &other.target.name)) {
             return Err(blame(at)(loaded_twice(&other.target.spec.table, &spec.table)));
@@ -105,11 +106,26 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
         let named = |text: &str| if is_several { format!("{}: {text}", load.target.name) } else { text.into() };
         let part = assemble::part(load);
         for (step, sharing) in part.steps {
-            let turn = turn(&load.target, &step, sharing);
-            steps.push((turn, Step { purpose: named(&step.purpose), load: is_several.then_some(at), ..step }, sharing));
+            let order = order(&load.target, &step, sharing);
+            steps.push((
+                order,
+                Step { purpose: named(&step.purpose), load: is_several.then_some(at), ..step },
+                sharing,
+            ));
         }
         changes.extend(part.changes.into_iter().map(|change| Change { subject: named(&change.subject), ..change }));
-        notes.extend(load.notes.iter().map(|note| Note { kind: note.kind, text: named(&note.text) }));
+        let shown = |note: &Note| named(&secrets::in_text(load.batch.spec, load.batch.facts, &note.text));
+        notes.extend(load.notes.iter().map(|note| Note { kind: note.kind, text: shown(note) }));
+        if let Some((_, step, _)) = steps.iter().find(|(_, step, _)| {
+            step.statement.sql.len() > load.batch.spec.abilities().advised_bytes
+                && step.load.is_none_or(|own| own == at)
+        }) {
+            let advice = "if it fails, load fewer files at a time, or fewer columns with target_columns";
+            notes.push(Note::warning(format!(
+                "the step \"{}\" is longer than the 1 MB that the engine advises; {advice}",
+                step.purpose
+            )));
+        }
     }
     steps.sort_by(|(one, ..), (other, ..)| one.cmp(other));
     let mut sent = BTreeSet::new();
@@ -120,8 +136,7 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
     let mut steps =
         assemble::in_order(&first.target, steps.into_iter().map(|(_, step, sharing)| (step, sharing)).collect());
     for commit in steps.iter_mut().filter(|step| step.effect == Effect::Commits) {
-        commit.statement.confidential =
-            specs.iter().zip(facts).any(|(spec, facts)| facts.table.may_hold_tagged_values(spec));
+        commit.statement.confidential = specs.iter().zip(facts).any(|(spec, facts)| facts.table.hides_values(spec));
     }
 
     let table = loads.iter().map(|load| load.target.name.to_string()).collect::<Vec<_>>().join(", ");
@@ -147,7 +162,7 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
 /// Where a step sorts. If a write waits for a table's lock, every transaction takes the live tables by name, and only
 /// then those that a schema shares. No two can then wait for each other. Elsewhere the file's
 /// order stands, which a foreign key may need.
-fn turn(target: &Target, step: &Step, sharing: Sharing) -> Option<(bool, Vec<String>)> {
+fn order(target: &Target, step: &Step, sharing: Sharing) -> Option<(bool, Vec<String>)> {
     if step.phase != Phase::Publish {
         return None;
     }

@@ -1,18 +1,19 @@
 //! Records the batch's files in `_snowplan_files`, in the transaction that publishes their rows.
 
-use snowplan_model::plan::{Expectation, Phase, StaleOn, Statement, Step};
+use snowplan_model::plan::{Phase, Statement, Step};
 
 use crate::base::limits::FILES_PER_STATEMENT;
 use crate::base::words;
 use crate::decide::batch::Batch;
 use crate::decide::target::Target;
 use crate::spec::Tracking;
-use crate::sql::Write;
-use crate::sql::pretty::{any, case, clause, list, subquery};
+use crate::sql::pretty::{any, clause, list, subquery};
 use crate::sql::types::ColumnType;
+use crate::steps::check::repeats;
 use crate::steps::part::Part;
+use crate::stored::change_state::HEADER_ENTRY;
 use crate::stored::facts::File;
-use crate::stored::ledger::{self, ENTRY, FORMAT_VERSION};
+use crate::stored::ledger::{self, ENTRY, FORMAT_VERSION, UNRECORDED};
 
 const COLUMNS: [(&str, ColumnType); 8] = [
     ("table_name", ColumnType::TEXT),
@@ -25,162 +26,147 @@ const COLUMNS: [(&str, ColumnType); 8] = [
     ("format_version", ColumnType::BIGINT),
 ];
 
-/// They come after the rows are written, since on Snowflake they hold a lock that the schema's other loads need.
-pub(crate) fn record(batch: &Batch, target: &Target, has_change_state: bool, part: &mut Part) {
+/// They come after the rows are written, since on Snowflake they may take a lock that the schema's other loads need.
+pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
     let (spec, facts) = (batch.spec, batch.facts);
     let records = spec.tracking != Tracking::Off && !facts.is_empty();
-    let resets = spec.mode.resets_ledger && facts.ledger.as_ref().is_some_and(|ledger| ledger.has_entries);
-    let rebuilt = target.rebuild().and_then(|kept| kept.ledger_id.as_ref());
-    let inherited = facts.ledger.as_ref().and_then(|ledger| ledger.inherited.as_ref());
-    if let Some(old_id) = rebuilt.or(if records { inherited } else { None }) {
-        part.push_shared(take_over(batch, old_id));
+    if records {
+        prepare(batch, target, part);
     }
-    let adds_entries = records || (has_change_state && facts.change_state.is_none());
-    if adds_entries && facts.ledger.is_none() {
-        let definitions =
-            COLUMNS.map(|(name, data_type)| format!("{name} {} NOT NULL", spec.sql.type_name(&data_type)));
-        super::create(target, part, "the record of loaded files", &ledger::table(spec, facts), &definitions, None);
+    if let Some(outdated) = outdated(batch, target, records) {
+        let sql = format!("DELETE FROM {}\nWHERE {} AND {outdated}", table(batch), of_files(batch));
+        part.push_shared(writing("Drop the outdated entries of the record of loaded files", sql));
     }
-    let merges = records && !spec.mode.resets_ledger && spec.abilities().counts_each_action;
-    if (records || resets) && !merges {
-        part.push_shared(forget(batch));
-    }
-    if adds_entries && let Some(comment) = ledger::marked_comment(spec, facts) {
-        let sql = format!("COMMENT ON TABLE {} IS {}", target.name.sql(), spec.sql.literal(&comment));
-        part.push(Step::new(Phase::Evolve, "Mark the table, to tell it from a later one of its name", sql));
+    if repeats::has_new_spellings(target) && facts.ledger.as_ref().is_some_and(|found| found.has_entries) {
+        let cut = spec.sql.replace_all("content_id", "([|][^|]*)[|].*", r"\1");
+        let sql = format!("UPDATE {}\nSET content_id = {cut}\nWHERE {}", table(batch), of_files(batch));
+        part.push_shared(writing("Drop the digests that the new types do not give", sql));
     }
     if !records {
         return;
     }
-    for (at, files) in facts.files.chunks(FILES_PER_STATEMENT).enumerate() {
-        part.push_shared(if merges && at == 0 { merge_entries(batch, files) } else { add_entries(batch, files) });
+    for files in facts.files.chunks(FILES_PER_STATEMENT) {
+        part.push_shared(add_entries(batch, files));
     }
-    if merges && !facts.ledger.as_ref().is_some_and(|ledger| ledger.has_entries) {
-        part.push_shared(confirm_entries(batch));
+    if facts.table.has_unrecorded_rows
+        && (spec.marks_loaded || !facts.ledger.as_ref().is_some_and(|found| found.has_unrecorded))
+    {
+        let mut sql = insert(batch, ["'table'", &spec.sql.literal(UNRECORDED), "''"], FORMAT_VERSION);
+        if spec.marks_loaded {
+            // The marked files may account for all of its rows.
+            let rows = "COALESCE(SUM(TRY_CAST(SPLIT_PART(content_id, '|', 3) AS BIGINT)), 0) AS recorded_rows";
+            let recorded = subquery(&format!("SELECT {rows}\nFROM {}\nWHERE {}", table(batch), of_files(batch)));
+            sql.push_str(&format!(
+                "\nFROM {recorded} AS recorded\nWHERE recorded_rows < (SELECT COUNT(*) FROM {})",
+                target.name.sql()
+            ));
+        }
+        part.push_shared(writing("Note that the table has rows of files that are not recorded", sql));
     }
 }
 
-fn take_over(batch: &Batch, old_id: &str) -> Step {
+/// Sees to it that the record exists, and that the table has an id.
+pub(super) fn prepare(batch: &Batch, target: &Target, part: &mut Part) {
+    const MARKING: &str = "Mark the table, to tell it from a later one of its name";
     let (spec, facts) = (batch.spec, batch.facts);
-    let sql = format!(
-        "UPDATE {}\nSET table_id = {}\nWHERE table_name = {} AND table_id = {}",
-        ledger::table(spec, facts).sql(),
-        ledger::table_id(spec, facts),
-        ledger::owner(spec),
-        spec.sql.literal(old_id),
-    );
-    Step::new(Phase::Publish, "Give the record of loaded files the new table's id", writing(sql))
+    if facts.ledger.is_none() && facts.change_state.is_none() {
+        let definitions =
+            COLUMNS.map(|(name, data_type)| format!("{name} {} NOT NULL", spec.sql.type_name(&data_type)));
+        super::create(
+            target,
+            part,
+            "the record of loaded files",
+            &ledger::table(spec, &facts.table),
+            &definitions,
+            None,
+        );
+    }
+    let is_due = !spec.abilities().ddl_commits && !part.steps.iter().any(|(step, _)| step.purpose == MARKING);
+    if let Some(comment) = ledger::marked_comment(spec, &facts.table).filter(|_| is_due) {
+        let sql = format!("COMMENT ON TABLE {} IS {}", target.name.sql(), spec.sql.literal(&comment));
+        part.push(Step::new(Phase::Evolve, MARKING, sql));
+    }
 }
 
-/// A statement of its own, so that the next one sees what was committed while this one waited for the lock.
-fn forget(batch: &Batch) -> Step {
-    let (spec, facts) = (batch.spec, batch.facts);
-    let mut sql =
-        format!("DELETE FROM {}\nWHERE table_name = {}", ledger::table(spec, facts).sql(), ledger::owner(spec));
+pub(super) fn table(batch: &Batch) -> String {
+    ledger::table(batch.spec, &batch.facts.table).sql()
+}
+
+/// True for the entries under the table's name, but for its memory's.
+fn of_files(batch: &Batch) -> String {
+    format!("table_name = {} AND file_name <> {HEADER_ENTRY}", ledger::owner(batch.spec))
+}
+
+/// Which of those go. None if none does, which spares the lock.
+fn outdated(batch: &Batch, target: &Target, records: bool) -> Option<String> {
+    let (spec, found) = (batch.spec, batch.facts.ledger.as_ref().filter(|found| found.has_entries)?);
     if spec.mode.resets_ledger {
-        return Step::new(Phase::Publish, "Reset the record of loaded files", writing(sql));
+        return Some("TRUE".into());
     }
-    sql.push_str(&format!(" AND {}", is_outdated(batch, &ledger::table_id(spec, facts))));
-    Step::new(Phase::Publish, "Lock the record of loaded files, and drop its outdated entries", writing(sql))
-}
-
-fn is_outdated(batch: &Batch, table_id: &str) -> String {
-    let mut outdated = vec![format!("table_id <> {table_id}")];
-    for entries in batch.facts.ledger.iter().flat_map(|ledger| ledger.superseded.chunks(FILES_PER_STATEMENT)) {
-        let entries: Vec<String> = entries.iter().map(|entry| batch.spec.sql.literal(entry)).collect();
-        outdated.push(format!("{ENTRY} IN {}", list(&entries)));
+    let mut tests = Vec::new();
+    if spec.marks_loaded && found.has_unrecorded && target.live.has_unrecorded_rows {
+        tests.push(format!("file_name = {}", spec.sql.literal(UNRECORDED)));
     }
-    any(&outdated)
-}
-
-/// Rewrites every entry of the table, since a write that touches no row may take no lock. Of two loads that rewrite one
-/// row, the later must read what the earlier wrote. The row of NULLs matches each entry that no file does.
-fn merge_entries(batch: &Batch, files: &[File]) -> Step {
-    let (spec, facts) = (batch.spec, batch.facts);
-    let (mut rows, mut entries) = (vec!["(NULL, NULL)".to_owned()], Vec::new());
-    for file in files {
-        let pair = [ledger::file_name(facts, file), ledger::content_id(file)];
-        entries.push(spec.sql.literal(&pair.join(" ")));
-        rows.push(list(&pair.map(|text| spec.sql.literal(&text))));
+    if records && found.has_lapsed {
+        tests.push(format!("NOT ({})", ledger::is_own(spec, target.live)));
     }
-    let source = format!(
-        "SELECT new_name, new_content, {} AS own_id\nFROM {} AS files (new_name, new_content)",
-        ledger::table_id(spec, facts),
-        subquery(&clause("VALUES", &rows)),
-    );
-    let outdated = is_outdated(batch, "own_id");
-    let is_other = any(&[outdated.clone(), format!("{ENTRY} NOT IN {}", list(&entries))]);
-    let is_same = "file_name = new_name AND content_id = new_content";
-    let sql = format!(
-        "MERGE INTO {} AS recorded\nUSING {} AS batch\nON table_name = {} AND {}\nWHEN MATCHED AND {outdated} THEN DELETE\n\
-         WHEN MATCHED THEN UPDATE SET run_id = recorded.run_id\nWHEN NOT MATCHED AND new_name IS NOT NULL THEN\n\
-         INSERT {}\nVALUES {}",
-        ledger::table(spec, facts).sql(),
-        subquery(&source),
-        ledger::owner(spec),
-        case(None, &[(is_other, "new_name IS NULL".into())], Some(is_same)),
-        list(&COLUMNS.map(|(name, _)| name.to_owned())),
-        list(&entry_values(batch, batch.source.reader.origin(facts).sql, ["own_id", "new_name", "new_content"])),
-    );
-    recording(batch, files, sql)
-}
-
-/// With no entry yet, two loads have no row in common. This one holds the lock by now, and sees the other's entries.
-fn confirm_entries(batch: &Batch) -> Step {
-    let (table, owner) = (ledger::table(batch.spec, batch.facts).sql(), ledger::owner(batch.spec));
-    let sql = format!("SELECT COUNT(*) - COUNT(DISTINCT {ENTRY}) AS twice\nFROM {table}\nWHERE table_name = {owner}");
-    let step = Step::new(Phase::Publish, "Confirm that no other load has recorded them", writing(sql));
-    unless_overtaken(step, "twice", 0)
-}
-
-fn entry_values(batch: &Batch, origin: String, [table_id, file_name, content_id]: [&str; 3]) -> [String; 8] {
-    [
-        ledger::owner(batch.spec),
-        table_id.into(),
-        origin,
-        file_name.into(),
-        content_id.into(),
-        batch.spec.sql.literal(&batch.spec.run_id),
-        "CURRENT_TIMESTAMP".into(),
-        FORMAT_VERSION.to_string(),
-    ]
+    for entries in found.superseded.chunks(FILES_PER_STATEMENT).filter(|_| records) {
+        tests.push(format!(
+            "{ENTRY} IN {}",
+            list(&entries.iter().map(|entry| spec.sql.literal(entry)).collect::<Vec<_>>())
+        ));
+    }
+    // A file that has grown takes the place of its shorter self. One that only had its name may come back under another.
+    if found.has_namesakes && batch.has_digests() {
+        let starts = format!("SELECT name || ' ' || first_row\nFROM {}", batch.scratch.files().sql());
+        tests.push(format!("file_name || ' ' || SPLIT_PART(content_id, '|', 5) IN {}", subquery(&starts)));
+    }
+    (!tests.is_empty()).then(|| any(&tests))
 }
 
 fn add_entries(batch: &Batch, files: &[File]) -> Step {
-    let (spec, facts) = (batch.spec, batch.facts);
-    let (table, owner) = (ledger::table(spec, facts).sql(), ledger::owner(spec));
-    let entry =
-        |file| list(&[ledger::file_name(facts, file), ledger::content_id(file)].map(|text| spec.sql.literal(&text)));
-
-    let sql = format!(
-        "{}\nFROM {} AS files (file_name, content_id)\nWHERE {ENTRY} NOT IN {}",
-        insert(batch, batch.source.reader.origin(facts).sql, "file_name", "content_id"),
-        subquery(&clause("VALUES", &files.iter().map(entry).collect::<Vec<_>>())),
-        subquery(&format!("SELECT {ENTRY} FROM {table} WHERE table_name = {owner}")),
-    );
-    recording(batch, files, sql)
-}
-
-fn recording(batch: &Batch, files: &[File], sql: String) -> Step {
-    let statement = Statement { parameters: batch.source.reader.origin(batch.facts).parameters, ..writing(sql) };
-    let step = Step::new(Phase::Publish, format!("Record {} as loaded", words::count(files.len(), "file")), statement);
-    unless_overtaken(step, batch.spec.sql.count_column(Write::Insert), files.len())
-}
-
-fn unless_overtaken(step: Step, column: &str, value: usize) -> Step {
-    let message = "another load has just loaded some of these files";
-    let expectation = Expectation::equals(column, value, message, "load again: it will skip them");
-    Step { stale_on: vec![StaleOn::Unmet], ..step.expecting(expectation) }
+    let (spec, facts, origin) = (batch.spec, batch.facts, batch.source.reader.origin(batch.facts));
+    let entry = |file| {
+        let known = [ledger::file_name(spec, facts, file), ledger::bytes_id(file)];
+        let path = batch.has_digests().then(|| facts.path(file));
+        list(&known.into_iter().chain(path).map(|text| spec.sql.literal(&text)).collect::<Vec<_>>())
+    };
+    let listed = subquery(&clause("VALUES", &files.iter().map(entry).collect::<Vec<_>>()));
+    let mut content = format!("bytes_id || '|{}'", ledger::constants_id(spec));
+    let mut from = format!("{listed} AS listed (file_name, bytes_id)");
+    if batch.has_digests() {
+        content.push_str(" || COALESCE('|' || row_count || '|' || digest || '|' || first_row, '|0||')");
+        let digests = batch.scratch.files().sql();
+        from = format!("{listed} AS listed (file_name, bytes_id, file_path)\nLEFT JOIN {digests} ON path = file_path");
+    }
+    let sql = format!("{}\nFROM {from}", insert(batch, [&origin.sql, "file_name", &content], FORMAT_VERSION));
+    let mut step = writing(&format!("Record {} as loaded", words::count(files.len(), "file")), sql);
+    step.statement.parameters = origin.parameters;
+    step
 }
 
 /// `INSERT … SELECT`, of entries with this SQL for their origin, name and content.
-pub(super) fn insert(batch: &Batch, origin: String, name: &str, content: &str) -> String {
-    let (spec, facts) = (batch.spec, batch.facts);
-    let values = entry_values(batch, origin, [&ledger::table_id(spec, facts), name, content]);
-    let columns = list(&COLUMNS.map(|(name, _)| name.to_owned()));
-    format!("INSERT INTO {} {columns}\n{}", ledger::table(spec, facts).sql(), clause("SELECT", &values))
+pub(super) fn insert(batch: &Batch, [origin, name, content]: [&str; 3], format_version: u64) -> String {
+    let spec = batch.spec;
+    let values = [
+        ledger::owner(spec),
+        ledger::table_id(spec, &batch.facts.table),
+        origin.into(),
+        name.into(),
+        content.into(),
+        spec.sql.literal(&spec.run_id),
+        "CURRENT_TIMESTAMP".into(),
+        format_version.to_string(),
+    ];
+    format!(
+        "INSERT INTO {} {}\n{}",
+        table(batch),
+        list(&COLUMNS.map(|(name, _)| name.to_owned())),
+        clause("SELECT", &values)
+    )
 }
 
-fn writing(sql: String) -> Statement {
-    Statement::from(sql).advising("the role must be able to read and write _snowplan_files, or set track_files = false")
+fn writing(purpose: &str, sql: String) -> Step {
+    let advice = "the role must be able to read and write _snowplan_files, or set track_files = false";
+    Step::new(Phase::Publish, purpose, Statement::from(sql).advising(advice))
 }

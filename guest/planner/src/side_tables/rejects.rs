@@ -24,10 +24,10 @@ pub(crate) fn set_aside(batch: &Batch, target: &Target, part: &mut Part) {
     let faulty = Faulty::new(batch, &faults);
 
     let columns = [
-        ("file_name", ColumnType::TEXT, FILE.into()),
+        ("file_name", ColumnType::TEXT, faults::shown_file(batch, FILE)),
         ("row_number", ColumnType::BIGINT, RECORD.into()),
         ("column_name", ColumnType::TEXT, Faulty::COLUMN.into()),
-        ("raw_value", ColumnType::TEXT, faults::unless_tagged(batch, Faulty::COLUMN, Faulty::VALUE.into(), "NULL")),
+        ("raw_value", ColumnType::TEXT, faults::unless_hidden(batch, Faulty::COLUMN, Faulty::VALUE.into(), "NULL")),
         ("reason", ColumnType::TEXT, faulty.sentence("'the value'")),
         ("run_id", ColumnType::TEXT, sql.literal(&batch.spec.run_id)),
         ("rejected_at", ColumnType::INSTANT, "CURRENT_TIMESTAMP".into()),

@@ -6,7 +6,7 @@ use snowplan_model::protocol::text::{Delimited, FileReport, TextFile, TextFormat
 use snowplan_model::request::{Format, Metadata};
 
 use super::file_set::FileSet;
-use super::{Files, Found, Head, Listing, Place};
+use super::{Files, Found, Head, Listing, Place, RecordedFile};
 use crate::ask::questions::{Asked, Questions, misanswered};
 use crate::spec::options::UTF8;
 use crate::spec::source::Selection;
@@ -46,7 +46,7 @@ impl Files for LocalFiles<'_> {
     }
 
     fn identify(&self, questions: &mut Questions, folder: &str, files: &mut [File]) -> Asked<()> {
-        if !describes_files(self.spec) && self.spec.tracking == Tracking::Off {
+        if !describes_files(self.spec) && self.spec.tracking == Tracking::Off && !self.spec.pins_files {
             return Ok(());
         }
         let paths = files.iter().map(|file| format!("{folder}{}", file.name)).collect();
@@ -59,6 +59,18 @@ impl Files for LocalFiles<'_> {
             file.modified = self.spec.wants(Metadata::ModifiedTime).then(|| version.modified_micros.to_string());
         }
         Ok(())
+    }
+
+    fn locate(&self, questions: &mut Questions, _facts: &Facts, files: &[RecordedFile]) -> Asked<Vec<Option<String>>> {
+        // An origin is stored as a glob that matches only itself.
+        let unescaped = |origin: &String| origin.replace("[*]", "*").replace("[?]", "?").replace("[[]", "[");
+        let paths = files.iter().map(|file| file.origin.as_ref().map(unescaped).unwrap_or_default() + &file.path);
+        let Answer::Paths(found) =
+            questions.look_up("see where the recorded files are", Ask::RealPaths(paths.collect()))?
+        else {
+            return Err(misanswered().into());
+        };
+        Ok(found.into_iter().map(|path| Some(path).filter(|path| !path.is_empty())).collect())
     }
 
     fn heads(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {

@@ -12,6 +12,8 @@ pub(crate) mod scan;
 mod snowflake;
 mod stage;
 
+use std::collections::BTreeSet;
+
 use snowplan_model::Dialect;
 use snowplan_model::plan::{FileCopies, Note, Statement, Step};
 use snowplan_model::protocol::Refusal;
@@ -46,6 +48,11 @@ pub(crate) trait Files {
     /// Adds what the listing did not say about the files' content, if the request needs it.
     fn identify(&self, _questions: &mut Questions, _folder: &str, _files: &mut [File]) -> Asked<()> {
         Ok(())
+    }
+
+    /// Where each file is, as a text that two spellings of its path share. None if it is not there, or out of reach.
+    fn locate(&self, _questions: &mut Questions, _facts: &Facts, files: &[RecordedFile]) -> Asked<Vec<Option<String>>> {
+        Ok(vec![None; files.len()])
     }
 
     /// The start of each text file, or nothing if there is no use for it in this format.
@@ -173,7 +180,7 @@ pub(crate) trait Reader {
     }
 
     /// The steps that must come before any copy, and those that undo them.
-    fn prepare(&self, _facts: &Facts) -> Vec<Step> {
+    fn prepare(&self, _facts: &Facts, _loaded: &LoadedFeeds) -> Vec<Step> {
         Vec::new()
     }
 
@@ -193,6 +200,9 @@ pub(crate) trait Reader {
 /// Has the embedded engine write what it reads, for another engine to load.
 pub(crate) trait Copier {
     fn reader(&self) -> &dyn Reader;
+
+    /// A JSON `record`, less these keys.
+    fn without_keys(&self, record: &str, keys: &[&str]) -> String;
 
     /// How to copy each file for an upload: a gzipped CSV file with a header, in which a
     /// record has the text of the `values`, then the file's path, then its own number.
@@ -249,6 +259,12 @@ pub(crate) struct Unpacking {
     pub(crate) holds_records: bool,
 }
 
+pub(crate) struct RecordedFile {
+    pub(crate) path: String,
+    /// What the path starts from, if not from where the batch's do.
+    pub(crate) origin: Option<String>,
+}
+
 pub(crate) struct Listing {
     pub(crate) folder: String,
     pub(crate) files: Vec<File>,
@@ -293,6 +309,14 @@ pub(crate) enum Feed<'a> {
     /// An index into the layout's fields.
     Field(usize),
     Derived(&'a Derived),
+}
+
+/// What the batch takes from its files.
+#[derive(Default)]
+pub(crate) struct LoadedFeeds<'a> {
+    /// Pairs of a layout and one of its fields.
+    pub(crate) fields: BTreeSet<(usize, usize)>,
+    pub(crate) derived: Vec<&'a Derived>,
 }
 
 pub(crate) struct RawValue {

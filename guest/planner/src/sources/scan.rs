@@ -76,7 +76,7 @@ pub(super) fn reading(spec: &Spec, sql: String) -> Statement {
     } else {
         spec.abilities().reading_advice
     };
-    Statement { confidential: spec.declares_tags(), ..Statement::from(sql).advising(advice) }
+    Statement::from(sql).advising(advice)
 }
 
 pub(super) fn reading_schemas(spec: &Spec, sql: String) -> Statement {

@@ -8,14 +8,14 @@ use super::deletes::DeleteMarker;
 use super::mode::ModeRules;
 use super::moment::Moment;
 use crate::base::advice::{set, set_written};
-use crate::sql::names::Ident;
 
-/// The table's own name follows it.
-pub(crate) const MEMORY_PREFIX: &str = "_snowplan_memory_";
-
-/// What the request says of the feed, beyond its keys and ranks.
+/// What the request says of the feed, beyond its keys and ranks. The table's memory and the files may add to it.
 pub(crate) struct FeedSpec {
     pub(crate) remembers_deletes: bool,
+    /// The request gives that up in so many words.
+    pub(crate) forgets_deletes: bool,
+    /// `unchanged.absent`.
+    pub(crate) absent: Option<bool>,
     pub(crate) partial: Option<PartialRows>,
     pub(crate) periods: Option<PeriodSpec>,
     pub(crate) snapshot: Option<SnapshotTime>,
@@ -27,12 +27,21 @@ pub(crate) struct PartialRows {
     pub(crate) null: bool,
     pub(crate) values: Vec<String>,
     pub(crate) columns: Option<Vec<String>>,
+    /// The memory keeps which cells each change set. Otherwise rows are partial only within this batch.
+    pub(crate) is_remembered: bool,
 }
+
+/// What a request that says nothing means: a column that a file lacks is unchanged.
+pub(crate) const LACKED_COLUMNS: PartialRows =
+    PartialRows { absent: true, null: false, values: Vec::new(), columns: None, is_remembered: false };
+static BY_DEFAULT: PartialRows = LACKED_COLUMNS;
 
 pub(crate) struct PeriodSpec {
     pub(crate) from: String,
     pub(crate) to: String,
     pub(crate) ignored: Vec<String>,
+    /// What stands in `to` for a version that has not ended, if not NULL.
+    pub(crate) open_end: Option<Moment>,
     /// The rank that dates a version, if not the first.
     pub(crate) start: Option<String>,
 }
@@ -59,33 +68,42 @@ impl FeedSpec {
         if mode.keeps_versions {
             check_history(request, snapshot.as_ref())?;
             let given = request.history.clone().unwrap_or_default();
+            let open_end = given.open_end.as_ref().map(Moment::parse).transpose();
             periods = Some(PeriodSpec {
                 from: given.from.unwrap_or("valid_from".into()),
                 to: given.to.unwrap_or("valid_to".into()),
                 ignored: given.ignore,
+                open_end: open_end.map_err(|refusal| refusal.at(&["history", "open_end"]))?,
                 start: None,
             });
         }
-        let remembers = request.deletes.as_ref().is_some_and(|deletes| deletes.remember);
-        if remembers && !mode.keeps_versions {
+        let remember = request.deletes.as_ref().and_then(|deletes| deletes.remember);
+        if remember == Some(true) && !mode.keeps_versions {
             check_remembering(request)?;
         }
-        let partial = request.unchanged.as_ref().map(partial_rows).transpose()?;
-        Ok(Self { remembers_deletes: remembers || mode.keeps_versions, partial, periods, snapshot })
+        let can_remember = mode.applies_changes && is_ranked(request) && request.snapshot.is_none();
+        Ok(Self {
+            remembers_deletes: remember.unwrap_or(can_remember && request.deletes.is_some()) || mode.keeps_versions,
+            forgets_deletes: remember == Some(false),
+            absent: request.unchanged.as_ref().and_then(|given| given.absent),
+            partial: request.unchanged.as_ref().map(partial_rows).transpose()?.flatten(),
+            periods,
+            snapshot,
+        })
     }
 
     /// Whether changes may come in any order, so that the table alone does not say what the next one means.
     pub(crate) fn takes_any_order(&self) -> bool {
-        self.remembers_deletes || self.partial.is_some()
+        self.remembers_deletes || self.remembers_cells()
+    }
+
+    pub(crate) fn remembers_cells(&self) -> bool {
+        self.partial.as_ref().is_some_and(|partial| partial.is_remembered)
     }
 
     /// The column that says which snapshot a row belongs to.
     pub(crate) fn snapshot_column(&self) -> Option<&String> {
         if let Some(SnapshotTime::Column(name)) = &self.snapshot { Some(name) } else { None }
-    }
-
-    pub(crate) fn tells_absent_from_null(&self) -> bool {
-        self.partial.as_ref().is_some_and(|partial| partial.absent && !partial.null)
     }
 
     pub(crate) fn has_dated_snapshots(&self) -> bool {
@@ -98,7 +116,7 @@ fn check_mode(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
         let message = format!("[history] means nothing to mode = \"{}\"", mode.kind.name());
         return Err(Refusal::request(message, set(&[], "mode", "history")).at(&["history"]));
     }
-    let remembers = request.deletes.as_ref().is_some_and(|deletes| deletes.remember);
+    let remembers = request.deletes.as_ref().is_some_and(|deletes| deletes.remember == Some(true));
     let given = [
         (request.unchanged.is_some(), "unchanged", "[unchanged] keeps cells of a live row that is updated"),
         (request.snapshot.is_some(), "snapshot", "[snapshot] compares the batch's keys with the live ones"),
@@ -114,7 +132,8 @@ fn check_mode(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
             return Err(Refusal::request(message, advice).at(&[key]));
         }
     }
-    if !request.stable_columns.is_empty() && (remembers || request.unchanged.is_some() || mode.keeps_versions) {
+    let is_partial = request.unchanged.as_ref().is_some_and(names_cells);
+    if !request.stable_columns.is_empty() && (remembers || is_partial || mode.keeps_versions) {
         let message = "stable_columns need every row to have them, and a delete or a partial row may not";
         return Err(Refusal::request(message, set_written(&[], "stable_columns", "[]")).at(&["stable_columns"]));
     }
@@ -171,18 +190,24 @@ fn check_remembering(request: &Request) -> Result<(), Refusal> {
     Err(refusal.at(&["deletes", "remember"]))
 }
 
-fn partial_rows(given: &Unchanged) -> Result<PartialRows, Refusal> {
-    if !given.absent && !given.null && given.values.is_empty() {
+fn names_cells(given: &Unchanged) -> bool {
+    given.absent == Some(true) || given.null || !given.values.is_empty()
+}
+
+/// None if it only says that what is absent is NULL.
+fn partial_rows(given: &Unchanged) -> Result<Option<PartialRows>, Refusal> {
+    if !names_cells(given) && given.absent.is_none() {
         let advice = format!("for keys and columns that are left out {}", set(&["unchanged"], "absent", true));
         return Err(Refusal::request("[unchanged] does not say which cells are", advice).at(&["unchanged"]));
     }
-    Ok(PartialRows {
+    Ok(names_cells(given).then(|| PartialRows {
         // What is left out reads as NULL.
-        absent: given.absent || given.null,
+        absent: given.absent != Some(false) || given.null,
         null: given.null,
         values: given.values.clone(),
         columns: given.columns.clone(),
-    })
+        is_remembered: true,
+    }))
 }
 
 impl Spec {
@@ -197,7 +222,13 @@ impl Spec {
     pub(crate) fn needs_every_change(&self) -> bool {
         self.mode.keeps_versions
             || self.feed.partial.is_some()
-            || (self.feed.remembers_deletes && self.deletes_softly())
+            || (self.feed.remembers_deletes && self.deletes_softly() && self.mode.applies_changes)
+    }
+
+    /// Whether a cell that is absent may mean something else than NULL does.
+    pub(crate) fn tells_absent_from_null(&self) -> bool {
+        let is_null_unchanged = self.feed.partial.as_ref().is_some_and(|partial| partial.null);
+        self.mode.applies_changes && self.feed.absent != Some(false) && !is_null_unchanged
     }
 
     pub(crate) fn deletes_softly(&self) -> bool {
@@ -211,11 +242,14 @@ impl Spec {
 
     /// What makes a cell of this column unchanged, if anything can.
     pub(crate) fn partial_rows(&self, key: &str) -> Option<&PartialRows> {
-        let partial = self.feed.partial.as_ref()?;
+        let by_default = self.tells_absent_from_null().then_some(&BY_DEFAULT);
+        let partial = self.feed.partial.as_ref().or(by_default)?;
         let marker = self.deletes.as_ref().map(|deletes| &deletes.column);
         let mut decisive = self.keys.iter().chain(&self.rank).chain(marker).chain(self.feed.snapshot_column());
         let is_listed = partial.columns.as_ref().is_none_or(|names| self.lists(names, key));
-        if is_listed && !decisive.any(|name| self.fold(name) == key) { Some(partial) } else { None }
+        // The list of columns does not take the default away from the others.
+        let partial = if is_listed { partial } else { by_default.filter(|_| self.feed.absent.is_none())? };
+        if decisive.any(|name| self.fold(name) == key) { None } else { Some(partial) }
     }
 
     /// Whether history writes this column, so that no file need have it.
@@ -224,10 +258,6 @@ impl Spec {
     }
 
     pub(super) fn check_feed_names(&self) -> Result<(), Refusal> {
-        if self.has_change_state() && Ident::new(format!("{MEMORY_PREFIX}{}", self.table.name.as_str())).is_err() {
-            let message = format!("the table's name is too long to follow {MEMORY_PREFIX}");
-            return Err(Refusal::request(message, "give it a shorter one").at(&["table"]));
-        }
         for name in self.feed.partial.iter().flat_map(|partial| partial.columns.iter().flatten()) {
             if self.partial_rows(&self.fold(name)).is_none() {
                 let message = format!("every change must say its {name}, so it cannot be unchanged");

@@ -1,7 +1,7 @@
 //! The request's `[[checks]]`, validated.
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::Check;
+use snowplan_model::request::{Check, Request};
 
 use super::mode::ModeRules;
 
@@ -12,23 +12,40 @@ pub(crate) struct BatchCheck {
     pub(crate) test: Test,
 }
 
+impl BatchCheck {
+    /// Begins the message of a load that it refuses.
+    pub(crate) fn failed(&self) -> String {
+        format!("the check \"{}\" failed", self.name.replace("{actual}", "{ actual }"))
+    }
+}
+
 pub(crate) enum Test {
     /// SQL that the request asks for by name.
     Condition(String),
     MinRows(u64),
     /// In millionths of the live rows, so that the plan holds no fraction.
     MaxShrink(u32),
+    /// [`DEFAULT_SHRINK`], where the request has no `max_shrink`. It spares a small table.
+    DefaultShrink,
     /// Likewise.
     MaxChanged(u32),
 }
 
 pub(crate) const WHOLE: u32 = 1_000_000;
 
-pub(super) fn all(checks: &[Check], mode: ModeRules, is_sliced: bool) -> Result<Vec<BatchCheck>, Refusal> {
+pub(crate) const DEFAULT_SHRINK: u32 = WHOLE / 2;
+/// A share of fewer rows than this says little.
+pub(crate) const TELLING_ROWS: u32 = 20;
+
+pub(super) fn all(request: &Request, mode: ModeRules, is_sliced: bool) -> Result<Vec<BatchCheck>, Refusal> {
     let mut valid = Vec::new();
-    for (index, check) in checks.iter().enumerate() {
+    for (index, check) in request.checks.iter().enumerate() {
         valid.push(validate(check, mode, is_sliced).map_err(|refusal| refusal.at(&["checks", &index.to_string()]))?);
     }
+    if mode.removes_absent_rows && request.checks.iter().all(|check| check.max_shrink.is_none()) {
+        valid.push(BatchCheck { name: "max_shrink = 0.5".into(), is_named: false, test: Test::DefaultShrink });
+    }
+    valid.retain(|_| !request.mark_loaded);
     Ok(valid)
 }
 

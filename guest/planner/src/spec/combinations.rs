@@ -1,7 +1,7 @@
 //! Refuses keys of a request that do not go together.
 
 use snowplan_model::protocol::Refusal;
-use snowplan_model::request::Request;
+use snowplan_model::request::{Request, TrackFiles};
 
 use super::mode::{KeyUse, ModeRules};
 use crate::base::advice::{set, set_written};
@@ -10,7 +10,10 @@ const NAME_KEYS: &str = "list the columns that identify a row in primary_keys";
 
 pub(super) fn check(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
     check_keys(request, mode)?;
-    if request.track_files == Some(true) && request.source.rows.is_some() {
+    if request.mark_loaded && request.source.rows.is_some() {
+        return refuse("mark_loaded", "inline rows have no files to record", "leave this load out");
+    }
+    if asks_to_track(request) && request.source.rows.is_some() {
         let advice = format!("{}; primary_keys keep rows from loading twice", set(&[], "track_files", false));
         return refuse("track_files", "inline rows have no files to track", advice);
     }
@@ -62,13 +65,13 @@ fn check_keys(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
 }
 
 fn check_recreate(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
-    if request.max_rejects > 0 || request.track_files == Some(true) {
+    if request.max_rejects > 0 || asks_to_track(request) {
         let message = "recreate cannot share a transaction with max_rejects or track_files";
         let mut settings = Vec::new();
         if request.max_rejects > 0 {
             settings.push(set(&[], "max_rejects", 0));
         }
-        if request.track_files == Some(true) {
+        if asks_to_track(request) {
             settings.push(set(&[], "track_files", false));
         }
         return refuse(
@@ -94,6 +97,10 @@ fn check_recreate(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
         return refuse("recreate", message, set(&[], "schema_evolution", "add"));
     }
     Ok(())
+}
+
+fn asks_to_track(request: &Request) -> bool {
+    request.track_files.is_some_and(|own| own != TrackFiles::Enabled(false))
 }
 
 fn emptied(key: &str) -> String {

@@ -18,7 +18,7 @@ mod variables;
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::{Context, Refusal};
-use snowplan_model::request::{MatchBy, Metadata, NullKeys, Request, SchemaEvolution};
+use snowplan_model::request::{Changes, MatchBy, Metadata, NullKeys, Request, SchemaEvolution, TrackFiles};
 
 use self::changes::FeedSpec;
 use self::checks::BatchCheck;
@@ -41,6 +41,8 @@ pub(crate) struct Spec {
     pub(crate) borrowed: bool,
     /// The plan only counts what the load would do.
     pub(crate) dry_run: bool,
+    /// The facts may be saved, and must then say what each file holds.
+    pub(crate) pins_files: bool,
     pub(crate) records_runs: bool,
     /// For the record alone: their values are in the request already.
     pub(crate) variables: BTreeMap<String, String>,
@@ -48,6 +50,8 @@ pub(crate) struct Spec {
     /// Loads that publish with this one find their tables by the session's current schema.
     pub(crate) keeps_current_schema: bool,
     pub(crate) mode: ModeRules,
+    pub(crate) takes_turns: bool,
+    pub(crate) shows_values: bool,
     /// Empty if the batch is not deduplicated.
     pub(crate) keys: Vec<String>,
     pub(crate) rank: Vec<String>,
@@ -58,11 +62,15 @@ pub(crate) struct Spec {
     pub(crate) checks: Vec<BatchCheck>,
     pub(crate) max_rejects: u64,
     pub(crate) tracking: Tracking,
+    /// A recorded name and checksum skip a file, whatever the table and the request are like now.
+    pub(crate) always_skips: bool,
+    pub(crate) is_forced: bool,
+    pub(crate) marks_loaded: bool,
     pub(crate) stable_columns: Vec<String>,
     pub(crate) target_columns: Option<Vec<String>>,
     pub(crate) null_keys: NullKeys,
     pub(crate) evolution: SchemaEvolution,
-    pub(crate) require_columns: bool,
+    pub(crate) require_columns: Option<bool>,
     pub(crate) allow_empty: bool,
     pub(crate) recreate: bool,
     pub(crate) create_table: bool,
@@ -138,7 +146,7 @@ impl Spec {
         let slice = SliceSpec::of(request, mode)?;
         let mode = ModeRules {
             removes_absent_rows: mode.removes_absent_rows || feed.snapshot.is_some(),
-            resets_ledger: mode.resets_ledger && slice.is_none(),
+            resets_ledger: mode.resets_ledger && slice.is_none() && !request.mark_loaded,
             ..mode
         };
         let uses_keys = mode.keys != KeyUse::Ignored;
@@ -152,28 +160,34 @@ impl Spec {
             run_id: run_id(&context.run_id)?,
             borrowed: context.borrowed,
             dry_run: context.dry_run,
+            pins_files: context.pins_files,
             records_runs: request.record_runs,
             variables: request.variables.clone(),
             table: ObjectName::parse("table", &request.table, |name| sql.spell(name))
                 .map_err(|refusal| refusal.at(&["table"]))?,
             keeps_current_schema: false,
             mode,
+            takes_turns: sql.abilities().writes_lock_tables && request.take_turns != Some(false),
+            shows_values: request.show_values,
             keys: if uses_keys { request.primary_keys.clone() } else { Vec::new() },
             rank,
             plugin: request.qualify.as_ref().map(Plugin::new).transpose()?,
             deletes: DeleteMarker::of(request)?,
             feed,
-            checks: checks::all(&request.checks, mode, slice.is_some())?,
+            checks: checks::all(request, mode, slice.is_some())?,
             slice,
             max_rejects: request.max_rejects,
             tracking: tracking(request, mode),
+            always_skips: request.track_files == Some(TrackFiles::Always),
+            is_forced: request.force,
+            marks_loaded: request.mark_loaded,
             stable_columns: request.stable_columns.clone(),
             target_columns: request.target_columns.clone(),
             null_keys: request.null_keys,
             evolution: request.schema_evolution,
             require_columns: request.require_columns,
             allow_empty: request.allow_empty,
-            recreate: request.recreate,
+            recreate: request.recreate && !request.mark_loaded,
             create_table: request.create_table.unwrap_or(true),
             enable_schema_evolution: request.enable_schema_evolution,
             role: request.role.clone(),
@@ -237,7 +251,7 @@ impl Spec {
     }
 
     pub(crate) fn refuses_empty(&self) -> bool {
-        self.mode.removes_absent_rows && !self.allow_empty && !self.slices_by_values()
+        self.mode.removes_absent_rows && !self.allow_empty && !self.marks_loaded && !self.slices_by_values()
     }
 
     /// Whether only its rows say which slices a batch replaces, so that an empty one replaces none.
@@ -329,13 +343,18 @@ impl Spec {
 }
 
 fn tracking(request: &Request, mode: ModeRules) -> Tracking {
-    if !request.track_files.unwrap_or(mode.tracks_by_default && request.source.rows.is_none()) {
-        Tracking::Off
-    } else if request.force || mode.resets_ledger {
-        Tracking::Record
-    } else {
-        Tracking::Skip
-    }
+    let skips = match request.track_files {
+        _ if request.source.rows.is_some() => return Tracking::Off,
+        _ if request.mark_loaded => true,
+        Some(TrackFiles::Enabled(false)) => return Tracking::Off,
+        Some(TrackFiles::Enabled(true) | TrackFiles::Always) => true,
+        None if mode.tracks_by_default => true,
+        // A later append must know a replace's files, and DMS's second full load has the first one's names.
+        None if mode.replaces_table && !request.recreate => false,
+        None if request.source.changes == Some(Changes::Dms) => false,
+        None => return Tracking::Off,
+    };
+    if skips && !request.force && !mode.resets_ledger { Tracking::Skip } else { Tracking::Record }
 }
 
 /// SQL that the request holds under `key`.

@@ -6,6 +6,8 @@ use snowplan_model::request::{Mode, Request};
 pub(crate) struct ModeRules {
     /// Only the choice of a strategy and the plan's words go by this. All else asks the rules below.
     pub(crate) kind: Mode,
+    /// The request names neither a mode nor a key.
+    pub(crate) appends_by_default: bool,
     pub(crate) keys: KeyUse,
     /// A second load of a file would add its rows again.
     pub(crate) tracks_by_default: bool,
@@ -28,6 +30,7 @@ impl ModeRules {
         let replaces = kind == Mode::Replace;
         Self {
             kind,
+            appends_by_default: request.mode.is_none() && kind == Mode::Append,
             keys: match kind {
                 Mode::Append => KeyUse::Ignored,
                 Mode::Replace => KeyUse::Optional,

@@ -18,8 +18,6 @@ pub(crate) struct Abilities {
     pub(crate) prunes_by_range: bool,
     /// It has `INSERT OVERWRITE`.
     pub(crate) overwrites: bool,
-    /// A `MERGE` counts its inserts, updates and deletes apart.
-    pub(crate) counts_each_action: bool,
     /// `CREATE TABLE … AS` takes a list of column definitions, and `COPY GRANTS`.
     pub(crate) defines_while_selecting: bool,
     /// `ALTER TABLE` can give a column any type. Otherwise that takes a new table.
@@ -44,6 +42,8 @@ pub(crate) struct Abilities {
     pub(crate) keeps_json_numbers: bool,
     /// A timestamp with nanoseconds can be of any year, and not only of those that 64 bits reach.
     pub(crate) has_far_nanoseconds: bool,
+    /// A longer statement is advised against.
+    pub(crate) advised_bytes: usize,
     /// A condition that the session must meet, besides its time zone.
     pub(crate) required_setting: Option<&'static str>,
     /// The error codes for an object that is not there, or that the role may not see.

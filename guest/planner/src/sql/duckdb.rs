@@ -4,9 +4,9 @@ use snowplan_model::Dialect;
 
 use super::date_format::DateFormat;
 use super::names::{ObjectName, quote};
-use super::pretty::{case, continued};
+use super::pretty::{case, continued, subquery};
 use super::types::{ColumnType, Shape, Zone};
-use super::{Abilities, CatalogEntry, FALSE_WORDS, Precise, Sql, TRUE_WORDS, Write};
+use super::{Abilities, FALSE_WORDS, Precise, Sql, TRUE_WORDS, Write};
 
 pub(crate) struct DuckDb;
 
@@ -22,7 +22,6 @@ const ABILITIES: Abilities = Abilities {
     has_evolution_option: false,
     prunes_by_range: false,
     overwrites: false,
-    counts_each_action: false,
     defines_while_selecting: false,
     retypes_columns: true,
     stores_lengths: false,
@@ -35,6 +34,7 @@ const ABILITIES: Abilities = Abilities {
     fast_decimal_digits: Some(18),
     keeps_json_numbers: true,
     has_far_nanoseconds: false,
+    advised_bytes: usize::MAX,
     // Row ids break ties, so they must follow the order of the records.
     required_setting: Some("current_setting('preserve_insertion_order')"),
     missing_codes: &["Catalog"],
@@ -59,8 +59,35 @@ impl Sql for DuckDb {
         "Count"
     }
 
-    fn catalog_entry(&self, _table: &ObjectName) -> Option<CatalogEntry> {
+    fn creation_time(&self, _table: &ObjectName) -> Option<String> {
         None
+    }
+
+    fn stored_rows(&self, _table: &ObjectName) -> Option<String> {
+        None
+    }
+
+    fn digest(&self, text: &str) -> String {
+        format!("CAST('0x' || left(md5({text}), 15) AS BIGINT)")
+    }
+
+    fn replace_all(&self, text: &str, pattern: &str, replacement: &str) -> String {
+        format!("regexp_replace({text}, {}, {}, 'g')", self.literal(pattern), self.literal(replacement))
+    }
+
+    /// Only texts that differ are taken apart. That reads numbers as doubles, so long ones are compared as written.
+    fn json_differs(&self, [one, other]: &[String; 2]) -> Option<String> {
+        let [nodes, other_nodes] = [one, other].map(|value| {
+            let tree = format!("json_tree(CASE WHEN {one} <> {other} THEN {value} END)");
+            subquery(&format!("SELECT list_sort(list([fullkey, type, CAST(atom AS VARCHAR)]))\nFROM {tree}"))
+        });
+        let [long, other_long] =
+            [one, other].map(|value| format!("list_sort(regexp_extract_all({value}, '[0-9.]{{16,}}'))"));
+        let branches = [
+            (format!("{one} IS NOT DISTINCT FROM {other}"), "FALSE".into()),
+            (continued(&long, &format!("IS DISTINCT FROM {other_long}")), "TRUE".into()),
+        ];
+        Some(case(None, &branches, Some(&format!("{nodes} IS DISTINCT FROM {other_nodes}"))))
     }
 
     fn epoch_text(&self, nanos: &str) -> String {

@@ -38,6 +38,12 @@ impl Layers {
         }
     }
 
+    /// Adds a column that reads what `join` brings, in which the rows so far are called `staged`.
+    pub(crate) fn join(&mut self, name: &str, item: &str, join: &str) {
+        self.from = format!("{} AS staged\n{join}", self.from);
+        self.define(name, &format!("SELECT staged.*, {item}"), "");
+    }
+
     /// Goes on with these columns alone. `tail` follows the `WHERE` clause.
     pub(crate) fn reduce(&mut self, name: &str, items: &[String], tail: &str) {
         self.define(name, &clause("SELECT", items), tail);

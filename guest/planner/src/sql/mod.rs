@@ -25,6 +25,8 @@ pub(crate) const RECORD: &str = "_snowplan_record";
 pub(crate) const BLANK: &str = "_snowplan_blank";
 /// True for a staged row that had too few or too many fields.
 pub(crate) const RAGGED: &str = "_snowplan_ragged";
+/// True for a staged row that an earlier append has loaded.
+pub(crate) const REPEAT: &str = "_snowplan_repeat";
 /// A staged row's id, on an engine that has them. It counts up through the files.
 pub(crate) const ROW: &str = "_snowplan_row";
 
@@ -45,14 +47,6 @@ pub(crate) struct Precise {
 
 impl Precise {
     pub(crate) const EVERYTHING: Self = Self { doubles: true, moments: true };
-}
-
-/// The pieces of a query on what the catalog knows of one table.
-pub(crate) struct CatalogEntry {
-    /// Aggregates that give text.
-    pub(crate) created: &'static str,
-    pub(crate) comment: &'static str,
-    pub(crate) from: String,
 }
 
 /// What a statement does to rows.
@@ -80,8 +74,20 @@ pub(crate) trait Sql {
     /// The result column that counts the rows written in this way.
     fn count_column(&self, write: Write) -> &'static str;
 
-    /// None if the engine does not keep when a table was created.
-    fn catalog_entry(&self, table: &ObjectName) -> Option<CatalogEntry>;
+    /// A subquery that gives when the table was created, as text. None if the engine does not keep that.
+    fn creation_time(&self, table: &ObjectName) -> Option<String>;
+
+    /// A subquery for the table's number of rows, whatever a policy hides. None if the engine has no policies.
+    fn stored_rows(&self, table: &ObjectName) -> Option<String>;
+
+    /// A whole number from the MD5 of `text`, small enough to be summed. It is stored, so it must never change.
+    fn digest(&self, text: &str) -> String;
+
+    /// `text` with every match replaced. `\1` is a group.
+    fn replace_all(&self, text: &str, pattern: &str, replacement: &str) -> String;
+
+    /// Whether two JSON values differ in more than the order of their keys. None if they compare so anyway.
+    fn json_differs(&self, values: &[String; 2]) -> Option<String>;
 
     /// The moment that is a whole number of `nanos` from 1970, in ISO 8601 and UTC. It must lie in the years 1 to 9999.
     fn epoch_text(&self, nanos: &str) -> String;

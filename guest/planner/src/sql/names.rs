@@ -2,6 +2,8 @@
 
 use snowplan_model::protocol::Refusal;
 
+use crate::base::checksum;
+
 /// Snowflake's limit, kept on both engines so that a rehearsal tells the truth.
 pub(crate) const MAX_NAME_CHARS: usize = 255;
 
@@ -96,6 +98,13 @@ impl ObjectName {
     /// [`ObjectName::sibling`], for a name that snowplan chose.
     pub(crate) fn named_sibling(&self, name: &str) -> Self {
         self.sibling(Ident(name.into()))
+    }
+
+    /// The table of snowplan's own that has this one's name after `prefix`. A checksum stands for what does not fit.
+    pub(crate) fn side_table(&self, prefix: &str) -> Self {
+        let name = Ident(format!("{prefix}{}", self.name.0));
+        let is_long = name.0.chars().count() > MAX_NAME_CHARS;
+        self.sibling(if is_long { name.suffixed(&checksum::of(&self.name.0)) } else { name })
     }
 
     /// A view or function in the information schema of this object's database.

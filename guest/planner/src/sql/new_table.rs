@@ -16,8 +16,8 @@ pub(crate) enum Creation {
 }
 
 pub(crate) struct NewTable {
-    creation: Creation,
-    name: String,
+    pub(crate) creation: Creation,
+    pub(crate) name: ObjectName,
     /// Empty if the query alone defines them.
     pub(crate) columns: Vec<String>,
     /// The clauses that come before the default collation: clustering, retention and the like.
@@ -28,7 +28,7 @@ pub(crate) struct NewTable {
 
 impl NewTable {
     pub(crate) fn new(creation: Creation, name: &ObjectName, columns: Vec<String>) -> Self {
-        Self { creation, name: name.sql(), columns, options: Vec::new(), governance: Vec::new() }
+        Self { creation, name: name.clone(), columns, options: Vec::new(), governance: Vec::new() }
     }
 
     pub(crate) fn empty(&self, sql: &dyn Sql) -> String {
@@ -39,7 +39,7 @@ impl NewTable {
             Creation::Replacing => "CREATE OR REPLACE TABLE",
             Creation::ReplacingAsTransient => "CREATE OR REPLACE TRANSIENT TABLE",
         };
-        let mut head = format!("{verb} {}", self.name);
+        let mut head = format!("{verb} {}", self.name.sql());
         if !self.columns.is_empty() {
             head = format!("{head} {}", definitions(&self.columns));
         }
@@ -58,4 +58,21 @@ impl NewTable {
             _ => format!("{}\nAS {query}", self.empty(sql)),
         }
     }
+}
+
+/// A table with the columns, tags and masking policies of `model`. A clone has its rows and its row access policy too.
+pub(crate) fn modelled_on(name: &ObjectName, model: &ObjectName, likeness: Likeness) -> String {
+    let (name, model) = (name.sql(), model.sql());
+    match likeness {
+        Likeness::WithGrants => format!("CREATE TABLE {name} LIKE {model} COPY GRANTS"),
+        Likeness::Temporary => format!("CREATE OR REPLACE TEMPORARY TABLE {name} LIKE {model}"),
+        Likeness::TemporaryClone => format!("CREATE OR REPLACE TEMPORARY TABLE {name} CLONE {model}"),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Likeness {
+    WithGrants,
+    Temporary,
+    TemporaryClone,
 }

@@ -2,9 +2,9 @@ use snowplan_model::Dialect;
 
 use super::date_format::DateFormat;
 use super::names::ObjectName;
-use super::pretty::{case, continued};
+use super::pretty::{case, continued, subquery};
 use super::types::{ColumnType, MAX_DIGITS, Shape, Zone};
-use super::{Abilities, CatalogEntry, Precise, Sql, Write};
+use super::{Abilities, Precise, Sql, Write};
 
 pub(crate) struct Snowflake;
 
@@ -20,7 +20,6 @@ const ABILITIES: Abilities = Abilities {
     has_evolution_option: true,
     prunes_by_range: true,
     overwrites: true,
-    counts_each_action: true,
     defines_while_selecting: true,
     retypes_columns: false,
     stores_lengths: true,
@@ -33,10 +32,11 @@ const ABILITIES: Abilities = Abilities {
     fast_decimal_digits: None,
     keeps_json_numbers: false,
     has_far_nanoseconds: true,
+    advised_bytes: 1_000_000,
     required_setting: None,
     missing_codes: &["002003", "002043"],
-    // A table, and a column, that exists already.
-    conflict_codes: &["002002", "001430"],
+    // A table, and a column, that exists already; a column that is wider already.
+    conflict_codes: &["002002", "001430", "002108"],
     unknown_column_codes: &["000904"],
     alter_advice: "the role must own the table, and any tag must exist and be one that the role may apply",
     reading_advice: "mend the file, or say how it is written with format, delimiter, encoding or skip_lines in \
@@ -53,6 +53,21 @@ fn with_full_offset(text: &str) -> String {
 }
 
 impl Snowflake {
+    /// `FROM … WHERE …`, for what the catalog knows of the tables in this one's schema.
+    pub(crate) fn tables_beside(table: &ObjectName) -> String {
+        let schema = table.schema().map_or("CURRENT_SCHEMA()".into(), |schema| Self.literal(schema.as_str()));
+        format!("FROM {}\nWHERE table_schema = {schema}", table.information_schema("TABLES"))
+    }
+
+    /// A subquery for an aggregate over the table's entry in the catalog.
+    fn of_table(value: &str, table: &ObjectName) -> String {
+        subquery(&format!(
+            "SELECT {value}\n{} AND table_name = {}",
+            Self::tables_beside(table),
+            Self.literal(table.name.as_str())
+        ))
+    }
+
     /// The text of a JSON double without its sixteenth digit, which may be the double's own and not the file's.
     pub(crate) fn fifteen_digits(json: &str) -> String {
         let [digits, exponent] = [1, 2].map(|part| format!("SPLIT_PART(TO_JSON({json}), 'e', {part})"));
@@ -78,17 +93,24 @@ impl Sql for Snowflake {
         }
     }
 
-    fn catalog_entry(&self, table: &ObjectName) -> Option<CatalogEntry> {
-        Some(CatalogEntry {
-            created: "TO_VARCHAR(CONVERT_TIMEZONE('UTC', MAX(created)), 'YYYY-MM-DD HH24:MI:SS.FF3')",
-            comment: "MAX(comment)",
-            from: format!(
-                "FROM {}\nWHERE table_schema = {} AND table_name = {}",
-                table.information_schema("TABLES"),
-                table.schema().map_or("CURRENT_SCHEMA()".into(), |schema| self.literal(schema.as_str())),
-                self.literal(table.name.as_str()),
-            ),
-        })
+    fn creation_time(&self, table: &ObjectName) -> Option<String> {
+        Some(Self::of_table(&self.utc_text("MAX(created)"), table))
+    }
+
+    fn stored_rows(&self, table: &ObjectName) -> Option<String> {
+        Some(Self::of_table("MAX(row_count)", table))
+    }
+
+    fn digest(&self, text: &str) -> String {
+        format!("MD5_NUMBER_LOWER64({text})")
+    }
+
+    fn replace_all(&self, text: &str, pattern: &str, replacement: &str) -> String {
+        format!("REGEXP_REPLACE({text}, {}, {})", self.literal(pattern), self.literal(replacement))
+    }
+
+    fn json_differs(&self, _values: &[String; 2]) -> Option<String> {
+        None
     }
 
     fn epoch_text(&self, nanos: &str) -> String {

@@ -7,6 +7,7 @@ pub(crate) mod counts;
 pub(crate) mod part;
 pub(crate) mod publish;
 pub(crate) mod timeline;
+pub(crate) mod turn;
 pub(crate) mod verdicts;
 
 use snowplan_model::plan::{Phase, Step};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use snowplan_model::plan::{Action, Change, Hazard, Phase, Step};
 
+use crate::base::limits::STATEMENT_BYTES;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::subquery;
 
@@ -13,12 +14,14 @@ pub(crate) struct Part {
     /// Queries that give one row each, and share the statement of the check.
     extra_checks: Vec<Step>,
     pub(crate) changes: Vec<Change>,
+    /// How often its steps so far take the table's turn.
+    pub(crate) turns_taken: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Sharing {
     Own,
-    /// It creates or writes to something that loads into other tables use too.
+    /// It creates, writes to or drops something that other sessions can see, and that is not the table's own.
     Shared,
 }
 
@@ -46,12 +49,23 @@ impl Part {
         if is_sampled { self.push_extra_check(step) } else { self.push(step) }
     }
 
+    /// A query that would make the statement too long becomes a step of its own.
     pub(crate) fn combine_checks(&mut self) {
-        let extras = std::mem::take(&mut self.extra_checks);
-        let Some((check, _)) = self.steps.iter_mut().find(|(step, _)| step.phase == Phase::Check) else { return };
+        let mut extras = std::mem::take(&mut self.extra_checks);
+        let Some(at) = self.steps.iter().position(|(step, _)| step.phase == Phase::Check) else { return };
+        let mut room = STATEMENT_BYTES.saturating_sub(self.steps[at].0.statement.sql.len());
+        let is_apart = |extra: &mut Step| {
+            // With its indentation.
+            let left = room.checked_sub(extra.statement.sql.len() * 11 / 10);
+            room = left.unwrap_or(room);
+            // Later steps bind what the first check gives besides its expectations.
+            left.is_none() && !extra.expectations.is_empty()
+        };
+        self.steps.splice(at + 1..at + 1, extras.extract_if(.., is_apart).map(|step| (step, Sharing::Own)));
         if extras.is_empty() {
             return;
         }
+        let check = &mut self.steps[at].0;
         // Not indented, since that would add a twentieth to a wide plan.
         let mut sql = format!("SELECT * FROM (\n{}\n) AS proved", check.statement.sql);
         for (extra, number) in extras.into_iter().zip(1..) {

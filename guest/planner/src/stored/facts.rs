@@ -1,5 +1,8 @@
 //! What a survey found: names, types and sizes, never a cell value. Users save this, so it is a stored format.
 
+mod ledger;
+mod table;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -10,12 +13,14 @@ use snowplan_model::protocol::text::{FieldStats, RowRules};
 use snowplan_model::request::Format;
 use snowplan_model::rule::{Decision, Input};
 
-use super::change_state::Header;
+pub(crate) use self::ledger::{Doubt, Ledger};
+pub(crate) use self::table::{ColumnTraits, LiveColumn, LiveTag, Rebuild, TableFacts};
+use super::change_state::{Header, Remembered};
+use super::turn::Turn;
 use crate::spec::Spec;
 use crate::spec::options::Options;
 use crate::spec::select::Segment;
 use crate::spec::tools::events::EventShape;
-use crate::sql::names::{Ident, ObjectName};
 use crate::values::classify::Profile;
 use crate::values::forms::Hindrance;
 use crate::values::notation::Notation;
@@ -30,7 +35,7 @@ pub(crate) struct Facts {
     pub(crate) table: TableFacts,
     /// What the file names are relative to: empty, or ending in `/`.
     pub(crate) folder: String,
-    /// In bytewise order of name.
+    /// In order of name, with digits compared as numbers.
     pub(crate) files: Vec<File>,
     pub(crate) layouts: Vec<Layout>,
     /// The layouts, and that the values fit, are assumed from a sample, and the plan must verify them.
@@ -55,9 +60,20 @@ pub(crate) struct Facts {
     pub(crate) ledger: Option<Ledger>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) rule: Option<RuleFacts>,
-    /// None if the table has no memory that still counts, or the request needs none.
+    /// None if the table has no memory that still counts.
     #[serde(rename = "memory", default, skip_serializing_if = "Option::is_none")]
     pub(crate) change_state: Option<Header>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) remembered: Remembered,
+    /// None if the table has no table of turns yet, or needs none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) turn: Option<Turn>,
+    /// Of a named stage, if the catalog gave it. Only the listing needs that, and the survey then drops it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stage_url: Option<String>,
+    /// The columns, by folded name, whose `select` matches no record.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) unmatched: BTreeSet<String>,
     /// Known if the files are Debezium's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) events: Option<EventShape>,
@@ -83,6 +99,10 @@ impl Facts {
             ledger: None,
             rule: None,
             change_state: None,
+            remembered: Remembered::default(),
+            turn: None,
+            stage_url: None,
+            unmatched: BTreeSet::new(),
             events: None,
             notes: Vec::new(),
         }
@@ -140,107 +160,11 @@ impl Facts {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct TableFacts {
-    /// The table that was looked at, if any was.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) surveyed: Option<String>,
-    /// None if there is no such table.
-    pub(crate) columns: Option<Vec<LiveColumn>>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) schema_missing: bool,
-    /// The DuckDB database that the table's name must spell out, where the schema alone would be ambiguous.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) database: Option<String>,
-    /// Read only if the request could change them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) tags: Vec<LiveTag>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) policies: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) enable_schema_evolution: Option<bool>,
-    /// DuckDB: no foreign key or trigger would tell a row that is deleted and inserted from one that is updated.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) swappable: bool,
-    /// The columns that hold only NULL. Known if they may be widened.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) vacant: Vec<String>,
-    /// The columns whose type the engine will not change. Known if one would change.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) pinned: Vec<String>,
-    /// Known if a type changes, and that takes a new table.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) rebuild: Option<Rebuild>,
-    /// DuckDB: it holds the table's identity.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) comment: Option<String>,
-}
-
-impl TableFacts {
-    /// Empty if there is no such table.
-    pub(crate) fn live_columns(&self) -> &[LiveColumn] {
-        self.columns.as_deref().unwrap_or_default()
-    }
-
-    /// Anyone may have tagged a column of a table that exists.
-    pub(crate) fn may_hold_tagged_values(&self, spec: &Spec) -> bool {
-        spec.declares_tags() || (spec.abilities().has_tags && self.columns.is_some())
-    }
-
-    /// The name by which statements reach the table.
-    pub(crate) fn name(&self, spec: &Spec) -> ObjectName {
-        if !spec.abilities().is_embedded {
-            return spec.table.clone();
-        }
-        let database = self.database.as_ref().and_then(|name| Ident::new(name).ok());
-        ObjectName::new(database, spec.table.schema().cloned(), spec.table.name.clone())
-    }
-}
-
-/// What `_snowplan_files` says of the table. There are no such facts if it does not exist, or was not needed.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Ledger {
-    pub(crate) has_entries: bool,
-    /// How many files were left out of the batch, as loaded before.
-    pub(crate) skipped: usize,
-    /// The entries that this batch's files take the place of.
-    pub(crate) superseded: Vec<String>,
-    /// The id that the entries still have from the table that this one was rebuilt from.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) inherited: Option<String>,
-}
-
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Fineness {
     /// The digits after the point that some value has, of a number or of a second.
     pub(crate) scale: u32,
     pub(crate) has_offset: bool,
-}
-
-/// What a table keeps when it is created anew, besides its rows, grants and tags.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Rebuild {
-    pub(crate) columns: BTreeMap<String, ColumnTraits>,
-    pub(crate) primary_key: Vec<String>,
-    pub(crate) is_transient: bool,
-    /// SQL, as the catalog prints it.
-    pub(crate) cluster_by: Option<String>,
-    pub(crate) retention_days: Option<u32>,
-    pub(crate) comment: Option<String>,
-    /// What the record of loaded files knows the table by, if it has entries for it.
-    pub(crate) ledger_id: Option<String>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct ColumnTraits {
-    pub(crate) is_required: bool,
-    /// SQL, as the catalog prints it.
-    pub(crate) default: Option<String>,
-    pub(crate) comment: Option<String>,
 }
 
 /// What a plugin was asked, and what it decided.
@@ -250,35 +174,6 @@ pub(crate) struct RuleFacts {
     pub(crate) sha256: String,
     pub(crate) input: Input,
     pub(crate) decision: Decision,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct LiveColumn {
-    pub(crate) name: String,
-    #[serde(rename = "type")]
-    pub(crate) data_type: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) collation: Option<String>,
-    /// DuckDB computes it, so no statement may write it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) generated: bool,
-    /// The engine fills it in a row that is inserted without it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) has_default: bool,
-    /// SQL for that, as the catalog prints it. Known if the load may have to work it out itself.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) default: Option<String>,
-}
-
-/// A tag on the table or a column itself; inherited tags are not listed.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct LiveTag {
-    pub(crate) column: Option<String>,
-    /// Database, schema and name.
-    pub(crate) tag: [String; 3],
-    pub(crate) value: String,
-    /// Set by a statement, not by propagation or classification.
-    pub(crate) manual: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -300,6 +195,9 @@ pub(crate) struct File {
     /// JSON: how many keys its records have between them. Only the survey needs that, and drops it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) members: Option<u64>,
+    /// Why an append may have loaded it before, though no digest can tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) doubt: Option<Doubt>,
     /// None if the file holds nothing.
     pub(crate) layout: Option<usize>,
 }
@@ -314,6 +212,7 @@ impl File {
             modified: None,
             rows: None,
             members: None,
+            doubt: None,
             layout: None,
         }
     }
@@ -329,10 +228,10 @@ pub(crate) struct Layout {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) sheet: Option<String>,
     /// CSV: the fields in a record, named or not.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) width: usize,
     /// CSV: the records before the data. `SKIP_HEADER` counts the same in lines.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) skip_records: usize,
     #[serde(default, skip_serializing_if = "RowRules::is_plain")]
     pub(crate) row_rules: RowRules,
@@ -354,6 +253,9 @@ pub(crate) struct Layout {
     /// JSON: every record is known to be an object.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) objects_only: bool,
+    /// JSON: every record is known to have every key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_dense: bool,
     /// JSON: the way from each value to the array that holds the records.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) records: Vec<Segment>,
@@ -370,6 +272,22 @@ impl Layout {
     pub(crate) fn position(&self, spec: &Spec, name: &str) -> Option<usize> {
         let key = spec.fold(name);
         self.fields.iter().position(|field| spec.fold(field.column.as_ref().unwrap_or(&field.name)) == key)
+    }
+
+    /// Whether staging must tell a key that a record lacks from one that is null.
+    pub(crate) fn tells_absent_keys(&self, spec: &Spec) -> bool {
+        self.format == Format::Json && spec.tells_absent_from_null() && (!self.is_dense || spec.reads_derived_columns())
+    }
+
+    /// The fields that an expression mentions, since it is never parsed. None if it takes the whole record.
+    pub(crate) fn fields_read_by(&self, sql: &str) -> Option<Vec<usize>> {
+        let (sql, is_csv) = (sql.to_lowercase(), self.format == Format::Csv);
+        let mentions = |at: &usize| match self.fields.get(*at) {
+            Some(field) if !is_csv => sql.contains(&field.name.to_lowercase()),
+            _ => sql.split(&format!("${}", at + 1)).skip(1).any(|rest| !rest.starts_with(|c: char| c.is_ascii_digit())),
+        };
+        let is_whole = sql.split("$1").skip(1).any(|rest| !rest.starts_with([':', '[']) || rest.starts_with("::"));
+        (is_csv || !is_whole).then(|| (0..self.fields.len().max(self.width)).filter(mentions).collect())
     }
 
     pub(crate) fn has(&self, spec: &Spec, name: &str) -> bool {
@@ -391,6 +309,7 @@ impl Layout {
             needs_copy: false,
             gapless: false,
             objects_only: false,
+            is_dense: false,
             records: Vec::new(),
             arrays: BTreeSet::new(),
             notations: BTreeMap::new(),
@@ -398,8 +317,8 @@ impl Layout {
     }
 }
 
-fn is_zero(n: &usize) -> bool {
-    *n == 0
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,3 +4,5 @@ pub(crate) mod change_state;
 pub(crate) mod facts;
 pub(crate) mod ledger;
 pub(crate) mod runs;
+pub(crate) mod secrets;
+pub(crate) mod turn;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::facts::Facts;
-use super::ledger;
+use super::facts::{Facts, TableFacts};
+use super::{ledger, secrets};
 use crate::base::limits::RECORDED_FILES;
 use crate::spec::Spec;
 use crate::sql::names::ObjectName;
@@ -83,19 +83,21 @@ pub(crate) fn creation(spec: &Spec, live: &ObjectName) -> String {
 pub(crate) struct RunEntry<'a> {
     spec: &'a Spec,
     table: ObjectName,
+    source: Option<String>,
     values: BTreeMap<&'static str, String>,
 }
 
 impl<'a> RunEntry<'a> {
     pub(crate) fn new(spec: &'a Spec, live: &ObjectName, outcome: &str, source: Option<&str>) -> Self {
-        let mut entry = Self { spec, table: table(spec, live), values: BTreeMap::new() };
+        let mut entry =
+            Self { spec, table: table(spec, live), source: source.map(String::from), values: BTreeMap::new() };
         entry.set_text("run_id", Some(&spec.run_id));
         entry.set("table_name", ledger::owner(spec));
         entry.set_text("full_name", Some(&live.to_string()));
         entry.set_text("mode", Some(spec.mode.kind.name()));
         entry.set_text("outcome", Some(outcome));
         entry.set("recorded_at", "CURRENT_TIMESTAMP".into());
-        entry.set_text("source", source);
+        entry.set_source(&TableFacts::default());
         for name in ["files", "added_columns", "widened_columns"] {
             entry.set_text(name, Some("[]"));
         }
@@ -118,9 +120,16 @@ impl<'a> RunEntry<'a> {
 
     pub(crate) fn set_files(&mut self, facts: &Facts) {
         let files = if self.spec.source.is_inline() { &[] } else { &facts.files[..] };
-        let paths: Vec<String> = files.iter().take(RECORDED_FILES).map(|file| ledger::file_name(facts, file)).collect();
+        let shown = |file| secrets::shown_path(self.spec, &facts.table, &ledger::first_file_name(facts, file));
+        let paths: Vec<String> = files.iter().take(RECORDED_FILES).map(shown).collect();
+        self.set_source(&facts.table);
         self.set("file_count", files.len().to_string());
         self.set_json("files", &paths);
+    }
+
+    fn set_source(&mut self, live: &TableFacts) {
+        let shown = self.source.as_ref().map(|place| secrets::shown_path(self.spec, live, place));
+        self.set_text("source", shown.as_deref());
     }
 
     /// Its values stand in the order of [`COLUMNS`].

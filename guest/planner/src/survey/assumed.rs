@@ -5,7 +5,7 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Format, FormatOption};
 
 use super::{files, layout};
-use crate::base::words;
+use crate::base::{file_names, words};
 use crate::sources;
 use crate::spec::Spec;
 use crate::spec::columns::Declared;
@@ -42,7 +42,7 @@ pub(super) fn facts(spec: &Spec) -> Result<Facts, Refusal> {
             vec![format!("example.{format}")]
         }
     };
-    names.sort();
+    names.sort_by_cached_key(|name| (file_names::sort_key(name), name.clone()));
     facts.files = names.into_iter().map(|name| File { layout: Some(0), ..File::new(name, 0) }).collect();
 
     let mut fields: Vec<Field> = Vec::new();

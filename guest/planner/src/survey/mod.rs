@@ -13,12 +13,13 @@ pub(crate) mod values;
 
 use serde::{Deserialize, Serialize};
 use snowplan_model::plan::Note;
-use snowplan_model::protocol::questions::{Pause, Resume};
+use snowplan_model::protocol::questions::{Ask, Pause, Resume};
 use snowplan_model::protocol::{Refusal, SurveyMode};
 use snowplan_model::request::Format;
 
 use self::layout::{breadth, odd_rows};
 use self::shape::{events, partitions, selects};
+use self::table::catalog::Catalogued;
 use self::table::{catalog, change_state, retyping};
 use self::values::{profile, written_numbers};
 use crate::ask::questions::{Asked, Questions, Stop, converse, damaged};
@@ -26,11 +27,13 @@ use crate::sources;
 use crate::spec::Spec;
 use crate::spec::options::Options;
 use crate::stored::facts::Facts;
+use crate::stored::secrets;
 
 #[derive(Serialize, Deserialize)]
 struct Survey {
     stage: SurveyStage,
     facts: Facts,
+    catalogued: Catalogued,
     /// The request's file format, named or inline.
     options: Options,
     /// One for each file.
@@ -101,7 +104,14 @@ impl Survey {
                 SurveyStage::Rule
             }
         };
-        Ok(Self { stage, facts, options: Options::default(), formats: Vec::new(), known: None })
+        Ok(Self {
+            stage,
+            facts,
+            catalogued: Catalogued::default(),
+            options: Options::default(),
+            formats: Vec::new(),
+            known: None,
+        })
     }
 
     /// Gives the facts, as JSON.
@@ -122,9 +132,15 @@ impl Survey {
                 Ok(SurveyStage::Done) => return Ok(serde_json::to_string_pretty(&self.facts).map_err(damaged)?),
                 Ok(stage) => stage,
                 Err(Stop::Refused(_)) if self.facts.sampled => SurveyStage::Thorough,
+                Err(Stop::Refused(refusal)) => return Err(secrets::in_refusal(&spec, &self.facts, refusal).into()),
                 Err(stop) => {
                     if self.facts.sampled {
                         sampling::tolerate_bad_data(&mut questions.pending);
+                    }
+                    for question in questions.pending.iter_mut().filter(|_| self.stage.reads_files(mode)) {
+                        if let Ask::Sql(statement) = &mut question.ask {
+                            statement.confidential = self.facts.table.hides_values(&spec);
+                        }
                     }
                     if spec.embedded.is_some() && self.stage.reads_files(mode) {
                         questions.pending.iter_mut().for_each(embedded::redirect);
@@ -143,7 +159,7 @@ impl Survey {
         let has_session = matches!(mode, SurveyMode::Thorough | SurveyMode::Sampled);
         match self.stage {
             SurveyStage::Table => {
-                catalog::survey(spec, questions, &mut self.facts)?;
+                self.catalogued = catalog::survey(spec, questions, &mut self.facts)?;
                 Ok(SurveyStage::Files)
             }
             SurveyStage::Files => {
@@ -158,12 +174,13 @@ impl Survey {
                     self.facts = assumed::facts(loading)?;
                     return Ok(SurveyStage::Rule);
                 }
+                self.facts.stage_url = None;
                 (self.options, self.formats) = (chosen.options, chosen.formats);
                 Ok(if has_session { SurveyStage::Loaded } else { SurveyStage::Layouts(0) })
             }
             SurveyStage::Loaded => {
-                change_state::survey(spec, questions, &mut self.facts)?;
-                ledger::survey(spec, &source, questions, &mut self.facts, &mut self.formats)?;
+                change_state::survey(spec, questions, &mut self.facts, &self.catalogued)?;
+                ledger::survey(spec, &source, questions, &mut self.facts, &mut self.formats, &self.catalogued)?;
                 if mode != SurveyMode::Sampled || !sampling::is_reasonable(spec, &self.formats) {
                     return Ok(SurveyStage::Layouts(0));
                 }
@@ -186,7 +203,7 @@ impl Survey {
                 layout::survey(spec, &source, questions, &mut self.facts, &pending).map(SurveyStage::Layouts)
             }
             SurveyStage::Layouts(_) => {
-                breadth::refuse_sparse(spec, &mut self.facts)?;
+                breadth::survey(spec, &mut self.facts)?;
                 if has_session {
                     source.files.watch(questions, &self.facts)?;
                 }
@@ -226,7 +243,7 @@ impl Survey {
                 Ok(SurveyStage::Retyping)
             }
             SurveyStage::Retyping => {
-                retyping::survey(spec, &source, questions, &mut self.facts)?;
+                retyping::survey(spec, &source, questions, &mut self.facts, &self.catalogued)?;
                 Ok(SurveyStage::Rule)
             }
             SurveyStage::Rule => {

@@ -1,9 +1,10 @@
 //! `snowplan doctor`.
 
-use snowplan::{Error, LoadOptions};
+use snowplan::{Error, LoadOptions, Pipeline};
 
-use crate::args::{DoctorArgs, SourceArgs};
+use crate::args::DoctorArgs;
 use crate::output::{self, Status};
+use crate::overrides::Overrides;
 use crate::{setup, signals};
 
 pub(crate) async fn run(args: DoctorArgs) -> Result<Status, Error> {
@@ -14,9 +15,14 @@ pub(crate) async fn run(args: DoctorArgs) -> Result<Status, Error> {
         );
         return Ok(Status::BadRequest);
     };
-    let request = args.request.map(|path| setup::request(&path, &SourceArgs { path: None })).transpose()?;
-    let options = LoadOptions::default().cancel_with(&signals::cancel_on_signal());
-    let checkup = setup::connected(&engine, None)?.doctor(request.as_ref(), options).await?;
+    let read = |path| Overrides::default().complete(Pipeline::read(path, &args.pipeline.options())?);
+    let pipeline = args.request.as_ref().map(read).transpose()?;
+    let (loader, options) =
+        (setup::connected(&engine, None)?, LoadOptions::default().cancel_with(&signals::cancel_on_signal()));
+    let checkup = match pipeline {
+        Some(pipeline) => loader.doctor_pipeline(&pipeline, options).await?,
+        None => loader.doctor(None, options).await?,
+    };
     let printed = output::result(if args.json { checkup.to_json() } else { checkup.to_string() });
     Ok(if checkup.passed() { printed } else { Status::Failed })
 }

@@ -5,6 +5,7 @@ use snowplan::{Error, Facts, Pipeline, PipelinePlan, Plan, PlanInput, PlanOption
 
 use crate::args::{Cli, Document, FactsArgs, PlanArgs, PlanFormat};
 use crate::output::{self, Status};
+use crate::overrides::Overrides;
 use crate::{paths, setup};
 
 pub(crate) async fn plan(args: PlanArgs) -> Result<Status, Error> {
@@ -47,6 +48,7 @@ fn misplaced_flag(args: &PlanArgs, input: &PlanInput<Pipeline, PipelinePlan>) ->
                 ("--run-id", args.run_id.is_some()),
                 ("--source", args.source.path.is_some()),
                 ("--force", args.force.is_set),
+                ("--mark-loaded", args.force.mark_loaded),
                 ("--var", !args.pipeline.variables.is_empty()),
                 ("--only", !args.pipeline.only.is_empty()),
             ],
@@ -59,7 +61,7 @@ fn misplaced_flag(args: &PlanArgs, input: &PlanInput<Pipeline, PipelinePlan>) ->
 }
 
 async fn plan_pipeline(pipeline: Pipeline, args: &PlanArgs, options: PlanOptions) -> Result<PipelinePlan, Error> {
-    let pipeline = setup::complete(pipeline, args.source.path.as_deref(), args.force.is_set);
+    let pipeline = args.force.with(&args.source).complete(pipeline)?;
     let mut options = options.request_file(paths::for_plan(&args.file));
     if let Some(dialect) = args.dialect {
         options = options.dialect(dialect);
@@ -74,11 +76,8 @@ async fn plan_pipeline(pipeline: Pipeline, args: &PlanArgs, options: PlanOptions
 }
 
 pub(crate) async fn facts(args: FactsArgs) -> Result<Status, Error> {
-    let pipeline = setup::complete(
-        Pipeline::read(&args.request, &args.pipeline.options())?,
-        args.source.path.as_deref(),
-        args.force.is_set,
-    );
+    let overrides = Overrides { is_default_engine: !args.engine.is_named(), ..args.force.with(&args.source) };
+    let pipeline = overrides.complete(Pipeline::read(&args.request, &args.pipeline.options())?)?;
     Ok(output::result(setup::connected(&args.engine, None)?.pipeline_facts(&pipeline).await?.as_json()))
 }
 

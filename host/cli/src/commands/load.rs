@@ -1,18 +1,18 @@
 //! `snowplan load`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use snowplan::{Error, LoadOptions, Loader, Pipeline, Report, Request};
+use snowplan::{Error, LoadOptions, Loader, Pipeline, Report};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinHandle;
 
 use crate::args::{LoadArgs, RunArgs};
 use crate::outcome::Subject;
-use crate::output::{self, Status};
-use crate::{outcome, paths, progress, setup, signals};
+use crate::output::Status;
+use crate::overrides::Overrides;
+use crate::{outcome, progress, setup, signals};
 
 type LoadTask = JoinHandle<Vec<Result<Report, Error>>>;
 
@@ -21,26 +21,19 @@ pub(crate) async fn run(args: LoadArgs) -> Status {
     let loader = setup::connected(&args.engine, args.run.memory_limit);
     let mut queues = Queues::new(args.jobs.get().into());
     let pipelines = Pipeline::read_all(&args.requests, &args.pipeline.options());
-    if let Some(source) = &args.source.path
-        && name_different_sources(pipelines.iter().flatten().flat_map(Pipeline::requests))
-    {
-        output::message(format!(
-            "warning: the requests name different sources, and --source {source} replaces them all, so every table gets \
-             the same rows; to rehearse each on its own files, load them one at a time"
-        ));
-    }
+    let overrides = Overrides { is_default_engine: !args.engine.is_named(), ..args.force.with(&args.source) };
+    let loader = overrides.check_sources(pipelines.iter().flatten().flat_map(Pipeline::requests)).and(loader);
     let mut started = Vec::new();
     for (path, pipeline) in args.requests.iter().zip(pipelines) {
         let subject = |table| Subject { path, names_file: args.requests.len() > 1, table };
-        let (pipeline, loader) = match pipeline.and_then(|pipeline| Ok((pipeline, loader.clone()?))) {
-            Ok((pipeline, loader)) => {
-                (setup::complete(pipeline, args.source.path.as_deref(), args.force.is_set), loader)
-            }
-            Err(error) => {
-                started.push((vec![subject(None)], Err(error)));
-                continue;
-            }
-        };
+        let (pipeline, loader) =
+            match pipeline.and_then(|pipeline| Ok((overrides.complete(pipeline)?, loader.clone()?))) {
+                Ok(ready) => ready,
+                Err(error) => {
+                    started.push((vec![subject(None)], Err(error)));
+                    continue;
+                }
+            };
         let (is_lone, is_together) = (pipeline.is_lone(), pipeline.is_together());
         for unit in units(pipeline, args.run.dry_run) {
             let tables = unit.requests().iter().map(|request| (!is_lone).then(|| request.table.clone()));
@@ -72,16 +65,6 @@ fn units(mut pipeline: Pipeline, is_dry: bool) -> Vec<Pipeline> {
         return vec![pipeline];
     }
     pipeline.requests_mut().iter_mut().map(|request| std::mem::take(request).into()).collect()
-}
-
-fn name_different_sources<'a>(requests: impl Iterator<Item = &'a Request>) -> bool {
-    let mut places = BTreeSet::new();
-    for Request { source, folder, .. } in requests {
-        let path =
-            source.path.as_ref().map(|path| paths::for_request(&folder.join(path).to_string_lossy(), Path::new(".")));
-        places.insert((path, &source.stage, &source.url, &source.files, &source.pattern));
-    }
-    places.len() > 1
 }
 
 /// What `load` and `apply` share. From here on a signal cancels the loads, in place of ending the program.

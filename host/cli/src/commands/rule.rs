@@ -10,6 +10,7 @@ use snowplan::{Dialect, Error, PlanOptions};
 
 use crate::args::SourceArgs;
 use crate::output::{self, Status};
+use crate::overrides::Overrides;
 use crate::setup;
 
 #[derive(clap::Subcommand)]
@@ -45,7 +46,8 @@ pub(crate) async fn run(command: RuleCommand) -> Result<Status, Error> {
 }
 
 async fn check(args: CheckArgs) -> Result<Status, Error> {
-    let mut request = setup::request(&args.request, &args.source)?;
+    let mut request = snowplan::request::read(&args.request)?;
+    Overrides { source: args.source.path.as_deref(), ..Overrides::default() }.complete_one(&mut request)?;
     let qualify = request.qualify.get_or_insert_with(Qualify::default);
     qualify.plugin = from_working_directory(&args.plugin);
     // A check is how a new build gets its pin, so the old one must not stop it.

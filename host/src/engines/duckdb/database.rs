@@ -63,8 +63,11 @@ impl Database {
         }
         #[cfg(any(target_os = "linux", target_os = "macos"))]
         super::claim::refuse_if_open(&file)?;
+        if !has_content(&file) {
+            create(&file).map_err(|error| errors::of_opening(path, &error))?;
+        }
         let opened = SystemTime::now();
-        let root = config_for(&file).and_then(|config| Connection::open_with_flags(&file, config)).and_then(within_cap);
+        let root = config().and_then(|config| Connection::open_with_flags(&file, config)).and_then(within_cap);
         let root = root.map_err(|error| errors::of_opening(path, &error))?;
         // Given a data file, DuckDB quietly opens a view of it in memory, and a load into that would be lost.
         let is_saved = "SELECT path IS NOT NULL FROM duckdb_databases() WHERE database_name = current_database()";
@@ -84,7 +87,7 @@ impl Database {
     /// An empty database in memory, in place of a file that would have to be created. None if the file exists.
     pub(super) fn unless_present(path: &Path) -> Result<Option<Arc<Self>>, SessionError> {
         let file = canonical(path)?;
-        if file.exists() {
+        if has_content(&file) {
             return Ok(None);
         }
         let root = config().and_then(Connection::open_in_memory_with_flags).and_then(within_cap);
@@ -127,9 +130,25 @@ fn within_cap(root: Connection) -> duckdb::Result<Connection> {
     Ok(root)
 }
 
-/// A file that exists keeps its format.
-fn config_for(file: &Path) -> duckdb::Result<Config> {
-    if file.exists() { config() } else { config()?.with("storage_compatibility_version", STORAGE_VERSION) }
+fn has_content(file: &Path) -> bool {
+    fs::metadata(file).is_ok_and(|found| found.len() > 0 || !found.is_file())
+}
+
+/// Puts a whole database in the place of an empty file. DuckDB creates one in several writes, so a full disk, or another
+/// process that opens it meanwhile, would find a file that is no database.
+fn create(file: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let empty = fs::File::options().append(true).create(true).open(file)?;
+    // DuckDB's own kind of lock, which another DuckDB holds while it creates the file.
+    #[cfg(unix)]
+    rustix::fs::fcntl_lock(&empty, rustix::fs::FlockOperation::NonBlockingLockExclusive).map_err(|_| errors::LOCKED)?;
+    if !has_content(file) {
+        let folder = tempfile::Builder::new().prefix(".snowplan").tempdir_in(file.parent().unwrap_or(file))?;
+        let new = folder.path().join("new.duckdb");
+        drop(Connection::open_with_flags(&new, config()?.with("storage_compatibility_version", STORAGE_VERSION)?)?);
+        fs::set_permissions(&new, empty.metadata()?.permissions())?;
+        fs::rename(new, file)?;
+    }
+    Ok(())
 }
 
 /// A killed process leaves its spill files, staged values and all. This one holds the database's lock, so no other

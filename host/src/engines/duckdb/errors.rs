@@ -10,11 +10,13 @@ const FILE_FAULT: &str = "File";
 const DISK_FULL: &str = "Disk Full";
 /// How the system says so, which is all that DuckDB passes on.
 const NO_ROOM: [&str; 3] = ["No space left on device", "Disk quota exceeded", "File too large"];
+pub(super) const LOCKED: &str = "Could not set lock";
+const MAKE_ROOM: &str = "make room on that disk, and load again";
 const COMMITTED: &str = "COMMIT succeeded and is durable";
 
 pub(super) fn of_opening(path: &Path, error: &impl Display) -> SessionError {
     let text = error.to_string();
-    if text.contains("Could not set lock") {
+    if text.contains(LOCKED) {
         let holder = text.split_once("held in ").and_then(|(_, rest)| rest.split_inclusive(')').next());
         let holder = holder.map_or(String::new(), |holder| format!(": {holder}"));
         let message = format!("the database {} is locked by another process{holder}", path.display());
@@ -24,8 +26,9 @@ pub(super) fn of_opening(path: &Path, error: &impl Display) -> SessionError {
     if text.contains("not a valid DuckDB") || text.contains("Extension") {
         return not_a_database(path);
     }
+    let is_full = NO_ROOM.iter().any(|words| text.contains(words));
     SessionError::new(SessionErrorKind::Rejected, format!("cannot open the database {}: {text}", path.display()))
-        .with_advice("name a file that this user may write to")
+        .with_advice(if is_full { MAKE_ROOM } else { "name a file that this user may write to" })
 }
 
 pub(super) fn not_a_database(path: &Path) -> SessionError {
@@ -56,7 +59,7 @@ pub(super) fn of_statement(error: &impl Display) -> SessionError {
     if matches!(class, Some("IO" | "TransactionContext" | "FATAL" | "Fatal"))
         && NO_ROOM.iter().any(|words| first_line.contains(words))
     {
-        let error = SessionError::new(kind, first_line).with_advice("make room on that disk, and load again");
+        let error = SessionError::new(kind, first_line).with_advice(MAKE_ROOM);
         return SessionError { code: Some(DISK_FULL.into()), ..error };
     }
     let (code, message) = match file_fault(&text) {

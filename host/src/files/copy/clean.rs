@@ -12,6 +12,7 @@ use snowplan_model::protocol::text::{Delimited, FILE_NUMBER_KEY, Flaw, Segment, 
 use crate::error::Error;
 use crate::files::scan::text_buffer::{ReadFailure, TextBuffer};
 use crate::files::scan::{csv, file_report, json};
+use crate::files::unnamed::no_room;
 use crate::files::unreadable;
 
 /// What messages call a copy of several files.
@@ -81,13 +82,6 @@ fn failed(path: &str, stop: ReadFailure) -> Error {
             "wait until it is completely written, and load again",
         ),
     }
-}
-
-pub(crate) fn no_room(path: &str, error: &io::Error) -> Error {
-    Error::refused(
-        format!("cannot write a temporary copy of {path} in {}: {error}", std::env::temp_dir().display()),
-        "make room there, or name another folder in the environment variable TMPDIR",
-    )
 }
 
 pub(crate) fn write(

@@ -17,7 +17,7 @@ pub(crate) struct UploadCopy {
 impl UploadCopy {
     /// An empty one, for the file at `path`.
     pub(crate) fn new(path: &str) -> Result<Self, Error> {
-        let file = tempfile::tempfile().map_err(|error| super::clean::no_room(path, &error))?;
+        let file = tempfile::tempfile().map_err(|error| unnamed::no_room(path, &error))?;
         Ok(Self { way: unnamed::path_to(&file, path)?, file })
     }
 

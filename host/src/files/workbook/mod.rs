@@ -14,6 +14,7 @@ use std::path::Path;
 
 use calamine::{Reader, SheetType, SheetVisible, Xlsx};
 
+use super::unnamed::no_room;
 use super::unreadable;
 use crate::error::Error;
 
@@ -25,6 +26,8 @@ type Workbook = Xlsx<BufReader<File>>;
 /// Why a workbook was not read.
 enum WorkbookFault {
     Io(io::Error),
+    /// Its text could not be written.
+    NoRoom(io::Error),
     Damaged,
     /// Encrypted, or in the format before .xlsx: the two share a container.
     Sealed,
@@ -55,7 +58,9 @@ pub(super) fn sheets(file: &Path, name: &str) -> Result<Vec<(String, bool)>, Err
 
 /// The sheet's text, in a file that has no name and so cannot outlive the process.
 pub(super) fn text(file: &Path, name: &str, sheet: &str) -> Result<File, Error> {
-    read(file, name, |workbook| sheet_text::write(workbook, sheet))
+    // The library has its own error for what it cannot read.
+    let of_writing = |fault| if let WorkbookFault::Io(error) = fault { WorkbookFault::NoRoom(error) } else { fault };
+    read(file, name, |workbook| sheet_text::write(workbook, sheet).map_err(of_writing))
 }
 
 /// The first rows of a sheet's text as people see them, and whether that is all.
@@ -77,6 +82,7 @@ fn read<T>(file: &Path, name: &str, work: impl FnOnce(&mut Workbook) -> Result<T
     let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(WorkbookFault::Damaged));
     outcome.map_err(|fault| match fault {
         WorkbookFault::Io(error) => unreadable(name, &error),
+        WorkbookFault::NoRoom(error) => no_room(name, &error),
         WorkbookFault::Damaged => Error::refused(
             format!("{name} is damaged, or is not an .xlsx workbook"),
             "open it in a spreadsheet program and save it as .xlsx; if it is really text, set `format = \"csv\"` \

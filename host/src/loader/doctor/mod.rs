@@ -2,6 +2,8 @@
 
 mod checkup;
 
+use std::collections::BTreeMap;
+
 use snowplan_model::checkup::{Checked, Standing};
 use snowplan_model::protocol::Context;
 use snowplan_model::protocol::questions::{Answer, Ask, Question, SampleCounts, SampleLoad};
@@ -16,7 +18,7 @@ use crate::error::{Error, ErrorKind};
 use crate::options::{Event, LoadOptions};
 use crate::planner::Answerer;
 use crate::policy::Policy;
-use crate::request::placed;
+use crate::request::{Pipeline, placed};
 use crate::run::{Control, HeldSession, Runner, tolerate};
 use crate::session::Session;
 use crate::util::blocking;
@@ -27,7 +29,7 @@ impl Loader {
     ///
     /// A check that fails, even the login, is part of the [`Checkup`] and no error.
     pub async fn doctor(&self, request: Option<&Request>, options: LoadOptions) -> Result<Checkup, Error> {
-        self.check_account(SessionSource::Engine, request, &Control::start(options)).await
+        self.check_account(SessionSource::Engine, request.into_iter().collect(), &Control::start(options)).await
     }
 
     /// [`Loader::doctor`] on the caller's session, on the terms of [`Loader::load_on`].
@@ -37,26 +39,39 @@ impl Loader {
         request: Option<&Request>,
         options: LoadOptions,
     ) -> Result<Checkup, Error> {
-        self.check_account(SessionSource::Lent(session), request, &Control::start(options)).await
+        self.check_account(SessionSource::Lent(session), request.into_iter().collect(), &Control::start(options)).await
+    }
+
+    /// [`Loader::doctor`] with the privileges of every load. It logs in once for each role and warehouse that they name.
+    pub async fn doctor_pipeline(&self, pipeline: &Pipeline, options: LoadOptions) -> Result<Checkup, Error> {
+        let (control, mut logins, mut checks) = (Control::start(options), BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for request in pipeline.requests() {
+            logins.entry((&request.role, &request.warehouse)).or_default().push(request);
+        }
+        for requests in logins.into_values() {
+            let Checkup(mut own) = self.check_account(SessionSource::Engine, requests, &control).await?;
+            own.retain(|check| !checks.contains(check));
+            checks.extend(own);
+        }
+        Ok(Checkup(checks))
     }
 
     async fn check_account(
         &self,
         source: SessionSource<'_>,
-        request: Option<&Request>,
+        requests: Vec<&Request>,
         control: &Control,
     ) -> Result<Checkup, Error> {
         let (context, planner) = (self.context(&source)?, self.planner().await?);
-        let (needs, json) = match request {
-            None => (planner.prepare(&context, Vec::new()).await?, None),
-            Some(request) => {
-                let validate = async {
-                    let job = self.job(request).await?;
-                    Ok((job.prepare(&context).await?, Some(job.request)))
-                };
-                placed(request, validate).await?
-            }
-        };
+        let (mut needs, mut json) = (planner.prepare(&context, Vec::new()).await?, Vec::new());
+        for request in requests {
+            let validate = async {
+                let job = self.job(request).await?;
+                needs = job.prepare(&context).await?;
+                Ok(job.request)
+            };
+            json.push(placed(request, validate).await?);
+        }
         let probes = planner.doctor(&context, json);
         // Before any connection, since it may refuse the engine.
         let _first = probes.advance(None).await?;

@@ -26,7 +26,9 @@ impl Surveys {
 
     /// The new facts, less the schema or record of loaded files that the plan creates "unless it exists". Loads into
     /// other tables create those too, and the plan is none the worse for finding them there.
-    pub(crate) fn reconciled(&self) -> Result<Facts, Error> {
+    ///
+    /// The first is to be compared, and has the saved turn: any load counts that up. The second is to be run.
+    pub(crate) fn reconciled(&self) -> Result<[Facts; 2], Error> {
         let mut facts = self.now.clone();
         let is_absent = self.now["table"]["columns"].is_null();
         if is_absent
@@ -41,7 +43,21 @@ impl Surveys {
         {
             facts.shift_remove("ledger");
         }
-        Facts::from_json(&facts.to_string())
+        let to_run = Facts::from_json(&facts.to_string())?;
+        if let Some(facts) = facts.as_object_mut() {
+            facts.shift_remove("turn");
+            facts.extend(self.saved.get("turn").map(|turn| ("turn".into(), turn.clone())));
+        }
+        Ok([Facts::from_json(&facts.to_string())?, to_run])
+    }
+
+    /// A difference, if a file whose checksum was saved has another.
+    pub(crate) fn other_content(&self) -> Option<String> {
+        let now = by_name("", &self.now["files"]);
+        let differs =
+            |saved: &Value| now.get(text(&saved["name"])).is_none_or(|now| now["version"] != saved["version"]);
+        let mut pinned = items(&self.saved["files"]).filter(|saved| !saved["version"].is_null());
+        pinned.any(differs).then(|| "the plan is only for the content that was surveyed".into())
     }
 
     /// The refusal of a plan that now compiles with this `difference`.
@@ -90,9 +106,11 @@ impl Surveys {
     }
 
     fn files(&self) -> Vec<String> {
+        let is_pinned = items(&self.saved["files"]).any(|file| !file["version"].is_null());
         // A layout's number depends on the other files.
         let files = |facts: &Value| -> BTreeMap<String, (Value, Value)> {
-            let content = |(name, file): (String, &Value)| (name, (file["size"].clone(), file["version"].clone()));
+            let version = |file: &Value| if is_pinned { file["version"].clone() } else { Value::Null };
+            let content = |(name, file): (String, &Value)| (name, (file["size"].clone(), version(file)));
             by_name(text(&facts["folder"]), &facts["files"]).into_iter().map(content).collect()
         };
         let skipped = |facts: &Value| facts["ledger"]["skipped"].as_u64().unwrap_or(0);

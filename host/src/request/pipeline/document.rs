@@ -12,7 +12,7 @@ use snowplan_model::suggest::nearest;
 
 use super::Grouping;
 use super::tree::{self, Member, Node, Shape};
-use super::variables::Variables;
+use super::variables::{self, Variables};
 use crate::error::Error;
 use crate::request::{MAX_BYTES, parse, spans};
 use crate::util::one_line;
@@ -40,7 +40,8 @@ impl PipelineText {
 
     pub(super) fn parse(text: &str, name: &str, given: &BTreeMap<String, String>) -> Result<Self, Error> {
         let text: Arc<str> = parse::normalised(text, name)?.into();
-        if let Some(members) = tree::members(&text, |key| !given.is_empty() || KEYS.contains(&key)) {
+        let has_variables = !given.is_empty() || text.contains("${");
+        if let Some(members) = tree::members(&text, |key| has_variables || KEYS.contains(&key)) {
             return Resolver { name, text, variables: None, room: 2 * MAX_BYTES as usize }.document(members, given);
         }
         let request = parse::plain(text, name)?;
@@ -57,7 +58,7 @@ impl PipelineText {
 struct Resolver<'a> {
     name: &'a str,
     text: Arc<str>,
-    /// None if `${` is text like any other.
+    /// None if the file declares none, and none is given.
     variables: Option<Variables>,
     /// The bytes that its requests may still take.
     room: usize,
@@ -236,7 +237,7 @@ impl Resolver<'_> {
     fn write_text(&mut self, at: usize, text: &str, key: &[&str], out: &mut Resolved) -> Result<(), Error> {
         let parts = match &mut self.variables {
             Some(variables) => variables.fill(key, text),
-            None => Ok(vec![text.into()]),
+            None => variables::refuse_any(key, text).map(|()| vec![text.into()]),
         };
         let parts = parts.map_err(|error| self.placed(at, error))?;
         out.push(at, &Value::from(parts.concat()).to_string());

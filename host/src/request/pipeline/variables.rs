@@ -75,6 +75,20 @@ impl Variables {
     }
 }
 
+/// For a file that has no variables, in which one would be loaded as its name. Inline rows are data, and stay text.
+pub(super) fn refuse_any(key: &[&str], text: &str) -> Result<(), Error> {
+    for stretch in stretches(text).into_iter().filter(|_| !key.starts_with(&["source", "rows"])) {
+        if let Stretch::Variable(name) = stretch {
+            let advice = format!(
+                "give it one with --var {name}=VALUE, or a default under [variables]; for the text itself, add an empty \
+                 [variables] and write $${{{name}}}"
+            );
+            return Err(Error::bad_request(format!("the variable {name} has no value"), advice));
+        }
+    }
+    Ok(())
+}
+
 /// The value as it must be spelled between `before` and `after`; else what it would do there, and the remedy.
 fn as_data(key: &[&str], before: &str, value: &str, after: &str) -> Result<String, (&'static str, &'static str)> {
     match key {

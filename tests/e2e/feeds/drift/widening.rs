@@ -67,7 +67,7 @@ async fn text_becomes_a_declared_type_only_if_no_value_or_key_is_lost(site: Site
     let request = format!("{WIDEN}primary_keys = ['k']\n");
     for lossy in ["columns.k.type = 'number(9,2)'", "columns.zip.type = 'int'"] {
         let error = try_load(&site, &format!("{request}{lossy}"), "1.csv").await.unwrap_err();
-        assert!(error.message().contains("live values would change"), "{error}");
+        assert!(error.message().contains("live or remembered values would change"), "{error}");
     }
     let kept = load(&site, "primary_keys = ['k']\ncolumns.day.type = 'date'", "1.csv").await;
     assert!(kept.warnings.iter().any(|warning| warning.contains("schema_evolution = \"widen\"")), "{kept:?}");
@@ -137,7 +137,7 @@ async fn a_rebuilt_table_keeps_its_grants_tags_defaults_and_files() {
     }
     site.put("1.csv", "id,kg\n1,4\n");
     site.put("2.csv", "id,kg\n2,2.5\n");
-    load(&site, "", "1.csv").await;
+    load(&site, "mode = 'append'", "1.csv").await;
     let surroundings = async || {
         let mut described = site.sql("DESC TABLE t").await.rows;
         described[1].remove(1);
@@ -152,8 +152,11 @@ async fn a_rebuilt_table_keeps_its_grants_tags_defaults_and_files() {
     load(&site, &format!("{WIDEN}primary_keys = ['id']"), "2.csv").await;
     assert_eq!(surroundings().await, before);
     assert_eq!(lines(&site, &["id", "kg", "origin"]).await, ["1|4|erp", "2|2.5|erp"]);
+    assert_eq!(load(&site, "mode = 'append'", "1.csv").await.rows_read, 0);
     account(&site).sql("ALTER TABLE t SET COMMENT = 'rewritten by hand'");
-    assert_eq!(load(&site, "", "1.csv").await.rows_read, 0);
+    // That has taken away the old table's id, so the file's rows are looked for.
+    let error = try_load(&site, "mode = 'append'", "1.csv").await.unwrap_err();
+    assert!(error.to_string().contains("--mark-loaded"), "{error}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

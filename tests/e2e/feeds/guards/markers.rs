@@ -52,7 +52,7 @@ async fn a_tagged_marker_or_rank_is_not_shown(site: Site) {
         [format!("{KEYED}deletes.values = ['gone']"), "primary_keys = ['id']\nreplication_keys = ['r']".into()]
     {
         let request = format!("{request}\nsync_tags = false\ncolumns.op.tags.pii = 'x'\ncolumns.r.tags.pii = 'x'");
-        assert!(refused(&site, &request, "1.csv").await.contains("a tagged value"));
+        assert!(refused(&site, &request, "1.csv").await.contains("a hidden value"));
         let error = try_load(&site, &request, "1.csv").await.unwrap_err().to_string();
         assert!(!error.contains("gOnE") && !error.contains("12/30"), "{error}");
     }

@@ -19,11 +19,26 @@ const CONTRADICTIONS: [Refused; 12] = [
     ("exact_tags = true\nsync_tags = false", "1.csv", "sync_tags = true", BOTH),
     ("mode = 'merge'", "1.csv", "mode = \"append\"", BOTH),
     ("replication_keys = ['n']", "1.csv", "replication_keys = []", BOTH),
-    ("mode = 'append'\nprimary_keys = ['id']\ndeletes.column = 'gone'", "1.csv", "mode = \"merge\"", BOTH),
+    (
+        "mode = 'append'\nprimary_keys = ['id']\ndeletes = { column = 'n', values = [0] }",
+        "1.csv",
+        "mode = \"merge\"",
+        BOTH,
+    ),
     ("stable_columns = ['n']", "1.csv", "stable_columns = []", BOTH),
-    ("mode = 'replace'\nrecreate = true\nmax_rejects = 1\ntrack_files = true", "1.csv", "max_rejects = 0", NEW),
+    (
+        "mode = 'replace'\nrequire_columns = false\nrecreate = true\nmax_rejects = 1\ntrack_files = true",
+        "1.csv",
+        "max_rejects = 0",
+        NEW,
+    ),
     ("recreate = true", "1.csv", "recreate = false", BOTH),
-    ("mode = 'replace'\nrecreate = true\nschema_evolution = 'freeze'", "1.csv", "schema_evolution = \"add\"", NEW),
+    (
+        "mode = 'replace'\nrequire_columns = false\nrecreate = true\nschema_evolution = 'freeze'",
+        "1.csv",
+        "schema_evolution = \"add\"",
+        NEW,
+    ),
     ("source.match_by = 'none'", "1.csv", "match_by = \"name\"", BOTH),
     ("columns.at.metadata = 'modified_time'\nsource.rows = [{ id = 2 }]", "", "metadata = \"scan_time\"", BOTH),
     ("columns.ssn.tags.pii = 'x'\nsync_tags = false", "1.csv", "type = \"text\"", BOTH),
@@ -34,11 +49,21 @@ const FINDINGS: [Refused; 9] = [
     ("schema_evolution = 'freeze'", "more.csv", "schema_evolution = \"add\"", BOTH),
     ("schema_evolution = 'ignore'\nprimary_keys = ['more']", "more.csv", "schema_evolution = \"add\"", BOTH),
     ("mode = 'replace'", "empty.csv", "allow_empty = true", &[]),
-    ("mode = 'replace'\nprimary_keys = ['id']\ndeletes = { column = 'n', values = [7] }", "1.csv", "allow_empty", &[]),
+    (
+        "mode = 'replace'\nrequire_columns = false\nprimary_keys = ['id']\ndeletes = { column = 'n', values = [7] }",
+        "1.csv",
+        "allow_empty",
+        &[],
+    ),
     ("", "nowhere/", "allow_no_files = true", OLD),
     ("", "dat/", "format = \"csv\"", BOTH),
     ("primary_keys = ['id']\ndeletes = { column = 'n', values = ['d'] }", "1.csv", "type = \"text\"", BOTH),
-    ("primary_keys = ['f']\nschema_evolution = 'widen'\ncolumns.f.type = 'text'", "f.csv", "recreate = true", NEW),
+    (
+        "primary_keys = ['f']\nrequire_columns = false\nschema_evolution = 'widen'\ncolumns.f.type = 'text'",
+        "f.csv",
+        "recreate = true",
+        NEW,
+    ),
 ];
 
 async fn follow_each(site: &Site, cases: &[Refused]) {
@@ -80,8 +105,8 @@ async fn what_only_a_duckdb_table_has() {
     follow(&site, "", "3.dat", &["format = \"csv\""]).await;
     load(&site, "", "1.csv").await;
     site.sql("COMMENT ON TABLE t IS 'rewritten'").await;
-    follow(&site, "", "1.csv", &["no longer identifies", "force = true"]).await;
-    assert_eq!(lines(&site, &["twice"]).await, ["4", "4", "4", "6", "8"]);
+    assert_eq!(load(&site, "", "1.csv").await.inserted, 0);
+    assert_eq!(lines(&site, &["twice"]).await, ["4", "6", "8"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -64,7 +64,7 @@ async fn a_respelled_header_is_mapped_or_declared(site: Site) {
         }
         assert_eq!(lines(&site, &["order_id", "unit_price"]).await, ["2|3.5"]);
     }
-    let request = "schema_evolution = 'freeze'";
+    let request = "schema_evolution = 'freeze'\ntrack_files = false";
     let error = try_load(&site, request, "1.csv").await.unwrap_err();
     load(&site, &applied(request, error.advice().unwrap().split_once("; ").unwrap().1), "1.csv").await;
     assert_eq!(lines(&site, &["order_id", "order id", "unitprice"]).await, ["2|NULL|NULL", "NULL|2|3.5"]);
@@ -73,13 +73,15 @@ async fn a_respelled_header_is_mapped_or_declared(site: Site) {
 async fn a_result_names_the_columns_that_differ(site: Site) {
     with_items(&site).await;
     site.put("1.csv", "id,colour,junk\n2.5,red,x\n");
-    let request = format!("{REPLACE}schema_evolution = 'widen'\ntarget_columns = ['id', 'item', 'colour']");
+    let request = format!(
+        "{REPLACE}require_columns = false\nschema_evolution = 'widen'\ntarget_columns = ['id', 'item', 'colour']"
+    );
     std::fs::write(site.folder().join("load.toml"), site.request_text(&format!("table = 't'\n{request}"), "1.csv"))
         .unwrap();
     let text = site.program(&["load", "load.toml"]).output().unwrap();
     let [result, warnings] = [text.stdout, text.stderr].map(|bytes| String::from_utf8(bytes).unwrap().to_lowercase());
     assert!(result.contains("; added colour; widened id; lacked item; left out junk;"), "{result}{warnings}");
-    assert!(warnings.contains("the replace leaves them null or at their default: item"), "{warnings}");
+    assert_eq!(warnings, "");
 
     let json = site.program(&["load", "load.toml", "--json"]).output().unwrap().stdout.to_ascii_lowercase();
     let json: serde_json::Value = serde_json::from_slice(&json).unwrap();

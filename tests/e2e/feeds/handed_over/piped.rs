@@ -62,15 +62,15 @@ async fn a_format_that_nothing_tells_is_asked_for() {
 }
 
 #[tokio::test]
-async fn several_requests_share_it_and_are_warned_if_their_sources_differ() {
+async fn several_requests_share_it_unless_their_sources_differ() {
     let site = site_with("source.path = 'a.csv'");
-    for (id, path, warns) in [(1, "./a.csv", false), (2, "b.csv", true)] {
+    for (id, path, status) in [(1, "./a.csv", 0), (2, "b.csv", 2)] {
         site.put("s.toml", format!("table = 'u'\nsource.path = '{path}'"));
-        let errors = ended(pipe(&site, &["load", "r.toml", "s.toml", "--source", "-"], format!("id\n{id}\n")), 0);
-        assert_eq!(errors.contains("different sources"), warns, "{errors}");
+        let errors = ended(pipe(&site, &["load", "r.toml", "s.toml", "--source", "-"], format!("id\n{id}\n")), status);
+        assert_eq!(errors.contains("different sources"), status == 2, "{errors}");
     }
     for table in ["t", "u"] {
-        assert_eq!(lines_of(&site, table, &["id"]).await, ["1", "2"]);
+        assert_eq!(lines_of(&site, table, &["id"]).await, ["1"]);
     }
 }
 

@@ -45,8 +45,8 @@ async fn a_tracked_file_loads_once_however_its_path_is_spelled() {
     let site = Site::new(Dialect::DuckDb);
     site.put("job [1]/keep", "");
     let absolute = |name: &str| site.folder().join(name).to_str().unwrap().to_owned();
-    for name in ["in/a.csv", "in/b.csv", "other/a.csv"] {
-        site.put(name, "id\n1\n");
+    for (id, name) in ["in/a.csv", "in/b.csv", "other/a.csv"].into_iter().enumerate() {
+        site.put(name, format!("id\n{id}\n"));
     }
     for (path, inserted) in [
         ("../in/a.csv".into(), 1),

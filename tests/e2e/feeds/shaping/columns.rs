@@ -107,7 +107,7 @@ async fn many_words_for_null_keep_the_order_of_the_records() {
         let rows: Vec<String> = (1..=130_000).map(|number| number.to_string()).collect();
         site.put(&format!("in/{file}.csv"), format!("n\n{}\n", rows.join("\n")));
     }
-    let request = "source.null_values = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h']
+    let request = "force = true\nsource.null_values = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h']
         columns = { n.type = 'number(38,0)', place.metadata = 'row_number' }";
     load(&site, request, "in/").await;
     assert_eq!(site.sql("SELECT count(*) FROM t WHERE n = place").await.rows, [[Some("390000".to_owned())]]);

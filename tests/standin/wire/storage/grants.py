@@ -1,6 +1,7 @@
 """PUT's reply: a place, credentials for it, and key material."""
 
 import base64
+import glob
 import secrets
 from urllib.parse import quote
 
@@ -15,6 +16,12 @@ def _cloud(query: Query, request: Request) -> str:
     # Snowflake's drivers insist on https for everything but a presigned URL.
     is_driver = request.headers.get("user-agent", "").startswith("PythonConnector")
     return str(query.login.user.storage.get("cloud") or ("gcs-presigned" if is_driver else "s3"))
+
+
+def signed_name(grant: Grant) -> str:
+    """A URL is for one file. Version 5 of the driver does not ask again for each file of a pattern."""
+    matches = glob.glob(grant.destination.source)
+    return (matches[0] if len(matches) == 1 else grant.destination.source).rpartition("/")[2]
 
 
 def _stage_info(state: State, grant: Grant) -> Json:
@@ -38,7 +45,7 @@ def _stage_info(state: State, grant: Grant) -> Json:
         case "gcs":
             info["creds"] = {"GCS_ACCESS_TOKEN": grant.token}
         case _:
-            path = quote(f"/{BUCKET}/{grant.prefix}{grant.destination.source.rpartition('/')[2]}")
+            path = quote(f"/{BUCKET}/{grant.prefix}{signed_name(grant)}")
             info["presignedUrl"] = f"{state.storage_origin}{path}?X-Goog-Signature={quote(grant.token, safe='')}"
     return info
 
@@ -59,7 +66,10 @@ def data(state: State, query: Query, request: Request, destination: Destination)
         state.grants[grant.token] = grant
     material = None
     if grant.master_key:
-        material = {"queryStageMasterKey": base64.b64encode(grant.master_key).decode(), "queryId": query.id, "smkId": 7}
+        # Version 5 of Snowflake's driver takes only text, and the others are known to take a number.
+        key_id = "7" if request.headers.get("user-agent", "").startswith("PythonConnector/5.") else 7
+        key = base64.b64encode(grant.master_key).decode()
+        material = {"queryStageMasterKey": key, "queryId": query.id, "smkId": key_id}
     return {
         "command": "UPLOAD",
         "src_locations": [destination.source],

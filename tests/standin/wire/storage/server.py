@@ -19,7 +19,7 @@ from xml.sax.saxutils import escape
 from standin.wire.exchange import Exchange
 from standin.wire.state import Grant, Interrupt, State
 from standin.wire.storage import objects
-from standin.wire.storage.grants import AZURE_ACCOUNT, BUCKET, REGION
+from standin.wire.storage.grants import AZURE_ACCOUNT, BUCKET, REGION, signed_name
 
 _EXPIRED = {
     "s3": (400, "ExpiredToken"),
@@ -122,7 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
         name = path.removeprefix(prefix)
         if not path.startswith(prefix) or ".." in f"{grant.prefix}{name}".split("/") or name.startswith("/"):
             raise _error(403, "AccessDenied")
-        signed_for = ("PUT", grant.destination.source.rpartition("/")[2])
+        signed_for = ("PUT", signed_name(grant))
         if grant.cloud == "gcs-presigned" and (self.command, name) != signed_for:
             raise _error(403, "SignatureDoesNotMatch")
         return grant, name

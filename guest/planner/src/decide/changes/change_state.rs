@@ -3,13 +3,14 @@
 use snowplan_model::protocol::Refusal;
 
 use super::timeline::{ColumnRole, Timeline};
-use crate::base::words;
+use crate::base::{advice, words};
 use crate::decide::batch::{Batch, SnapshotDates};
 use crate::decide::target::Target;
 use crate::spec::changes::SnapshotTime;
 use crate::sql::names::{Ident, ObjectName};
 use crate::sql::types::ColumnType;
 use crate::stored::change_state::{self, FORMAT_VERSION, Header, Terms};
+use crate::stored::facts::LiveColumn;
 
 pub(crate) struct ChangeState {
     pub(crate) table: ObjectName,
@@ -17,6 +18,8 @@ pub(crate) struct ChangeState {
     pub(crate) header: Header,
     /// As the survey found it. None if nothing is remembered yet.
     pub(crate) held: Option<Header>,
+    /// Where that is, which for a table that was renamed is not `table`.
+    pub(crate) held_in: ObjectName,
     pub(crate) columns: Vec<RememberedColumn>,
     pub(crate) as_of: Option<ColumnType>,
 }
@@ -36,11 +39,15 @@ impl ChangeState {
         let table = change_state::table(batch.spec, &target.name);
         let mut header =
             Header { format_version: FORMAT_VERSION, ..batch.facts.change_state.clone().unwrap_or_default() };
-        if let Some(timeline) = timeline.filter(|timeline| !timeline.rank.is_empty()) {
+        if let Some(timeline) =
+            timeline.filter(|timeline| !timeline.rank.is_empty() && batch.spec.feed.takes_any_order())
+        {
             let terms = terms(batch, timeline);
             check_terms(batch, &table, &terms)?;
             header.terms = Some(terms);
             header.has_truncates |= batch.facts.applies_truncates();
+            header.has_rejects |=
+                header.terms.as_ref().is_some_and(|terms| terms.snapshots) && batch.spec.max_rejects > 0;
             header.cells.clone_from(&timeline.cells);
             header.late = timeline.late.iter().cloned().collect();
             for member in &timeline.members {
@@ -60,12 +67,15 @@ impl ChangeState {
         header.columns = columns.iter().map(|column| column.name.as_str().into()).collect();
         let as_of = as_of(batch, target, timeline, &table)?;
         header.as_of = as_of.as_ref().map(ToString::to_string);
-        Ok(Some(Self { table, header, held: batch.facts.change_state.clone(), columns, as_of }))
+        columns.iter().try_for_each(|column| check_protection(target, &column.name))?;
+        let former = batch.facts.remembered.former_name.as_ref().and_then(|name| Ident::new(name).ok());
+        let held_in = former.map_or(table.clone(), |name| change_state::table(batch.spec, &target.name.sibling(name)));
+        Ok(Some(Self { table, header, held: batch.facts.change_state.clone(), held_in, columns, as_of }))
     }
 
     pub(crate) fn snapshot_dates(&self) -> Option<SnapshotDates> {
         let has_loaded = self.held.as_ref().is_some_and(|held| held.as_of.is_some());
-        Some(SnapshotDates { data_type: self.as_of.clone()?, loaded: has_loaded.then(|| self.table.clone()) })
+        Some(SnapshotDates { data_type: self.as_of.clone()?, loaded: has_loaded.then(|| self.held_in.clone()) })
     }
 
     /// For a statement that writes to it.
@@ -84,7 +94,7 @@ fn terms(batch: &Batch, timeline: &Timeline) -> Terms {
     let ranks = if snapshots { &[] } else { &spec.rank[..] };
     let start = spec.feed.periods.as_ref().map(|periods| &periods.from);
     Terms {
-        mode: spec.mode.kind.name().into(),
+        mode: Terms::mode(spec.mode.keeps_versions).into(),
         keys: spec.keys.iter().map(|name| spec.fold(name)).collect(),
         ranks: start.into_iter().chain(ranks).map(|name| spec.fold(name)).collect(),
         soft_deletes: timeline.is_soft,
@@ -94,6 +104,9 @@ fn terms(batch: &Batch, timeline: &Timeline) -> Terms {
 
 fn check_terms(batch: &Batch, table: &ObjectName, wanted: &Terms) -> Result<(), Refusal> {
     let Some(held) = batch.facts.change_state.as_ref().and_then(|header| header.terms.as_ref()) else { return Ok(()) };
+    if !held.keeps_versions() && !batch.facts.remembered.has_keys {
+        return Ok(());
+    }
     let (key, earlier) = if held.mode != wanted.mode {
         ("mode", format!("mode = \"{}\"", held.mode))
     } else if held.keys != wanted.keys {
@@ -112,6 +125,24 @@ fn check_terms(batch: &Batch, table: &ObjectName, wanted: &Terms) -> Result<(), 
         format!("restore that setting; to start again from the live rows, run DROP TABLE {}", table.sql()),
     )
     .at(&[key]))
+}
+
+/// The memory holds a column's values only if it can be given that column's protection.
+fn check_protection(target: &Target, name: &Ident) -> Result<(), Refusal> {
+    let is_bare =
+        |live: &LiveColumn| live.has_unseen_tags || (live.policy.is_some() && !target.policies.contains_key(name));
+    if target.spec.shows_values || !target.live_column(name).is_some_and(is_bare) {
+        return Ok(());
+    }
+    let message = format!(
+        "the table's memory would hold the values of {}, whose masking policy or tags it cannot be given",
+        name.as_str()
+    );
+    let shown = advice::set(&[], "show_values", true);
+    Err(Refusal::data(
+        message,
+        format!("load with a role that may apply them; to store those values unprotected {shown}"),
+    ))
 }
 
 /// None if the table no longer has it.

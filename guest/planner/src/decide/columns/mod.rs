@@ -2,6 +2,7 @@
 
 pub(crate) mod conversions;
 mod digits;
+pub(crate) mod holders;
 pub(crate) mod infer;
 pub(crate) mod periods;
 mod reading;
@@ -18,6 +19,7 @@ use snowplan_model::suggest::nearest;
 
 use super::expression::Expr;
 use super::fields::incoming::{Incoming, Slot};
+use crate::base::limits::MAX_COLUMNS;
 use crate::base::{advice, words};
 use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived};
@@ -41,7 +43,9 @@ pub(crate) struct LoadColumn<'a> {
 
     /// Empty if the batch does not supply the column.
     pub(crate) slots: Vec<Slot>,
-    /// By layout, SQL for whether a record leaves the cell unchanged.
+    /// Some files lack it.
+    pub(crate) is_partial: bool,
+    /// By layout, SQL for whether a record leaves the cell unchanged. It is NULL if the record lacks it.
     pub(crate) unchanged: BTreeMap<usize, String>,
 }
 
@@ -67,7 +71,8 @@ pub(super) fn known_column(
 impl LoadColumn<'_> {
     pub(super) fn unsupplied(name: Ident, key: String, data_type: ColumnType, state: State) -> Self {
         let (slots, unchanged) = (Vec::new(), BTreeMap::new());
-        Self { name, key, field: String::new(), data_type, collation: None, state, declared: None, slots, unchanged }
+        let (field, is_partial) = (String::new(), false);
+        Self { name, key, field, data_type, collation: None, state, declared: None, slots, is_partial, unchanged }
     }
 
     pub(crate) fn expr(&self) -> Expr {
@@ -132,8 +137,8 @@ pub(crate) fn decide<'a>(
         let message = "none of the files' columns can be loaded into the table";
         return Err(Refusal::data(message, "check the header against the table's columns and target_columns"));
     }
-    let partial: Vec<&str> =
-        incoming.iter().filter(|column| column.partial).map(|column| column.name.as_str()).collect();
+    let is_made_null = |column: &&Incoming| column.partial && !spec.mode.applies_changes;
+    let partial: Vec<&str> = incoming.iter().filter(is_made_null).map(|column| column.name.as_str()).collect();
     if !partial.is_empty() {
         notes.push(Note::warning(format!("missing from some files, and NULL in their rows: {}", words::some(partial))));
     }
@@ -154,6 +159,7 @@ pub(crate) fn decide<'a>(
             key: column.key,
             field: column.field,
             slots: column.slots,
+            is_partial: column.partial,
             unchanged: column.unchanged,
         };
         digits::check(spec, facts, &column, notes)?;
@@ -168,6 +174,11 @@ pub(crate) fn decide<'a>(
         columns.extend(declared_only(spec, facts, declared, &offered, notes)?);
     }
     periods::add(spec, facts, &mut columns)?;
+    let added = columns.iter().filter(|column| column.state == State::New && !spec.recreate).count();
+    if added > 0 && facts.table.live_columns().len() + added > MAX_COLUMNS {
+        let message = format!("with those that the request adds, the table would have more than {MAX_COLUMNS} columns");
+        return Err(Refusal::data(message, "list the wanted columns in target_columns"));
+    }
     Ok(columns)
 }
 
@@ -243,7 +254,10 @@ fn declared_only<'a>(
             };
             return Err(Refusal::data(absent, advice).at(&["columns", &declared.name]));
         }
-        notes.push(Note::warning(absent));
+        // A feed's first batches may have no delete.
+        if spec.deletes.as_ref().is_none_or(|deletes| spec.fold(&deletes.column) != key) {
+            notes.push(Note::warning(absent));
+        }
     }
     let Some(data_type) = declared.data_type.clone().filter(|_| may_add) else { return Ok(None) };
     let column =

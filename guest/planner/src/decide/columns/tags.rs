@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::holders::Holders;
 use super::{LoadColumn, State};
 use crate::spec::columns::Tags;
 use crate::spec::{Spec, TagSync};
@@ -21,7 +22,7 @@ pub(crate) struct TagChange {
 /// By column; `None` is the table.
 pub(crate) type TagChanges = BTreeMap<Option<Ident>, TagChange>;
 
-pub(crate) fn decide(spec: &Spec, facts: &Facts, columns: &[LoadColumn]) -> TagChanges {
+pub(crate) fn decide(spec: &Spec, facts: &Facts, columns: &[LoadColumn], holders: &Holders) -> TagChanges {
     let mut changes = TagChanges::new();
     if !spec.abilities().has_tags {
         return changes;
@@ -46,6 +47,18 @@ pub(crate) fn decide(spec: &Spec, facts: &Facts, columns: &[LoadColumn]) -> TagC
             Some(_) => {}
             None if spec.tag_sync == TagSync::Exact && live.manual => change.unset.push(name),
             None => drop(change.all.insert(name, live.value.clone())),
+        }
+    }
+    let is_written = |name: &Ident| columns.iter().any(|column| column.name == *name);
+    for (holder, source) in holders.0.iter().filter(|(holder, _)| spec.tag_sync != TagSync::Off && is_written(holder)) {
+        let tags = changes.get(&Some(source.clone())).map(|change| change.all.clone()).unwrap_or_default();
+        let change = changes.entry(Some(holder.clone())).or_default();
+        for (name, value) in tags {
+            let is_live = change.unset.extract_if(.., |own| *own == name).count() > 0;
+            if !is_live && !change.all.contains_key(&name) {
+                change.set.insert(name.clone(), value.clone());
+            }
+            change.all.entry(name).or_insert(value);
         }
     }
     changes

@@ -21,6 +21,12 @@ pub(crate) fn check(spec: &Spec, facts: &Facts) -> Result<(), Refusal> {
         let message = "the facts leave out files that were loaded before, and this request would load them";
         return Err(Refusal::request(message, "save them again, with --force if you plan with it"));
     }
+    if spec.mode.appends_by_default && !facts.table.primary_key.is_empty() && !spec.marks_loaded {
+        let keys = &facts.table.primary_key;
+        let message = format!("{named} declares the primary key {}, which an append would repeat", words::some(keys));
+        let (merge, append) = (advice::set(&[], "primary_keys", keys), advice::set(&[], "mode", "append"));
+        return Err(Refusal::data(message, format!("to merge {merge}; to add every row {append}")));
+    }
     if let Some(column) = facts.table.live_columns().iter().find(|column| column.generated && spec.recreate) {
         let message =
             format!("creating {named} anew would drop the expression of the generated column {}", column.name);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Format, MatchBy, SchemaEvolution};
+use snowplan_model::suggest::nearest;
 
 use crate::base::{advice, words};
 use crate::decide::columns::infer;
@@ -25,8 +26,9 @@ pub(crate) fn check(spec: &Spec, facts: &Facts, incoming: &[Incoming]) -> Result
         if !shape.belongs(at, layout) {
             return Err(shape.stranger(at, layout));
         }
+        shape.check_renames(at)?;
     }
-    if spec.require_columns {
+    if spec.require_columns == Some(true) {
         shape.check_required()?;
     }
     Ok(())
@@ -161,6 +163,62 @@ impl<'s> BatchShape<'s> {
         ))
     }
 
+    /// Refuses a new field where the file lacks a column that is protected, or that the request takes from a named field.
+    /// If the one is the other renamed, its values would be bare, or go stale.
+    fn check_renames(&self, at: usize) -> Result<(), Refusal> {
+        let (spec, table) = (self.spec, &self.facts.table);
+        let is_new = |column: &&&Incoming| {
+            let is_added = column.live.is_none() && (table.columns.is_none() || spec.evolution.alters_table());
+            is_added
+                && !column.unnamed
+                && !self.known.contains(&column.key)
+                && is_from_field(column)
+                && holds(at, column)
+        };
+        let is_decisive =
+            |column: &&&Incoming| spec.lists(&spec.keys, &column.key) || spec.lists(&spec.rank, &column.key);
+        let new: Vec<&str> = self
+            .incoming
+            .values()
+            .filter(is_new)
+            .filter(|own| !is_decisive(own))
+            .map(|own| own.field.as_str())
+            .collect();
+        let mut watched: Vec<(&str, &str)> = Vec::new();
+        for column in spec.columns.iter().filter(|column| column.takes_a_field()) {
+            match (&column.from, column.tags.is_empty()) {
+                (_, false) => watched.push((&column.name, "is tagged")),
+                (Some(_), _) if self.expected.contains_key(&spec.fold(&column.name)) => {
+                    watched.push((&column.name, "has a from"))
+                }
+                _ => {}
+            }
+        }
+        for live in self.expected.values() {
+            if live.policy.is_some()
+                || live.has_unseen_tags
+                || table.tags.iter().any(|tag| tag.column.as_ref() == Some(&live.name))
+            {
+                watched.push((&live.name, "is tagged or masked"));
+            }
+        }
+        let is_lacked = |(name, _): &(&str, &str)| {
+            let key = spec.fold(name);
+            let is_wanted = spec.target_columns.as_ref().is_none_or(|names| spec.lists(names, &key));
+            is_wanted && !self.incoming.get(key.as_str()).is_some_and(|column| fills(at, column))
+        };
+        let (Some((name, why)), Some(first)) = (watched.into_iter().find(is_lacked), new.first()) else {
+            return Ok(());
+        };
+        let field = nearest(name, new.iter().copied()).unwrap_or(first);
+        let renamed = advice::set(&["columns", spec.written_name(name)], "from", field);
+        let added: Vec<String> = new.iter().map(|field| self.as_new(field)).collect();
+        Err(Refusal::data(
+            format!("{} lacks {name}, which {why}, and brings the new {}", self.files(at), words::some(&new)),
+            format!("if {field} is that column, {renamed}; if not, {}", added.join(", and ")),
+        ))
+    }
+
     /// The settings that vouch for a field as a column of its own.
     fn as_new(&self, field: &str) -> String {
         let key = self.spec.fold(field);
@@ -187,7 +245,7 @@ impl<'s> BatchShape<'s> {
             // A batch with no deletes needs no marker.
             let is_marker = self.spec.deletes.iter().any(|deletes| self.spec.fold(&deletes.column) == *key);
             match self.incoming.get(key.as_str()) {
-                _ if is_marker || self.spec.partial_rows(key).is_some_and(|partial| partial.absent) => {}
+                _ if is_marker || (self.spec.feed.absent == Some(true) && self.spec.partial_rows(key).is_some()) => {}
                 None if !live.has_default => lacked.push(live.name.clone()),
                 // Those files' rows would get NULL, and not the default.
                 Some(column) if column.partial => lacked.push(format!("{} (in some files)", live.name)),

@@ -3,6 +3,7 @@
 use snowplan_model::protocol::Refusal;
 
 use crate::base::advice;
+use crate::base::limits::FAR_DATE;
 use crate::decide::columns::{LoadColumn, known_column};
 use crate::decide::expression::{Expr, Family, functions};
 use crate::spec::Spec;
@@ -19,7 +20,7 @@ pub(crate) struct DoubtfulMarker {
     pub(crate) test: Expr,
     /// Follows the value.
     pub(crate) reason: String,
-    /// The values that do mean a delete, as TOML.
+    /// The values that do mean a delete, as TOML. Empty if any does.
     pub(crate) accepted: Vec<String>,
 }
 
@@ -109,6 +110,16 @@ pub(crate) fn doubt(sql: &dyn Sql, deletes: &DeleteMarker, column: &Ident, marke
             let listed = accepted.join(", ");
             let reason = format!("in {name} differs only in case or spaces from a delete marker: {listed}");
             (functions::call(sql, "and", &[is_unlisted, is_near]).ok()?, reason)
+        }
+        // Programs that cannot write NULL write the first or the last day that they know.
+        Family::Date | Family::Timestamp if deletes.values.is_empty() => {
+            let is =
+                |operator: &str, day: &str| format!("CAST({} AS DATE) {operator} CAST('{day}' AS DATE)", marker.sql);
+            let test = format!("({} OR {})", is("<=", "1970-01-01"), is(">=", FAR_DATE));
+            (
+                Expr::new(test, Family::Boolean),
+                format!("in {name} is too early or too late to be when a row was deleted"),
+            )
         }
         _ => return None,
     };

@@ -16,7 +16,7 @@ use self::marker::{DoubtfulMarker, Marking, is_marked};
 use self::rank::{Rank, RankTerm};
 use super::columns::{LoadColumn, State, known_column};
 use super::expression::Expr;
-use crate::base::advice;
+use crate::base::{advice, words};
 use crate::spec::Spec;
 use crate::sql::names::Ident;
 use crate::sql::types::{ColumnType, Shape};
@@ -86,6 +86,7 @@ impl Rule {
         if let Some(own) = &spec.plugin {
             notes.extend(plugin::apply(spec, own, facts, columns, &mut rule)?);
         }
+        check_ranks(spec, facts, columns, &rule.rank)?;
         let Some(deletes) = &spec.deletes else { return Ok(rule) };
         if rule.delete.is_some() {
             return Err(Refusal::request(
@@ -108,15 +109,7 @@ impl Rule {
                 rule.live_flag = marker.map(|marker| is_marked(spec, deletes, marker)).transpose()?;
                 rule.flag = name;
             }
-            (None, None) => {
-                let supplied = columns.iter().filter(|column| !column.slots.is_empty());
-                let near = nearest(&deletes.column, supplied.map(|column| column.name.as_str()));
-                let hint = near.map_or(String::new(), |near| format!("; the nearest is {near}"));
-                notes.push(Note::warning(format!(
-                    "no row is a delete: the files have no value in a column {}{hint}",
-                    deletes.column
-                )));
-            }
+            (None, None) => check_marker(spec, facts, columns, &deletes.column)?,
         }
         Ok(rule)
     }
@@ -132,6 +125,51 @@ impl Rule {
             .chain(self.delete.iter().chain(&self.keep).chain(&self.as_of).flat_map(Expr::columns))
             .collect()
     }
+}
+
+/// A marker that nothing has would make every delete an update.
+fn check_marker(spec: &Spec, facts: &Facts, columns: &[LoadColumn], name: &str) -> Result<(), Refusal> {
+    if spec.declared(&spec.fold(name)).is_some() || facts.layouts.iter().any(|layout| layout.has(spec, name)) {
+        return Ok(());
+    }
+    let supplied = || columns.iter().filter(|column| !column.slots.is_empty()).map(|column| column.name.as_str());
+    let first = spec.deletes.as_ref().and_then(|deletes| deletes.values.first());
+    let usual = first.map_or("boolean", |value| if value.data_type == ColumnType::TEXT { "text" } else { "integer" });
+    let mut remedies = vec![match nearest(name, supplied()) {
+        Some(near) => format!("if it is {near}, {}", advice::set(&["deletes"], "column", near)),
+        None => "correct the name under [deletes]".into(),
+    }];
+    remedies.push(format!(
+        "if it comes later, {}, or whichever type it has",
+        advice::set(&["columns", name], "type", usual)
+    ));
+    let message = format!(
+        "neither the files nor the table have {name}, which marks deletes; the files have {}",
+        words::some(supplied())
+    );
+    Err(Refusal::data(message, remedies.join("; ")).at(&["deletes", "column"]))
+}
+
+/// Refuses what would make the newer of two rows pass for the older.
+fn check_ranks(spec: &Spec, facts: &Facts, columns: &[LoadColumn], rank: &Rank) -> Result<(), Refusal> {
+    for column in columns.iter().filter(|column| rank.columns().any(|name| name == column.name.sql())) {
+        let name = column.name.as_str();
+        if column.is_partial {
+            let message =
+                format!("some of the files lack {name}, which ranks the rows, so theirs would count as the oldest");
+            let unranked = advice::set_written(&[], "replication_keys", "[]");
+            return Err(Refusal::data(message, format!("add it to them; to let the last file win {unranked}")));
+        }
+        if let (State::Widened { from }, ColumnType::Text { .. }) = (&column.state, &column.data_type)
+            && from.digits().is_some()
+            && !facts.table.vacant.iter().any(|own| own == name)
+        {
+            let message = format!("{name} ranks the rows, and as text it would rank \"9\" above \"10\"");
+            let kept = advice::set(&["columns", spec.written_name(name)], "type", from.to_string().to_lowercase());
+            return Err(Refusal::data(message, format!("{kept}; or rank by another column")).at(&["replication_keys"]));
+        }
+    }
+    Ok(())
 }
 
 /// An empty snapshot still ends the live keys.

@@ -11,7 +11,7 @@ use crate::decide::columns::{LoadColumn, State};
 use crate::decide::target::TableAction;
 use crate::decide::{Load, differences};
 use crate::spec::Tracking;
-use crate::spec::checks::{Test, WHOLE};
+use crate::spec::checks::{TELLING_ROWS, Test, WHOLE};
 use crate::spec::columns::{Derived, Preset};
 use crate::sql::names::Ident;
 
@@ -213,6 +213,11 @@ fn checks(load: &Load) -> Vec<OutlineCheck> {
             Test::MaxChanged(share) => {
                 let percent = f64::from(*share) / f64::from(WHOLE / 100);
                 text.push_str(&format!("at most {percent}% of the live rows are updated or deleted"));
+            }
+            Test::DefaultShrink => {
+                text.push_str(&format!(
+                    "the table, and any slice, loses at most half of its rows, if it has {TELLING_ROWS} or more"
+                ));
             }
             Test::MaxShrink(share) => {
                 let percent = f64::from(*share) / f64::from(WHOLE / 100);

@@ -18,6 +18,11 @@ impl Copier for FileReader<'_> {
         self
     }
 
+    fn without_keys(&self, record: &str, keys: &[&str]) -> String {
+        let patch: serde_json::Value = keys.iter().map(|key| (*key, ())).collect();
+        format!("json_merge_patch({record}, {})", DuckDb.literal(&patch.to_string()))
+    }
+
     fn copying(&self, file_set: &FileSet, values: &[RawValue]) -> Vec<FileCopies> {
         // With no order given, the records are numbered as they are read.
         let mut columns: Vec<String> = values.iter().map(text).collect();

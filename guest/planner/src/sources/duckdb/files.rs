@@ -16,7 +16,7 @@ use crate::base::words;
 use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::local::{self, is_relative};
 use crate::sources::scan::{Scan, reading_schemas};
-use crate::sources::{Feed, RawValue, Reader, events, paths};
+use crate::sources::{Feed, LoadedFeeds, RawValue, Reader, events, paths};
 use crate::spec::Spec;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{clause, enclosed, list, subquery};
@@ -111,7 +111,7 @@ impl Reader for FileReader<'_> {
         if layout.row_rules.marks_ragged { Some(format!("({RAGGED} IS NOT NULL)")) } else { None }
     }
 
-    fn prepare(&self, facts: &Facts) -> Vec<Step> {
+    fn prepare(&self, facts: &Facts, _loaded: &LoadedFeeds) -> Vec<Step> {
         if !is_relative(facts) {
             return Vec::new();
         }

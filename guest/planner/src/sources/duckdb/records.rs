@@ -163,7 +163,7 @@ pub(super) fn reads_keys_directly(spec: &Spec, layout: &Layout, names: &[String]
         quote(&field.name) == *name && !field.name.to_lowercase().starts_with(RESERVED_PREFIX)
     };
     // Read directly, a key that is absent and one that is null are the same.
-    let tells_absent = spec.feed.tells_absent_from_null();
+    let tells_absent = layout.tells_absent_keys(spec) || spec.reads_events();
     layout.objects_only
         && !(tells_absent || layout.long_numbers || names.is_empty() || spec.reads_derived_columns())
         && layout.fields.iter().zip(names).all(is_usable)

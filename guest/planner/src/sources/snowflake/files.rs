@@ -10,7 +10,7 @@ use crate::base::words;
 use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::{Scan, reading};
 use crate::sources::stage::{PATH, ROW_NUMBER, StageAccess, format};
-use crate::sources::{Feed, RawValue, Reader, Unpacking, events, paths};
+use crate::sources::{Feed, LoadedFeeds, RawValue, Reader, Unpacking, events, paths};
 use crate::spec::columns::Derived;
 use crate::spec::options::Options;
 use crate::spec::source::Location;
@@ -139,7 +139,7 @@ impl Reader for StageReader<'_> {
         Packing::of(facts).unpacking(facts)
     }
 
-    fn prepare(&self, facts: &Facts) -> Vec<Step> {
+    fn prepare(&self, facts: &Facts, _loaded: &LoadedFeeds) -> Vec<Step> {
         let (spec, mut steps) = (self.stage.spec, Vec::new());
         if let Some((create, drop)) = self.stage.temporary_stage() {
             steps.push(Step::new(Phase::Prepare, "Open the URL as a temporary stage", create));

@@ -68,12 +68,13 @@ fn share_out(spec: &Spec, file_set: &FileSet, reply: &Reply) -> Result<Vec<Vec<F
     // Files may spell a column differently, and each then gets the fields that list it.
     let folded: BTreeSet<String> = presence.keys().map(|name| spec.fold(name)).collect();
     let is_understood = presence.len() == reply.rows().count() && !by_file.iter().any(Vec::is_empty);
-    let tells_absent = spec.feed.tells_absent_from_null() && file_set.files.len() > 1;
+    let lists: BTreeSet<&str> = reply.rows().map(|row| row.text("filenames")).collect();
+    let tells_absent = spec.tells_absent_from_null() && file_set.files.len() > 1 && lists.len() > 1;
     if (tells_absent || folded.len() < presence.len()) && is_understood {
         return Ok(by_file.iter().map(|rows| rows.iter().map(field).collect()).collect());
     }
     if tells_absent {
-        let message = "Snowflake does not say which of the files lack which columns, and unchanged.absent needs that";
+        let message = "Snowflake does not say which of the files lack which columns, whose values must stay";
         return Err(Refusal::data(message, "load the files one at a time, or take the commas out of their names"));
     }
     // Otherwise every file is read for every field, which loses nothing.

@@ -1,6 +1,8 @@
 //! Loads local files through a temporary stage. What goes there is not a file but a copy of its raw values, as the
 //! embedded engine reads them: one CSV record for each of the file's, with the columns of a [`CopyColumns`].
 
+use std::collections::BTreeSet;
+
 use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step};
 use snowplan_model::protocol::text::TextFormat;
 use snowplan_model::request::Format;
@@ -11,7 +13,7 @@ use crate::ask::scratch::Scratch;
 use crate::base::words;
 use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::scan::{Scan, reading};
-use crate::sources::{Copier, Feed, RawValue, Reader, local, paths};
+use crate::sources::{Copier, Feed, LoadedFeeds, RawValue, Reader, local, paths};
 use crate::spec::Spec;
 use crate::spec::columns::Derived;
 use crate::spec::options::Options;
@@ -80,16 +82,37 @@ impl<'a> CopyColumns<'a> {
         self.blank() + 3
     }
 
-    /// All but the last two, in the embedded engine's SQL.
-    fn values(&self, local: &dyn Reader, layout: &Layout) -> Vec<RawValue> {
-        let whole = Select::of_path(Vec::new());
-        let (whole, mut feeds) = (Derived::Select(whole), Vec::new());
-        if self.has_record {
-            feeds.push(Feed::Derived(&whole));
+    /// All but the last two, in the embedded engine's SQL. What is not loaded is NULL, and so stays on this machine.
+    fn values(&self, copier: &dyn Copier, file_set: &FileSet, loaded: &LoadedFeeds) -> Vec<RawValue> {
+        let (local, layout) = (copier.reader(), file_set.layout);
+        let at = file_set.files.first().and_then(|file| file.layout).unwrap_or_default();
+        let mut mentioned = BTreeSet::new();
+        for derived in &loaded.derived {
+            if let Derived::Expression(sql) = derived {
+                mentioned.extend(layout.fields_read_by(sql).unwrap_or_else(|| (0..self.fields).collect()));
+            }
         }
+        let whole = Derived::Select(Select::of_path(Vec::new()));
+        let mut feeds: Vec<Feed> = self.has_record.then_some(Feed::Derived(&whole)).into_iter().collect();
         feeds.extend((0..self.fields).map(Feed::Field));
         feeds.extend(self.derived.iter().map(|derived| Feed::Derived(derived)));
         let mut values = local.values(layout, &feeds);
+        for (value, feed) in values.iter_mut().zip(feeds).skip(self.has_record.into()) {
+            let is_loaded = match feed {
+                Feed::Field(field) => {
+                    loaded.fields.contains(&(at, field)) || (!self.has_record && mentioned.contains(&field))
+                }
+                Feed::Derived(derived) => loaded.derived.iter().any(|own| std::ptr::eq(*own, derived)),
+            };
+            if !is_loaded {
+                *value = RawValue { sql: "NULL".into(), raw: Raw::Text };
+            }
+        }
+        let unread = layout.fields.iter().enumerate().filter(|(field, _)| !mentioned.contains(field));
+        let unread: Vec<&str> = unread.map(|(_, field)| field.name.as_str()).collect();
+        if let Some(record) = values.first_mut().filter(|_| self.has_record && !unread.is_empty()) {
+            record.sql = copier.without_keys(&record.sql, &unread);
+        }
         for mark in [local.blank(layout), local.ragged(layout)] {
             values.push(RawValue { sql: mark.unwrap_or("NULL".into()), raw: Raw::Native(ColumnType::Boolean) });
         }
@@ -167,7 +190,7 @@ impl Reader for UploadReader<'_> {
         Some(format!("(${} = 'true')", CopyColumns::new(self.spec, layout).ragged()))
     }
 
-    fn prepare(&self, facts: &Facts) -> Vec<Step> {
+    fn prepare(&self, facts: &Facts, loaded: &LoadedFeeds) -> Vec<Step> {
         let file_sets = self.file_sets(facts);
         if file_sets.is_empty() {
             return Vec::new();
@@ -181,7 +204,7 @@ impl Reader for UploadReader<'_> {
             Step::new(Phase::Prepare, "Create a stage, which only this session can see", create),
             Step::new(Phase::CleanUp, "Drop the stage, and the files in it", format!("DROP STAGE IF EXISTS {stage}")),
         ];
-        steps.extend(file_sets.iter().map(|file_set| self.upload(file_set)));
+        steps.extend(file_sets.iter().map(|file_set| self.upload(file_set, loaded)));
         steps
     }
 
@@ -224,14 +247,14 @@ impl Reader for UploadReader<'_> {
 }
 
 impl UploadReader<'_> {
-    fn upload(&self, file_set: &FileSet) -> Step {
-        let values = CopyColumns::new(self.spec, file_set.layout).values(self.copier.reader(), file_set.layout);
+    fn upload(&self, file_set: &FileSet, loaded: &LoadedFeeds) -> Step {
+        let values = CopyColumns::new(self.spec, file_set.layout).values(self.copier.as_ref(), file_set, loaded);
         let sql = format!(
             "PUT 'file://copy.csv.gz' {}\nAUTO_COMPRESS = FALSE\nSOURCE_COMPRESSION = GZIP\nOVERWRITE = TRUE",
             self.folder(file_set)
         );
         let uploads = self.copier.copying(file_set, &values);
-        let statement = Statement { uploads, confidential: self.spec.declares_tags(), ..sql.into() };
+        let statement = Statement { uploads, ..sql.into() };
         Step::new(Phase::Stage, format!("Upload {}", words::count(file_set.files.len(), "file")), statement)
     }
 

@@ -1,14 +1,14 @@
 //! Finds the files at a stage location.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex_lite::Regex;
 use snowplan_model::plan::Statement;
 use snowplan_model::protocol::Refusal;
 
 use super::StageAccess;
-use crate::ask::questions::{Asked, Questions, query};
-use crate::sources::{Found, Listing};
+use crate::ask::questions::{Asked, Questions, Reply, query};
+use crate::sources::{Found, Listing, RecordedFile};
 use crate::spec::source::{Selection, Stage};
 use crate::stored::facts::{Facts, File};
 
@@ -64,6 +64,41 @@ impl StageAccess<'_> {
         Ok(Listing { files, folder: key_prefix(&prefix) + &folder, found })
     }
 
+    /// Lists the folders of those files that are in this stage, and not in the batch.
+    pub(super) fn look_for(
+        &self,
+        questions: &mut Questions,
+        facts: &Facts,
+        files: &[RecordedFile],
+    ) -> Asked<Vec<Option<String>>> {
+        /// Each takes a statement. Files in so many folders have been moved.
+        const MOST_FOLDERS: usize = 20;
+        let root = facts.folder.strip_suffix(&self.folder(facts)).unwrap_or_default();
+        let ours: BTreeSet<String> = facts.files.iter().map(|file| facts.path(file)).collect();
+        let (mut folders, mut places) = (BTreeMap::new(), Vec::new());
+        for file in files {
+            let own = file.path.strip_prefix(root).filter(|_| file.origin.is_none() && !ours.contains(&file.path));
+            if let Some(folder) =
+                own.map(parent).filter(|folder| !folders.contains_key(folder) && folders.len() < MOST_FOLDERS)
+            {
+                let list = query(
+                    format!("list-{}", folders.len()),
+                    "see where the recorded files are",
+                    format!("LIST {}", self.address(folder)),
+                );
+                folders.insert(folder, questions.ask(list)?);
+            }
+            let is_listed = |own: &str| {
+                let mut rows = folders.get(parent(own)).into_iter().flat_map(Reply::rows);
+                rows.any(|row| format!("/{}", row.text("name")).ends_with(&format!("/{own}")))
+            };
+            places.push(
+                own.map_or(file.origin.is_none() && ours.contains(&file.path), is_listed).then(|| file.path.clone()),
+            );
+        }
+        Ok(places)
+    }
+
     /// Snowflake's own `PATTERN` sees a hidden prefix before the paths of an internal stage.
     fn pattern(&self) -> Result<Option<Regex>, Refusal> {
         let Selection::Pattern(pattern) = &self.spec.source.selection else { return Ok(None) };
@@ -81,6 +116,9 @@ impl StageAccess<'_> {
             Stage::User => String::new(),
             Stage::External { url, .. } => url.clone(),
             Stage::Named(name) if example.contains("://") => {
+                if let Some(url) = self.url.as_ref().filter(|url| example.starts_with(*url) && url.contains("://")) {
+                    return Ok(url.clone());
+                }
                 let reply =
                     questions.ask(query("stage", "read the stage's URL", format!("DESC STAGE {}", name.sql())))?;
                 let url =

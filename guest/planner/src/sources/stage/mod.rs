@@ -10,7 +10,7 @@ use snowplan_model::request::Format;
 
 use super::file_set::FileSet;
 use super::scan::Scan;
-use super::{Files, Head, Listing, Place};
+use super::{Files, Head, Listing, Place, RecordedFile};
 use crate::ask::questions::{Asked, Questions};
 use crate::ask::scratch::Scratch;
 use crate::spec::Spec;
@@ -27,13 +27,17 @@ pub(super) const ROW_NUMBER: &str = "METADATA$FILE_ROW_NUMBER";
 pub(crate) struct StageAccess<'a> {
     pub(super) spec: &'a Spec,
     pub(super) location: Location,
-
+    pub(super) url: Option<String>,
     pub(super) scratch: Scratch<'a>,
 }
 
 impl Files for StageAccess<'_> {
     fn list(&self, questions: &mut Questions) -> Asked<Listing> {
         self.listing(questions)
+    }
+
+    fn locate(&self, questions: &mut Questions, facts: &Facts, files: &[RecordedFile]) -> Asked<Vec<Option<String>>> {
+        self.look_for(questions, facts, files)
     }
 
     fn heads(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {
@@ -51,7 +55,7 @@ impl Files for StageAccess<'_> {
 
 impl<'a> StageAccess<'a> {
     pub(super) fn new(spec: &'a Spec, facts: &Facts, location: &Location) -> Self {
-        Self { spec, location: location.clone(), scratch: Scratch::new(spec, facts) }
+        Self { spec, location: location.clone(), url: facts.stage_url.clone(), scratch: Scratch::new(spec, facts) }
     }
 
     pub(super) fn address(&self, path: &str) -> String {

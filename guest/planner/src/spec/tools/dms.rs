@@ -7,6 +7,8 @@ use crate::spec::Spec;
 use crate::spec::tools::Tool;
 
 pub(crate) const OP: &str = "Op";
+/// Begins the name of a full load's file.
+pub(crate) const FULL_LOAD: &str = "LOAD0";
 const FILE: &str = "_dms_file";
 const RECORD: &str = "_dms_record";
 

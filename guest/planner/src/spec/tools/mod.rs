@@ -45,7 +45,7 @@ pub(crate) fn expand(request: &mut Request, mode: ModeRules) -> Result<(), Refus
         return refuse("a log of changes is not all of its source", "remove [snapshot]".into());
     }
     // So a column that the source gains or loses means the same however the files are split into loads.
-    request.unchanged.get_or_insert_default().absent = true;
+    request.unchanged.get_or_insert_default().absent.get_or_insert(true);
     match tool {
         Tool::Debezium(_) => debezium::expand(request),
         Tool::Dms => dms::expand(request),
@@ -54,7 +54,7 @@ pub(crate) fn expand(request: &mut Request, mode: ModeRules) -> Result<(), Refus
 
 fn remember_deletes(request: &mut Request, column: &str, value: &str) {
     let deletes = request.deletes.get_or_insert_default();
-    deletes.remember = true;
+    deletes.remember.get_or_insert(true);
     if deletes.column.is_empty() {
         deletes.column = column.into();
         if deletes.values.is_empty() {

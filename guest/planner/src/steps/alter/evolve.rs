@@ -12,6 +12,7 @@ use crate::sql::names::{Ident, ObjectName};
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::types::ColumnType;
 use crate::steps::part::Part;
+use crate::stored::ledger;
 
 pub(crate) const CURRENT_SCHEMA: &str = r#"(
   SELECT '"' || REPLACE(CURRENT_DATABASE(), '"', '""') || '"."'
@@ -23,7 +24,7 @@ pub(crate) fn table(target: &Target, scratch: Scratch, part: &mut Part) {
         TableAction::Created | TableAction::Recreated => create(target, scratch, part),
         TableAction::Kept => {
             match target.rebuild() {
-                Some(kept) => part.push(retype::rebuild(target, kept)),
+                Some(kept) => retype::rebuild(target, scratch, kept, part),
                 None => alter(target, part),
             }
             note_alterations(target, part);
@@ -59,6 +60,11 @@ pub(crate) fn new_table(target: &Target) -> NewTable {
     if target.action == TableAction::Recreated {
         table.governance.push("COPY GRANTS".into());
     }
+    if let Some(comment) =
+        ledger::marked_comment(target.spec, target.live).filter(|_| target.spec.abilities().ddl_commits)
+    {
+        table.governance.push(format!("COMMENT = {}", target.spec.sql.literal(&comment)));
+    }
     table.governance.extend(with_tags(target, None));
     table
 }
@@ -67,6 +73,12 @@ pub(crate) fn new_table(target: &Target) -> NewTable {
 pub(crate) fn with_tags(target: &Target, column: Option<&Ident>) -> Option<String> {
     let tags = &target.tags.get(&column.cloned())?.all;
     if tags.is_empty() { None } else { Some(format!("WITH TAG ({})", assignments(target, tags))) }
+}
+
+/// The clauses that give a new column, of the table or of its memory, the protection of this one.
+pub(crate) fn protection(target: &Target, column: &Ident) -> Vec<String> {
+    let policy = target.policies.get(column).map(|policy| format!("WITH MASKING POLICY {policy}"));
+    policy.into_iter().chain(with_tags(target, Some(column))).collect()
 }
 
 /// Creates the table's schema, if that is missing.
@@ -139,6 +151,12 @@ fn alter(target: &Target, part: &mut Part) {
     if let Some(value) = new_evolution_option(target) {
         part.push(alter_table(target, "Set the table's option", &format!("SET ENABLE_SCHEMA_EVOLUTION = {value}")));
     }
+    for (name, policy) in &target.policies {
+        if target.live_column(name).is_some_and(|live| live.policy.is_none()) {
+            let action = format!("MODIFY COLUMN {} SET MASKING POLICY {policy}", name.sql());
+            part.push(alter_table(target, format!("Mask the column {}", name.as_str()), &action));
+        }
+    }
     retag(target, part);
 }
 
@@ -200,7 +218,7 @@ fn alter_table(target: &Target, purpose: impl Into<String>, action: &str) -> Ste
 
 pub(crate) fn column_definition(target: &Target, column: &LoadColumn) -> String {
     let mut parts = vec![column.name.sql(), full_type(target, column)];
-    parts.extend(with_tags(target, Some(&column.name)));
+    parts.extend(protection(target, &column.name));
     parts.join(" ")
 }
 

@@ -1,4 +1,5 @@
 //! Gives the table the columns, types and tags that the batch needs.
 
+pub(crate) mod copies;
 pub(crate) mod evolve;
 pub(crate) mod retype;

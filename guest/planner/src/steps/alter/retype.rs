@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use snowplan_model::plan::{Expectation, Hazard, Phase, Step};
 
+use super::copies::{self, Replaced};
 use super::evolve;
+use crate::ask::scratch::Scratch;
+use crate::decide::changes::change_state::ChangeState;
 use crate::decide::columns::{LoadColumn, State};
 use crate::decide::rule::MatchKey;
 use crate::decide::target::Target;
@@ -34,8 +37,8 @@ pub(crate) fn of<'l>(target: &'l Target, column: &'l LoadColumn) -> Option<Retyp
     }
 }
 
-/// One pass over the live rows, before anything is altered.
-pub(crate) fn prove(target: &Target, keys: &[MatchKey], part: &mut Part) {
+/// One pass over the live rows and what is remembered, before anything is altered.
+pub(crate) fn prove(target: &Target, keys: &[MatchKey], state: Option<&ChangeState>, part: &mut Part) {
     let live: Vec<&str> = target.live.live_columns().iter().map(|live| live.name.as_str()).collect();
     let mut stems = Stems::avoiding(&live);
     let (mut named, mut measures, mut expectations) = (Vec::new(), Vec::new(), Vec::new());
@@ -58,7 +61,8 @@ pub(crate) fn prove(target: &Target, keys: &[MatchKey], part: &mut Part) {
         let alias = format!("_snowplan_changed_{}", measures.len() + 1);
         measures.push(aliased(&measure, &alias));
         let (from, to) = (target.spec.sql.type_name(retype.from), column.type_label(target.spec.sql));
-        let message = format!("{name} cannot change from {from} to {to}, as some of its live values would change");
+        let message =
+            format!("{name} cannot change from {from} to {to}, as some of its live or remembered values would change");
         let mut advice =
             "declare a type that holds both them and the batch's values, or correct those rows of the table".to_owned();
         advice.extend(default.map(|_| "; the column's default counts as one, and ALTER COLUMN can drop it"));
@@ -67,14 +71,23 @@ pub(crate) fn prove(target: &Target, keys: &[MatchKey], part: &mut Part) {
     if measures.is_empty() {
         return;
     }
-    let mut rows = format!("SELECT *\nFROM {}", target.name.sql());
+    let select = |value: &dyn Fn(&String, &Option<String>) -> Option<String>| {
+        let values: Vec<_> =
+            defaults.iter().map(|(name, default)| value(name, default).unwrap_or("NULL".into())).collect();
+        clause("SELECT", &values)
+    };
+    let mut rows = vec![format!("{}\nFROM {}", select(&|name, _| Some(name.clone())), target.name.sql())];
     // A default that moves to a new table must survive too, and so is proved as one more row.
     if defaults.values().any(Option::is_some) {
-        let (names, values): (Vec<_>, Vec<_>) =
-            defaults.into_iter().map(|(name, default)| (name, default.unwrap_or("NULL".into()))).unzip();
-        let (names, values) = (clause("SELECT", &names), clause("SELECT", &values));
-        rows = format!("{names}\nFROM {}\nUNION ALL\n{values}", target.name.sql());
+        rows.push(select(&|_, default| default.clone()));
     }
+    if let Some((held, memory)) = state.and_then(|state| Some((state.held.as_ref()?, &state.held_in))) {
+        let is_held = |name: &String| held.columns.iter().any(|own| quote(own) == *name);
+        if defaults.keys().any(is_held) {
+            rows.push(format!("{}\nFROM {}", select(&|name, _| is_held(name).then(|| name.clone())), memory.sql()));
+        }
+    }
+    let rows = rows.join("\nUNION ALL\n");
     let mut query = Layers::starting_with("_snowplan_live", &rows);
     add_layers(&mut query, &named);
     let statement = target.statement(query.select(&measures, ""));
@@ -85,7 +98,7 @@ pub(crate) fn prove(target: &Target, keys: &[MatchKey], part: &mut Part) {
 }
 
 /// One statement swaps in the table with its new types, columns and tags, so that a fault leaves the old or the new.
-pub(crate) fn rebuild(target: &Target, kept: &Rebuild) -> Step {
+pub(crate) fn rebuild(target: &Target, scratch: Scratch, kept: &Rebuild, part: &mut Part) {
     let (mut columns, mut values) = (Vec::new(), Vec::new());
     for live in target.live.live_columns() {
         let written = target.columns.iter().find(|column| column.name.as_str() == live.name);
@@ -124,11 +137,12 @@ pub(crate) fn rebuild(target: &Target, kept: &Rebuild) -> Step {
     let creation = if kept.is_transient { Creation::ReplacingAsTransient } else { Creation::Replacing };
     let mut table = NewTable::new(creation, &target.name, columns);
     (table.options, table.governance) = (options(target, kept), governance(target, kept));
-    let sql = table.filled(target.spec.sql, &format!("{}\nFROM {}", clause("SELECT", &values), target.name.sql()));
+    let rows = format!("{}\nFROM {}", clause("SELECT", &values), target.name.sql());
     let advice = "the role must own the table, and be able to create tables here and to apply its tags";
-    let mut step = evolve::ddl(target, "Create the table anew, with its rows in the new types", sql, advice);
-    step.statement.confidential = target.live.may_hold_tagged_values(target.spec);
-    step.hazard(Hazard::AltersTable).hazard(Hazard::ChangesTypes).hazard(Hazard::RecreatesTable)
+    let mut step = evolve::ddl(target, "Create the table anew, with its rows in the new types", String::new(), advice);
+    step.statement.confidential = target.live.hides_values(target.spec);
+    let step = step.hazard(Hazard::AltersTable).hazard(Hazard::ChangesTypes).hazard(Hazard::RecreatesTable);
+    copies::replace(target, scratch, Replaced::Types, table, &rows, step, part);
 }
 
 fn constraints(traits: &ColumnTraits, retype: Option<&Retype>) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! What can be wrong with a staged row, and how to show it without showing a tagged value.
+//! What can be wrong with a staged row, and how to show it without showing a hidden value.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,7 @@ use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::sql::pretty::{aliased, all, any, case, coalesce, list, subquery};
 use crate::sql::{FILE, RAGGED, RECORD};
+use crate::stored::secrets;
 use crate::values::convert::Raw;
 use crate::values::notation::Notation;
 
@@ -34,6 +35,7 @@ pub(crate) enum Cause {
     DoubtfulMarker,
     TextRank,
     NullKey,
+    UnrankedDelete,
 }
 
 pub(crate) fn misfits<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
@@ -89,6 +91,16 @@ pub(crate) fn null_keys<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
         conditions.extend(batch.rule.keep.as_ref().map(|keep| keep.plain()));
         let reason = format!("the {role} {} is NULL", column.name.as_str());
         faults.push(Fault { column, test: all(&conditions), reason, cause: Cause::NullKey });
+    }
+    // It would be skipped as older than any row.
+    let rank = &batch.rule.rank;
+    if let Some(delete) = batch.rule.delete.as_ref().filter(|_| batch.spec.mode.applies_changes && moment.is_none())
+        && let Some(column) = batch.staged().find(|column| rank.columns().any(|name| name == column.name.sql()))
+    {
+        let mut conditions: Vec<String> = rank.0.iter().map(|term| format!("{} IS NULL", term.value.plain())).collect();
+        conditions.extend([delete].into_iter().chain(&batch.rule.keep).map(|own| own.plain()));
+        let reason = format!("the rank {} of a delete is NULL", column.name.as_str());
+        faults.push(Fault { column, test: all(&conditions), reason, cause: Cause::UnrankedDelete });
     }
     faults
 }
@@ -157,6 +169,7 @@ impl Faulty {
         let mut query = staged_rows::proved(batch, Position::Record, &[]);
         query.add("blamed", &[aliased(&case(None, &culprits, None), CULPRIT)]);
         query.keep(format!("{CULPRIT} IS NOT NULL"));
+        staged_rows::leave_out_repeats(batch, &mut query);
         query.add("faulty", &raws);
         let items = [
             [FILE, RECORD, CULPRIT].join(", "),
@@ -166,7 +179,10 @@ impl Faulty {
         ];
         Self {
             from: format!("FROM {}", subquery(&query.select(&items, ""))),
-            misfits: faults.iter().take_while(|fault| !matches!(fault.cause, Cause::NullKey)).count(),
+            misfits: faults
+                .iter()
+                .take_while(|fault| !matches!(fault.cause, Cause::NullKey | Cause::UnrankedDelete))
+                .count(),
             has_ragged,
         }
     }
@@ -201,24 +217,25 @@ fn raw_values<'l>(batch: &Batch, faults: &[Fault<'l>]) -> Vec<(&'l Raw, Vec<(Str
     found
 }
 
-/// `value`, or `instead` if the column whose name `column` gives is tagged.
-pub(crate) fn unless_tagged(batch: &Batch, column: &str, value: String, instead: &str) -> String {
-    let sql = batch.spec.sql;
-    let (mut tests, mut declared) = (Vec::new(), Vec::new());
-    for own in batch.staged() {
-        if own.declared.is_some_and(|declared| !declared.tags.is_empty()) {
-            declared.push(sql.literal(own.name.as_str()));
+/// `value`, or `instead` if the column whose name `column` gives is hidden.
+pub(crate) fn unless_hidden(batch: &Batch, column: &str, value: String, instead: &str) -> String {
+    let hidden = batch.staged().filter(|own| batch.hidden.contains(&own.key));
+    let hidden: Vec<String> = hidden.map(|own| batch.spec.sql.literal(own.name.as_str())).collect();
+    if hidden.is_empty() {
+        value
+    } else {
+        case(None, &[(format!("{column} IN {}", list(&hidden)), instead.into())], Some(&value))
+    }
+}
+
+/// The `path` of a staged row's file, as a message or a reject shows it.
+pub(crate) fn shown_file(batch: &Batch, path: &str) -> String {
+    let (sql, mut branches) = (batch.spec.sql, Vec::new());
+    for own in batch.facts.files.iter().map(|file| batch.facts.path(file)) {
+        let shown = secrets::shown_path(batch.spec, &batch.facts.table, &own);
+        if shown != own {
+            branches.push((sql.literal(&own), sql.literal(&shown)));
         }
     }
-    if !declared.is_empty() {
-        tests.push(format!("{column} IN {}", list(&declared)));
-    }
-    if sql.abilities().has_tags && batch.facts.table.columns.is_some() {
-        // Anyone may have tagged a column, and the survey reads tags only when the request has some.
-        let function = batch.spec.table.information_schema("TAG_REFERENCES_ALL_COLUMNS");
-        let table = sql.literal(&batch.facts.table.name(batch.spec).sql());
-        let tagged = format!("SELECT column_name\nFROM TABLE({function}({table}, 'table'))\nWHERE level = 'COLUMN'");
-        tests.push(format!("{column} IN {}", subquery(&tagged)));
-    }
-    if tests.is_empty() { value } else { case(None, &[(any(&tests), instead.into())], Some(&value)) }
+    if branches.is_empty() { path.into() } else { case(Some(path), &branches, Some(path)) }
 }

@@ -1,5 +1,6 @@
 //! Stages the batch, and reads its rows back: typed, proved and deduplicated.
 
+pub(crate) mod digests;
 mod doubtful;
 pub(crate) mod faults;
 pub(crate) mod snapshots;

@@ -6,14 +6,14 @@ use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::decide::fields::incoming::Slot;
 use crate::decide::fields::presets::Fill;
-use crate::sources::Unpacking;
 use crate::sources::file_set::{FileSet, StagedCopy};
 use crate::sources::paths::UNKNOWN_FILE;
+use crate::sources::{LoadedFeeds, Unpacking};
 use crate::spec::columns::Derived;
 use crate::sql::layers::Layers;
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{aliased, any};
-use crate::sql::{BLANK, FILE, RAGGED, RECORD};
+use crate::sql::{BLANK, FILE, RAGGED, RECORD, REPEAT};
 use crate::steps::part::Part;
 
 pub(crate) fn fill(batch: &Batch, part: &mut Part) {
@@ -29,7 +29,12 @@ pub(crate) fn fill(batch: &Batch, part: &mut Part) {
         NewTable::new(Creation::Temporary, &staging, columns(batch, unpacking.as_ref(), &slots)).empty(batch.spec.sql);
     part.push(Step::new(Phase::Prepare, "Create the staging table, which only this session can see", create));
     part.drop_later("the staging table", &staging);
-    for step in reader.prepare(batch.facts) {
+    let mut loaded = LoadedFeeds::default();
+    for column in batch.staged() {
+        loaded.fields.extend(column.slots.iter().flat_map(|slot| &slot.fields).map(|(at, field)| (*at, *field)));
+        loaded.derived.extend(column.derived());
+    }
+    for step in reader.prepare(batch.facts, &loaded) {
         part.push(step);
     }
     let file_sets = reader.file_sets(batch.facts);
@@ -79,15 +84,15 @@ fn has_unpacked_flag(unpacking: Option<&Unpacking>, column: &LoadColumn) -> bool
     column.slots.iter().any(|slot| is_unpacked(unpacking, column, slot))
 }
 
-/// Staging, with whatever the copies left to be worked out.
-pub(crate) fn unpacked(batch: &Batch) -> Layers {
+/// Staging, with whatever the copies left to be worked out of these columns.
+pub(crate) fn unpacked(batch: &Batch, columns: &[&LoadColumn]) -> Layers {
     let mut query = Layers::over(batch.scratch.staging().sql());
     let Some(unpacking) = batch.source.reader.unpacking(batch.facts) else { return query };
     for (name, items) in &unpacking.layers {
         query.reduce(name, items, "");
     }
     let mut items = Vec::new();
-    for column in batch.staged() {
+    for column in columns {
         for (slot, name) in column.slots.iter().zip(&batch.sql_of(column).staged) {
             if is_unpacked(Some(&unpacking), column, slot) {
                 items.extend(slot.values.values().next().map(|value| aliased(value, name)));
@@ -116,6 +121,9 @@ fn columns(batch: &Batch, unpacking: Option<&Unpacking>, slots: &[(&Slot, &Strin
         if has_ragged_rows(batch) {
             definitions.push(format!("{RAGGED} BOOLEAN"));
         }
+    }
+    if batch.may_repeat() && batch.spec.abilities().has_row_ids {
+        definitions.push(format!("{REPEAT} BOOLEAN"));
     }
     for (slot, name) in slots {
         definitions.push(format!("{name} {}", slot.raw.type_name(batch.spec.sql)));

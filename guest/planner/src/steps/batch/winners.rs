@@ -73,7 +73,7 @@ pub(crate) fn placed(batch: &Batch, columns: &[&LoadColumn], which: Which) -> St
 
 /// Every staged row, typed, with its id.
 pub(crate) fn identified_rows(batch: &Batch, columns: &[&LoadColumn]) -> String {
-    let mut query = staged_rows::numbered(batch, Position::Order);
+    let mut query = staged_rows::numbered(batch, Position::Order, &batch.staged().collect::<Vec<_>>());
     staged_rows::add_values(batch, &mut query, columns);
     let mut items = names(columns);
     items.push(ROW.into());
@@ -95,7 +95,7 @@ fn query(batch: &Batch, columns: &[&LoadColumn], which: Which, position: Positio
         return staged_rows::accepted(batch, position, columns).select(&items, &format!("{}{also}", qualify(batch)));
     }
     let filter = wanted.map_or(String::new(), |wanted| format!(" WHERE {wanted}"));
-    let mut query = staged_rows::numbered(batch, position);
+    let mut query = staged_rows::numbered(batch, position, &batch.staged().collect::<Vec<_>>());
     query.keep(format!("{ROW} IN (SELECT {ROW} FROM {}{filter})", batch.scratch.winners().sql()));
     staged_rows::add_values(batch, &mut query, columns);
     query.select(&items, "")

@@ -3,21 +3,21 @@
 use snowplan_model::plan::{Comparison, Expectation, Explanation, Hazard, Phase, Step};
 
 use super::exactness::some_rows;
-use super::examples;
+use super::{examples, shrinking};
 use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::decide::guards::preconditions::EMPTY_REPLACE_ADVICE;
 use crate::decide::strategy::Strategy;
 use crate::decide::target::Target;
-use crate::spec::checks::{BatchCheck, Test, WHOLE};
+use crate::spec::checks::{BatchCheck, Test};
 use crate::sql::FILE;
-use crate::sql::pretty::{aliased, all, case, clause, count_where, joined, subquery, verbatim};
+use crate::sql::pretty::{aliased, all, case, clause, count_where, subquery, verbatim};
 use crate::steps::batch::snapshots;
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::batch::winners::{self, Which};
 use crate::steps::part::Part;
 use crate::steps::timeline;
-use crate::steps::verdicts::{live, slice};
+use crate::steps::verdicts::slice;
 
 const ADVICE: &str = "correct the files or the check, and load again";
 
@@ -60,7 +60,13 @@ pub(crate) fn run(batch: &Batch, target: &Target, strategy: &Strategy, part: &mu
     } else if batch.facts.is_empty() {
         staged_rows::raw(batch, Position::Unneeded).select(&[FILE.into()], "")
     } else {
-        winners::select(batch, &batch.staged().collect::<Vec<_>>(), Which::All)
+        let has_conditions = !hazards.is_empty() || strategy.slice().is_some();
+        let columns = if has_conditions {
+            batch.staged().collect()
+        } else {
+            batch.decisive(&batch.staged().take(1).collect::<Vec<_>>())
+        };
+        winners::select(batch, &columns, Which::All)
     };
     let statement = batch
         .statement(format!("{}\nFROM {} AS batch", clause("SELECT", &measures), subquery(&rows)))
@@ -75,13 +81,9 @@ pub(crate) fn run(batch: &Batch, target: &Target, strategy: &Strategy, part: &mu
     part.push_check(Step { expectations, hazards, ..step }, batch.facts.sampled);
 }
 
-pub(crate) fn failed(check: &BatchCheck) -> String {
-    format!("the check \"{}\" failed", check.name.replace("{actual}", "{ actual }"))
-}
-
 /// None if there is nothing for the check to look at.
 fn measure(batch: &Batch, target: &Target, strategy: &Strategy, check: &BatchCheck, column: &str) -> Option<Measured> {
-    let failed = failed(check);
+    let failed = check.failed();
     let (measure, expectation) = match &check.test {
         Test::Condition(_) if batch.facts.is_empty() => return None,
         Test::Condition(condition) => {
@@ -96,7 +98,12 @@ fn measure(batch: &Batch, target: &Target, strategy: &Strategy, check: &BatchChe
         Test::MinRows(least) => {
             let message = format!("{failed}: the batch has {{actual}} rows, and needs {least}");
             let enough = Expectation::equals(column, least, message, ADVICE);
-            let rows = if strategy.timeline().is_some() { timeline::changes() } else { "COUNT(*)".into() };
+            let mut rows = if strategy.timeline().is_some() { timeline::changes() } else { "COUNT(*)".into() };
+            if batch.may_repeat() {
+                // Files that were loaded before pass, under any name.
+                let repeats = format!("(SELECT COUNT(repeats_to) FROM {}) > 0", batch.scratch.files().sql());
+                rows = case(None, &[(format!("COUNT(*) = 0 AND {repeats}"), least.to_string())], Some(&rows));
+            }
             (
                 unless_outdated(batch, rows, &least.to_string()),
                 Expectation { comparison: Comparison::AtLeast, ..enough },
@@ -104,24 +111,10 @@ fn measure(batch: &Batch, target: &Target, strategy: &Strategy, check: &BatchChe
         }
         // The forecast holds it.
         Test::MaxChanged(_) => return None,
-        Test::MaxShrink(_) if batch.facts.table.columns.is_none() || !strategy.publishes() => return None,
-        Test::MaxShrink(share) => {
-            let rows = match strategy.slice() {
-                Some(own) => slice::live_rows(batch, target, own),
-                None => live::present(target, strategy, batch.rule.marking.as_ref()),
-            };
-            let count = format!("SELECT COUNT(*) AS live_rows FROM {rows}");
-            let loss = if batch.spec.mode.keeps_versions {
-                timeline::loss()
-            } else {
-                format!("({count}) - {}", surviving(batch, strategy))
-            };
-            let loss = unless_outdated(batch, loss, "0");
-            let is_too_much = format!("({loss}) * {WHOLE}\n  > ({count}) * {share}");
-            let none =
-                Expectation::equals(column, 0, format!("{failed}: rows that the table would lose: {{actual}}"), ADVICE);
-            let explanation = Some(Explanation { sql: count, template: "it has {live_rows}".into() });
-            (case(None, &[(is_too_much, loss)], Some("0")), Expectation { explanation, ..none })
+        Test::MaxShrink(_) | Test::DefaultShrink => {
+            let (lost, expectation) =
+                shrinking::measure(batch, target, strategy, check, &surviving(batch, strategy), column)?;
+            (unless_outdated(batch, lost, "0"), expectation)
         }
     };
     Some(Measured { measure: aliased(&measure, column), expectation })
@@ -156,17 +149,8 @@ fn surviving(batch: &Batch, strategy: &Strategy) -> String {
 
 /// The place and the key of the first rows for which a condition `fails`.
 fn explain(batch: &Batch, strategy: &Strategy, fails: &str) -> Explanation {
-    let sql = batch.spec.sql;
     let columns: Vec<&LoadColumn> = batch.staged().collect();
-    let mut pairs = Vec::new();
-    for key in &batch.rule.keys {
-        let Some(column) = columns.iter().find(|column| column.name == key.name) else { continue };
-        let name = column.name.as_str();
-        let label = sql.literal(&format!("{}{name} = ", if pairs.is_empty() { "" } else { ", " }));
-        let value = sql.to_text(&column.name.sql(), &column.data_type);
-        pairs.push(format!("{label} || {}", examples::shown(batch, &sql.literal(name), &value)));
-    }
-    let what = if pairs.is_empty() { "'breaks the check'".into() } else { joined("||", &pairs) };
+    let what = examples::key(batch, "batch").unwrap_or("'breaks the check'".into());
     let rows = subquery(&match strategy.timeline() {
         Some(_) => format!("{}\nWHERE {}", outcome(batch), timeline::is_written_row()),
         None => winners::placed(batch, &columns, Which::Rows),

@@ -5,9 +5,10 @@ use snowplan_model::plan::{Caution, Comparison, Count, Expectation, Phase, Step}
 use super::examples;
 use crate::decide::batch::Batch;
 use crate::decide::guards::preconditions::{EMPTY_REPLACE_ADVICE, empty_batch};
+use crate::sql::REPEAT;
 use crate::sql::pretty::{aliased, all, case, clause, count_where};
 use crate::sql::types::ColumnType;
-use crate::steps::batch::faults::{self, Fault};
+use crate::steps::batch::faults::{self, Cause, Fault};
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::batch::{snapshots, winners};
 use crate::steps::counts;
@@ -32,6 +33,9 @@ pub(crate) fn prove(batch: &Batch, part: &mut Part) {
     }
     if batch.rule.keep.is_some() {
         step = step.adds("filtered", Count::Skipped);
+    }
+    if batch.may_repeat() {
+        step = step.adds("repeats", Count::Skipped);
     }
     if snapshots::is_newest(batch).is_some() {
         step = step.adds("outdated_rows", Count::Skipped).adds("outdated_rows", Count::SkippedOlder);
@@ -70,6 +74,7 @@ fn counts_winners(batch: &Batch) -> bool {
 /// Gives each row a verdict: 0 if it is accepted, and otherwise the number of the first reason why not.
 fn query(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> String {
     let reasons = [
+        ("repeats", batch.may_repeat().then(|| REPEAT.into())),
         ("unplaced", faults::any_of(&faults::unplaced(batch))),
         ("misfits", faults::any_of(misfits)),
         ("filtered", batch.rule.keep.as_ref().map(|keep| format!("NOT {}", keep.plain()))),
@@ -82,7 +87,7 @@ fn query(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> String {
         let Some(test) = test else { continue };
         let number = branches.len() + 1;
         branches.push((test, number.to_string()));
-        let is_sound = name == "filtered" || name == "outdated_rows";
+        let is_sound = ["repeats", "filtered", "outdated_rows"].contains(&name);
         if is_sound {
             sound.push(number.to_string());
         }
@@ -135,6 +140,8 @@ fn limits(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> Vec<Expectat
     }
     let inexact = "rows with a value that cannot be loaded exactly: {actual}";
     let advice = "fill in the keys";
+    let has_ranks = null_keys.iter().any(|fault| matches!(fault.cause, Cause::UnrankedDelete));
+    let or_rank = if has_ranks { ", and deletes with no rank" } else { "" };
     let limits = [
         explained(
             batch,
@@ -144,7 +151,7 @@ fn limits(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> Vec<Expectat
         explained(
             batch,
             null_keys,
-            Expectation::equals("null_keys", 0, "rows with a NULL in their key: {actual}", advice),
+            Expectation::equals("null_keys", 0, format!("rows with a NULL in their key{or_rank}: {{actual}}"), advice),
         ),
     ];
     limits.into_iter().flatten().collect()

@@ -7,13 +7,13 @@ use snowplan_model::plan::Explanation;
 use super::remedies;
 use crate::base::limits::EXAMPLES;
 use crate::decide::batch::Batch;
-use crate::sql::pretty::{aliased, case, clause, list};
+use crate::sql::pretty::{aliased, case, clause, joined, list};
 use crate::sql::{FILE, RECORD};
-use crate::steps::batch::faults::{Fault, Faulty, unless_tagged};
+use crate::steps::batch::faults::{Fault, Faulty, shown_file, unless_hidden};
 
 /// The text `value` of a column, as a message shows it.
 pub(super) fn shown(batch: &Batch, column: &str, value: &str) -> String {
-    unless_tagged(batch, column, format!("COALESCE('\"' || LEFT({value}, 80) || '\"', 'NULL')"), "'a tagged value'")
+    unless_hidden(batch, column, format!("COALESCE('\"' || LEFT({value}, 80) || '\"', 'NULL')"), "'a hidden value'")
 }
 
 /// The first rows that have one of the `faults`, with the place, the value and the remedy.
@@ -26,7 +26,11 @@ pub(super) fn of_faults(batch: &Batch, faults: &[Fault]) -> Explanation {
 /// The first few rows of `from`, each as its place and the text `what`. A place is a line where the host can read the
 /// file, and otherwise a record.
 pub(super) fn of_rows(batch: &Batch, what: &str, advice: Option<String>, from: &str) -> Explanation {
-    let mut items = vec![format!("{FILE} AS \"file\""), format!("{RECORD} AS \"record\""), aliased(what, "\"what\"")];
+    let mut items = vec![
+        aliased(&shown_file(batch, FILE), "\"file\""),
+        format!("{RECORD} AS \"record\""),
+        aliased(what, "\"what\""),
+    ];
     if let Some(advice) = advice {
         items.push(aliased(&advice, "\"advice\""));
     }
@@ -36,6 +40,27 @@ pub(super) fn of_rows(batch: &Batch, what: &str, advice: Option<String>, from: &
     Explanation {
         sql: format!("{}\n{from}\nORDER BY 1, 2\nLIMIT {EXAMPLES}", clause("SELECT", &items)),
         template: "{file}, {place}: {what}".into(),
+    }
+}
+
+/// The key of the row `of`, as in `id = "7"`. None if there is no key.
+pub(super) fn key(batch: &Batch, of: &str) -> Option<String> {
+    let (sql, mut pairs) = (batch.spec.sql, Vec::new());
+    for key in &batch.rule.keys {
+        let column = batch.staged().find(|column| column.name == key.name)?;
+        let name = column.name.as_str();
+        let label = sql.literal(&format!("{}{name} = ", if pairs.is_empty() { "" } else { ", " }));
+        let value = sql.to_text(&format!("{of}.{}", column.name.sql()), &column.data_type);
+        pairs.push(format!("{label} || {}", shown(batch, &sql.literal(name), &value)));
+    }
+    (!pairs.is_empty()).then(|| joined("||", &pairs))
+}
+
+/// A line for each of the first few rows of `from`.
+pub(super) fn lines(what: &str, from: &str) -> Explanation {
+    Explanation {
+        sql: format!("SELECT {}\n{from}\nORDER BY 1\nLIMIT {EXAMPLES}", aliased(what, "\"what\"")),
+        template: "{what}".into(),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use snowplan_model::plan::{Count, Expectation, Explanation, Phase, Statement, Step};
 
-use super::checks;
 use crate::decide::batch::Batch;
 use crate::decide::changes::change_state::ChangeState;
 use crate::decide::strategy::Strategy;
@@ -79,7 +78,7 @@ fn limits(batch: &Batch, count: &str, expectations: &mut Vec<Expectation>) -> Ve
         let (column, is_too_many) =
             (format!("check_{number}"), format!("rows_changed * {WHOLE} > live_rows * {share}"));
         items.push(aliased(&case(None, &[(is_too_many, "rows_changed".into())], Some("0")), &column));
-        let message = format!("{}: {{actual}} live rows would be updated or deleted", checks::failed(check));
+        let message = format!("{}: {{actual}} live rows would be updated or deleted", check.failed());
         let advice = "check the files; if so many rows did change, raise max_changed for this load";
         let explanation = Some(Explanation { sql: count.into(), template: "the table has {live_rows}".into() });
         expectations.push(Expectation { explanation, ..Expectation::equals(&column, 0, message, advice) });

@@ -52,17 +52,25 @@ pub(crate) fn advice(batch: &Batch, faults: &[Fault]) -> String {
     }
     let mut branches = Vec::new();
     for (fault, numbers) in alike.into_values() {
-        let remedy = match fault.cause {
-            Cause::Ragged => None,
-            Cause::Misfit => remedies.for_misfit(fault.column),
-            Cause::Ambiguity(notation) => Some(batch.spec.sql.literal(&notation.question().1)),
-            Cause::DoubtfulMarker => remedies.for_marker(fault.column),
-            Cause::TextRank => Some(remedies.for_text_rank()),
-            Cause::NullKey => {
-                let matching = advice::set(&[], "null_keys", "match");
-                Some(remedies.sentence(&format!("fill in the keys, or to treat NULL as a value {matching}"), &[]))
-            }
-        };
+        let remedy =
+            match fault.cause {
+                Cause::Ragged => None,
+                Cause::Misfit => remedies.for_misfit(fault.column),
+                Cause::Ambiguity(notation) => Some(batch.spec.sql.literal(&notation.question().1)),
+                Cause::DoubtfulMarker => remedies.for_marker(fault.column),
+                Cause::UnrankedDelete => {
+                    let unranked = advice::set_written(&[], "replication_keys", "[]");
+                    Some(remedies.sentence(
+                        &format!("fill in the rank; to let the last change that is loaded win {unranked}"),
+                        &[],
+                    ))
+                }
+                Cause::TextRank => Some(remedies.for_text_rank()),
+                Cause::NullKey => {
+                    let matching = advice::set(&[], "null_keys", "match");
+                    Some(remedies.sentence(&format!("fill in the keys, or to treat NULL as a value {matching}"), &[]))
+                }
+            };
         if let Some(remedy) = remedy {
             branches.push((format!("{} IN {}", Faulty::CULPRIT, list(&numbers)), remedy));
         }
@@ -245,9 +253,15 @@ impl Remedies<'_> {
 
     fn for_marker(&self, column: &LoadColumn) -> Option<String> {
         let (sql, accepted) = (self.batch.spec.sql, self.batch.rule.doubt.as_ref()?.accepted.join(", "));
-        let setting = advice::set_written(&["deletes"], "values", &format!("[{accepted}, \"{HOLE}\"]"));
         let value =
-            faults::unless_tagged(self.batch, &sql.literal(column.name.as_str()), Faulty::VALUE.into(), "'...'");
+            faults::unless_hidden(self.batch, &sql.literal(column.name.as_str()), Faulty::VALUE.into(), "'...'");
+        if accepted.is_empty() {
+            let words: String =
+                self.batch.spec.source.null_values.iter().map(|word| advice::written(word) + ", ").collect();
+            let setting = advice::set_written(&["source"], "null_values", &format!("[{words}\"{HOLE}\"]"));
+            return Some(self.sentence(&format!("if that means no delete, {setting}"), &[&value]));
+        }
+        let setting = advice::set_written(&["deletes"], "values", &format!("[{accepted}, \"{HOLE}\"]"));
         Some(self.sentence(&format!("if that means a delete, {setting}"), &[&value]))
     }
 

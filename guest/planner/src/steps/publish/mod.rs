@@ -31,6 +31,7 @@ pub(crate) fn rows(batch: &Batch, target: &Target, strategy: &Strategy, state: O
         Strategy::ReplaceRows => replace::rows(batch, target, part),
         Strategy::Recreate => replace::table(batch, target, part),
     }
+    snapshot::redate(batch, target, part);
     tombstones::remember(&upsert, part);
     if let Some(state) = state {
         snapshot::record(batch, state, part);

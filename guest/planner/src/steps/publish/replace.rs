@@ -6,8 +6,10 @@ use super::insert;
 use crate::decide::batch::Batch;
 use crate::decide::changes::slice::Slice;
 use crate::decide::target::Target;
+use crate::sql::Write;
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{all, clause, filter, subquery};
+use crate::steps::alter::copies::{self, Replaced};
 use crate::steps::alter::evolve;
 use crate::steps::batch::winners::{self, Which};
 use crate::steps::part::Part;
@@ -16,6 +18,7 @@ use crate::steps::verdicts::{Verdict, keys};
 use crate::steps::{INCOMING, LIVE, writing};
 
 pub(super) fn rows(batch: &Batch, target: &Target, part: &mut Part) {
+    count_removed(batch, target, part);
     let has_rows = !batch.facts.is_empty();
     if has_rows && batch.spec.abilities().overwrites {
         let step = insert::from(batch, target, "INSERT OVERWRITE", "Replace the live rows", &insert::new_rows(batch));
@@ -30,6 +33,7 @@ pub(super) fn rows(batch: &Batch, target: &Target, part: &mut Part) {
 
 /// One statement swaps in the new table with its rows and tags, so no reader finds it empty or untagged.
 pub(super) fn table(batch: &Batch, target: &Target, part: &mut Part) {
+    count_removed(batch, target, part);
     let (sql, rows) = (batch.spec.sql, subquery(&insert::new_rows(batch)));
     // Not every engine says how many rows a new table has.
     let count = Step::new(Phase::Check, "Count the new rows", format!("SELECT COUNT(*) AS new_rows\nFROM {rows}"));
@@ -46,25 +50,39 @@ pub(super) fn table(batch: &Batch, target: &Target, part: &mut Part) {
     } else {
         NewTable::new(Creation::Replacing, &target.name, Vec::new())
     };
-    let create = table.filled(sql, &format!("{}\nFROM {rows}", clause("SELECT", &values)));
-    let step = writing(target, "Create the table anew, with the new rows", create);
-    part.push(step.hazard(Hazard::ReplacesRows).hazard(Hazard::RecreatesTable));
+    let step = writing(target, "Create the table anew, with the new rows", String::new());
+    let step = step.hazard(Hazard::ReplacesRows).hazard(Hazard::RecreatesTable);
+    let rows = format!("{}\nFROM {rows}", clause("SELECT", &values));
+    copies::replace(target, batch.scratch, Replaced::Rows, table, &rows, step, part);
+}
+
+/// Before any row goes, since not every statement that removes rows counts them.
+fn count_removed(batch: &Batch, target: &Target, part: &mut Part) {
+    if target.live.columns.is_some() {
+        let sql = format!("SELECT COUNT(*) AS removed_rows\nFROM {}", target.name.sql());
+        let step = Step::new(Phase::Check, "Count the live rows", sql);
+        part.push_extra_check(Verdict::Missing.count(batch.spec, step, "removed_rows"));
+    }
 }
 
 pub(super) fn slice(batch: &Batch, target: &Target, slice: &Slice, part: &mut Part) {
     let table = target.name.sql();
+    let removing = |purpose: &str, sql: String| {
+        let step = writing(target, purpose, sql).hazard(Hazard::ReplacesSlice);
+        Verdict::Missing.count(batch.spec, step, batch.spec.sql.count_column(Write::Delete))
+    };
     if target.is_kept() {
         let (values, conditions) = within(batch, slice);
         let using = values.map_or(String::new(), |values| format!("\nUSING {values} AS {INCOMING}"));
         let sql = format!("DELETE FROM {table} AS {LIVE}{using}{}", filter(&conditions));
-        part.push(writing(target, "Remove the live rows of the slice", sql).hazard(Hazard::ReplacesSlice));
+        part.push(removing("Remove the live rows of the slice", sql));
     }
     if target.is_kept() && batch.has_winners() {
         let moved = subquery(&winners::select(batch, &batch.decisive(&[]), Which::All));
         let sql =
             format!("DELETE FROM {table} AS {LIVE}\nUSING {moved} AS {INCOMING}{}", filter(&keys::overrides(batch)));
         let purpose = "Remove the batch's keys from the slices that they leave";
-        part.push(writing(target, purpose, sql).hazard(Hazard::ReplacesSlice));
+        part.push(removing(purpose, sql));
     }
     if target.is_kept() && may_be_outranked(batch) {
         // A key that is still there ranks higher in another slice.

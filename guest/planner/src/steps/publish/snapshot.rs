@@ -7,11 +7,12 @@ use crate::decide::changes::change_state::ChangeState;
 use crate::decide::rule::marker::Marking;
 use crate::decide::target::Target;
 use crate::sql::Write;
-use crate::sql::pretty::subquery;
+use crate::sql::pretty::{filter, subquery};
 use crate::steps::batch::snapshots;
+use crate::steps::batch::winners::{self, Which};
 use crate::steps::part::Part;
-use crate::steps::verdicts::{Verdict, missing};
-use crate::steps::{LIVE, writing};
+use crate::steps::verdicts::{Verdict, keys, missing};
+use crate::steps::{INCOMING, LIVE, writing};
 use crate::stored::change_state::{AS_OF, KIND, SNAPSHOT_ENTRY};
 
 /// It comes before the rows are written, so that the table is read at its old size.
@@ -32,6 +33,20 @@ pub(super) fn drop_missing(batch: &Batch, target: &Target, part: &mut Part) {
     part.push(Verdict::Missing.count(batch.spec, step, batch.spec.sql.count_column(write)));
 }
 
+/// A row that differs only in its snapshot's date counts as unchanged, and takes that date here.
+pub(super) fn redate(batch: &Batch, target: &Target, part: &mut Part) {
+    let Some(column) = batch.snapshot_column().filter(|_| target.is_kept() && batch.has_winners()) else { return };
+    let name = column.name.sql();
+    let mut conditions = keys::overrides(batch);
+    conditions.push(format!("({LIVE}.{name} IS DISTINCT FROM {INCOMING}.{name})"));
+    let (table, winners) = (target.name.sql(), winners::decisive(batch, Which::Rows));
+    let sql = format!(
+        "UPDATE {table} AS {LIVE}\nSET {name} = {INCOMING}.{name}\nFROM {winners} AS {INCOMING}{}",
+        filter(&conditions)
+    );
+    part.push(writing(target, "Give the unchanged rows the snapshot's date", sql));
+}
+
 /// Last, since the steps before it ask which snapshots were loaded before.
 pub(super) fn record(batch: &Batch, state: &ChangeState, part: &mut Part) {
     if snapshots::moment(batch).is_none() {
@@ -40,9 +55,11 @@ pub(super) fn record(batch: &Batch, state: &ChangeState, part: &mut Part) {
     let table = state.table.sql();
     // A merge needs only the newest.
     let known = if batch.spec.mode.keeps_versions { "=" } else { ">=" };
+    let of_snapshots =
+        if state.header.has_rejects { format!(" AND loaded.{KIND} = {SNAPSHOT_ENTRY}") } else { String::new() };
     let sql = format!(
         "INSERT INTO {table} ({KIND}, {AS_OF})\nSELECT {SNAPSHOT_ENTRY}, batch.{AS_OF}\nFROM {} AS batch\n\
-         LEFT JOIN {table} AS loaded ON loaded.{AS_OF} {known} batch.{AS_OF}\nWHERE loaded.{AS_OF} IS NULL",
+         LEFT JOIN {table} AS loaded ON loaded.{AS_OF} {known} batch.{AS_OF}{of_snapshots}\nWHERE loaded.{AS_OF} IS NULL",
         subquery(&snapshots::moments(batch)),
     );
     let statement = batch.statement(sql).advising(state.advice());

@@ -12,6 +12,7 @@ use crate::sql::names::quote;
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{any, clause, list, subquery};
 use crate::steps::batch::winners;
+use crate::steps::check::live_rows;
 use crate::steps::part::Part;
 use crate::steps::verdicts::update::Update;
 use crate::steps::verdicts::upsert::{Branch, Compared, Upsert};
@@ -33,7 +34,17 @@ pub(super) fn publish(upsert: &Upsert, part: &mut Part) {
     part.push(Step::new(Phase::Publish, "Give each winner its verdict, by its key and its rank", sql));
     part.drop_later("the verdicts", &table);
     part.extend(swap.compare(&others));
-    part.push(verdicts::counting(batch, Phase::Publish, "Count the verdicts", &swap.verdicts, &Verdict::COUNTED));
+    let mut totals = verdicts::totals(&Verdict::COUNTED);
+    totals.push(format!("COUNT(*) - (SELECT COUNT(*) FROM {}) AS doubled", batch.scratch.winners().sql()));
+    let count = Step::new(
+        Phase::Publish,
+        "Count the verdicts",
+        format!("{}\nFROM {}", clause("SELECT", &totals), swap.verdicts),
+    );
+    part.push(
+        verdicts::counted(batch.spec, count, &Verdict::COUNTED)
+            .expecting(live_rows::one_row_for_each_key(batch, target)),
+    );
 
     if let Some(Branch::Flag(update)) = upsert.branches(Compared::RuleColumns).first() {
         part.push(swap.flag(update));

@@ -12,7 +12,7 @@ use crate::sql::pretty::{aliased, all, any, case, clause, subquery};
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::verdicts::change_state;
 use crate::steps::{INCOMING, LIVE};
-use crate::stored::change_state::{DELETE_ENTRY, KIND, MASK, SNAPSHOT_ENTRY};
+use crate::stored::change_state::{DELETE_ENTRY, KIND, MASK, REJECTED_ENTRY, SNAPSHOT_ENTRY};
 
 /// The start of the next version of the key.
 const NEXT: &str = "_snowplan_next";
@@ -65,7 +65,10 @@ pub(crate) fn gather(inputs: &TimelineInputs, timeline: &Timeline) -> Layers {
         inputs.state.and_then(|state| change_state::rows(timeline.spec.sql, state)).filter(|_| timeline.has_entries());
     if let Some(rows) = &entries {
         let entries = of_batch_keys(timeline, &subquery(rows));
-        let entries = format!("{entries}\nWHERE known.{KIND} <> {SNAPSHOT_ENTRY}");
+        let mut entries = format!("{entries}\nWHERE known.{KIND} <> {SNAPSHOT_ENTRY}");
+        if snapshots::has_rejects(inputs) {
+            entries.push_str(&format!(" AND known.{KIND} <> {REJECTED_ENTRY}"));
+        }
         query.then("entries", &truncations::among(inputs, timeline, rows, entries));
     }
 

@@ -6,12 +6,14 @@ use super::names::{
 };
 use super::write::{self, WAS_DELETE};
 use super::{TimelineInputs, events};
-use crate::decide::changes::timeline::Timeline;
+use crate::decide::changes::timeline::{ColumnRole, Timeline};
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all, any, case};
 use crate::steps::verdicts::{ACTION, Verdict};
 use crate::steps::{INCOMING, LIVE};
 use crate::stored::change_state::MASK;
+
+const DIFFERS: &str = "_snowplan_differs";
 
 pub(crate) fn outcome(inputs: &TimelineInputs, timeline: &Timeline, mut query: Layers) -> String {
     let is_earlier = format!("{TURN} < {LAST_TURN}");
@@ -22,14 +24,21 @@ pub(crate) fn outcome(inputs: &TimelineInputs, timeline: &Timeline, mut query: L
         (differs(timeline, is_rewritten), "'update'".into()),
     ];
     let joined = format!("LEFT JOIN versions AS {LIVE} ON {}", all(&same_key(timeline, LIVE, INCOMING)));
-    write::judge(inputs, timeline, &mut query, "moments", vec![aliased(&case(None, &action, None), ACTION)], &joined);
+    let mut items = vec![aliased(&case(None, &action, None), ACTION)];
+    let mut updated = Verdict::Updated.sql();
+    if inputs.batch.snapshot_column().is_some() {
+        // The row keeps up with its snapshot's date, which alone is no change.
+        items.push(aliased(&differs(timeline, |role| role != ColumnRole::Rank && is_rewritten(role)), DIFFERS));
+        updated = case(None, &[(DIFFERS.into(), updated)], Some(&Verdict::Unchanged.sql()));
+    }
+    write::judge(inputs, timeline, &mut query, "moments", items, &joined);
 
     let is_batch_delete = format!("{BATCH_DELETE} IS NOT DISTINCT FROM {BATCH_TURN}");
     let verdicts = [
         (is_earlier, "NULL".into()),
         (format!("{ACTION} = 'insert'"), Verdict::Inserted.sql()),
         (format!("{ACTION} = 'delete' OR ({ACTION} = 'update' AND {BATCH_DELETE} = {TURN})"), Verdict::Deleted.sql()),
-        (format!("{ACTION} = 'update'"), Verdict::Updated.sql()),
+        (format!("{ACTION} = 'update'"), updated),
         (format!("{ORIGIN} = {} AND NOT ({is_batch_delete})", origin::REMEMBERED_DELETE), Verdict::DeletedBefore.sql()),
         (format!("{BATCH_TURN} < {MOMENT}"), Verdict::Older.sql()),
     ];
@@ -39,7 +48,8 @@ pub(crate) fn outcome(inputs: &TimelineInputs, timeline: &Timeline, mut query: L
 
 /// A change is remembered while it still decides something that the live row does not show.
 fn is_remembered(inputs: &TimelineInputs, timeline: &Timeline) -> String {
-    let (is_last, has_masks) = (format!("{TURN} = {LAST_TURN}"), !timeline.places.is_empty());
+    let (is_last, has_masks) =
+        (format!("{TURN} = {LAST_TURN}"), timeline.remembers_masks && !timeline.places.is_empty());
     let mut reasons = Vec::new();
     if timeline.spec.feed.remembers_deletes {
         reasons.push("TRUE".to_owned());
@@ -52,7 +62,7 @@ fn is_remembered(inputs: &TimelineInputs, timeline: &Timeline) -> String {
     }
     let is_kept = if reasons.is_empty() { "FALSE".into() } else { any(&reasons) };
     // Under a newer partial row, a hard delete still holds older values back: of columns that are yet to come, too.
-    let is_partial = timeline.spec.feed.partial.is_some();
+    let is_partial = timeline.spec.feed.remembers_cells();
     let matters = if is_partial && !timeline.is_soft { format!("{TURN} = {LAST_DELETE}") } else { is_last.clone() };
     let mut branches = vec![(IS_DELETE.to_owned(), all(&[is_kept, matters]))];
     if !has_masks {

@@ -1,15 +1,19 @@
 //! The events that snapshots imply in history. Only their moments are remembered: each says of every key what the
 //! table then shows.
 
+use snowplan_model::plan::{Phase, Step};
+
 use super::TimelineInputs;
 use super::events::{Event, distinct_keys, grouped_keys, null};
 use super::names::{END, IS_DELETE, differs, origin, same_key, same_moment};
 use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
 use crate::sql::layers::Layers;
-use crate::sql::pretty::{aliased, all, clause, count_where, subquery};
-use crate::steps::batch::snapshots as batch_snapshots;
+use crate::sql::pretty::{aliased, all, clause, count_where, list, subquery};
+use crate::steps::batch::staged_rows::{self, Position};
+use crate::steps::batch::{faults, snapshots as batch_snapshots};
+use crate::steps::verdicts::change_state;
 use crate::steps::{INCOMING, LIVE};
-use crate::stored::change_state::{AS_OF, KIND, MASK, SNAPSHOT_ENTRY};
+use crate::stored::change_state::{AS_OF, KIND, MASK, REJECTED_ENTRY, SNAPSHOT_ENTRY};
 
 const IS_SETTLED: &str = "_snowplan_is_settled";
 
@@ -91,7 +95,7 @@ pub(crate) fn add_later_moments(
     };
     let later =
         format!("FROM {} AS loaded\nJOIN batch_moments ON loaded.{AS_OF} > batch_moments.{AS_OF}", subquery(&loaded));
-    let later = match timeline.places.is_empty() {
+    let later = match timeline.places.is_empty() && !has_rejects(inputs) {
         true => format!("SELECT MIN(loaded.{AS_OF}) AS {AS_OF}\n{later}\nGROUP BY batch_moments.{AS_OF}"),
         false => format!("SELECT loaded.{AS_OF}\n{later}"),
     };
@@ -111,7 +115,14 @@ pub(crate) fn add_later_moments(
         items.push(aliased(&value, &name));
         names.push(name);
     }
-    query.then("implied", &format!("{}\nFROM batch_keys\nCROSS JOIN later_moments", clause("SELECT", &items)));
+    let mut implied = format!("{}\nFROM batch_keys\nCROSS JOIN later_moments", clause("SELECT", &items));
+    if let Some(rows) = change_state::rows(timeline.spec.sql, state).filter(|_| has_rejects(inputs)) {
+        let mut is_rejected = same_key(timeline, "rejected", "batch_keys");
+        is_rejected.push(format!("rejected.{KIND} = {REJECTED_ENTRY} AND rejected.{AS_OF} = later_moments.{AS_OF}"));
+        let join = format!("LEFT JOIN {} AS rejected ON {}", subquery(&rows), all(&is_rejected));
+        implied.push_str(&format!("\n{join}\nWHERE rejected.{KIND} IS NULL"));
+    }
+    query.then("implied", &implied);
     if entries.is_none() {
         return Some("implied");
     }
@@ -122,4 +133,44 @@ pub(crate) fn add_later_moments(
     );
     query.then("marks", &marks);
     Some("marks")
+}
+
+/// Whether an earlier snapshot may have had a key only in a row that was rejected.
+pub(crate) fn has_rejects(inputs: &TimelineInputs) -> bool {
+    inputs.batch.facts.change_state.as_ref().is_some_and(|header| header.has_rejects)
+}
+
+/// A snapshot says nothing of such a key, so the values of one that comes late must last beyond it.
+pub(crate) fn remember_rejects(inputs: &TimelineInputs, timeline: &Timeline) -> Vec<Step> {
+    let (batch, mut steps) = (inputs.batch, Vec::new());
+    let (Some(state), Some(moment)) =
+        (inputs.state.filter(|state| state.header.has_rejects), batch_snapshots::moment(batch))
+    else {
+        return steps;
+    };
+    let table = state.table.sql();
+    let mut push = |purpose: &str, sql| {
+        steps.push(Step::new(Phase::Publish, purpose, batch.statement(sql).advising(state.advice())))
+    };
+    if has_rejects(inputs) {
+        let moments = subquery(&batch_snapshots::moments(batch));
+        let sql = format!("DELETE FROM {table}\nWHERE {KIND} = {REJECTED_ENTRY} AND {AS_OF} IN {moments}");
+        push("Forget the rejects of the snapshots that are loaded again", sql);
+    }
+    if let Some(is_rejected) = faults::any_of(&faults::rejected(batch)) {
+        let keys: Vec<String> = timeline.keys.iter().map(|key| key.name.sql()).collect();
+        let mut rows = staged_rows::proved(batch, Position::Unneeded, &[]);
+        let items = [vec![aliased(&moment, AS_OF)], keys.clone()].concat();
+        rows.add("judged", &[aliased(&format!("COALESCE({is_rejected}, FALSE)"), "_snowplan_is_rejected")]);
+        rows.reduce("dated", &[items, vec!["_snowplan_is_rejected".into()]].concat(), "");
+        let names = [vec![AS_OF.to_owned()], keys].concat();
+        let all_rejected =
+            format!("{}\nHAVING {} = COUNT(*)", clause("GROUP BY", &names), count_where("_snowplan_is_rejected"));
+        let rows = rows.select(&[vec![REJECTED_ENTRY.to_owned()], names.clone()].concat(), &all_rejected);
+        push(
+            "Remember the keys that were rejected",
+            format!("INSERT INTO {table} {}\n{rows}", list(&[vec![KIND.to_owned()], names].concat())),
+        );
+    }
+    steps
 }

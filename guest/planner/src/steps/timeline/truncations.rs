@@ -47,7 +47,7 @@ pub(crate) fn remember(inputs: &TimelineInputs, timeline: &Timeline) -> Option<S
             items.push(aliased(value, &member.name.sql()));
         }
     }
-    let mut query = staged_rows::numbered(inputs.batch, Position::Unneeded);
+    let mut query = staged_rows::numbered(inputs.batch, Position::Unneeded, &inputs.batch.staged().collect::<Vec<_>>());
     query.keep(truncates::is_truncate(inputs.batch));
     staged_rows::add_values(inputs.batch, &mut query, &inputs.batch.staged().collect::<Vec<_>>());
     let mut is_known = timeline.rank.equal(LIVE, INCOMING);

@@ -4,13 +4,15 @@ use snowplan_model::plan::{Hazard, Phase, Step};
 
 use super::names::{END, IS_DELETE, MEMO, member_names, place, same_key, same_moment, stored_mask};
 use super::{TimelineInputs, events, snapshots, truncations};
-use crate::decide::changes::timeline::{ColumnRole, Timeline};
+use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
 use crate::sql::layers::Layers;
-use crate::sql::pretty::{aliased, all, any, case, clause, indent, list, subquery};
+use crate::sql::pretty::{aliased, all, any, case, clause, coalesce, indent, list, subquery};
 use crate::steps::part::Part;
 use crate::steps::verdicts::{ACTION, VERDICT, Verdict};
 use crate::steps::{INCOMING, LIVE, writing};
-use crate::stored::change_state::{DELETE_ENTRY, KIND, MASK, ROW_ENTRY, SNAPSHOT_ENTRY, TRUNCATE_ENTRY};
+use crate::stored::change_state::{
+    DELETE_ENTRY, KIND, MASK, REJECTED_ENTRY, ROW_ENTRY, SNAPSHOT_ENTRY, TRUNCATE_ENTRY, Terms,
+};
 
 /// Of a judged moment: what its entry says so far.
 const HAS_ENTRY: &str = "_snowplan_has_entry";
@@ -50,7 +52,7 @@ pub(crate) fn outcome(
     let mut memo = "CAST(NULL AS VARCHAR)".to_owned();
     if events::reads_entries(inputs, timeline) {
         let mut is_news = vec![format!("NOT {HAS_ENTRY}"), format!("{WAS_DELETE} <> {IS_DELETE}")];
-        if !timeline.places.is_empty() {
+        if !timeline.places.is_empty() && timeline.remembers_masks {
             is_news.push(format!("({OLD_MASK} IS DISTINCT FROM {MASK})"));
         }
         let keep = format!("CASE WHEN {} THEN 'keep' END", any(&is_news));
@@ -82,7 +84,7 @@ pub(crate) fn publish(inputs: &TimelineInputs, timeline: &Timeline, part: &mut P
     if let Some(period) = &timeline.period
         && let Some(rank) = &period.copied
         && inputs.target.is_kept()
-        && inputs.batch.facts.change_state.is_none()
+        && !inputs.batch.facts.change_state.iter().flat_map(|held| &held.terms).any(Terms::keeps_versions)
     {
         let sql = format!(
             "UPDATE {0}\nSET {1} = {rank}\nWHERE {1} IS NULL AND {rank} IS NOT NULL",
@@ -91,7 +93,12 @@ pub(crate) fn publish(inputs: &TimelineInputs, timeline: &Timeline, part: &mut P
         );
         part.push(writing(inputs.target, "Start each row that has no history yet at its rank", sql));
     }
+    if let Some(Period { to, open_end: Some(end), .. }) = timeline.period.as_ref().filter(|_| inputs.target.is_kept()) {
+        let sql = format!("UPDATE {}\nSET {to} = {end}\nWHERE {to} IS NULL", inputs.target.name.sql());
+        part.push(writing(inputs.target, "Give every current version the open end", sql));
+    }
     part.push(rows(inputs, timeline));
+    part.extend(snapshots::remember_rejects(inputs, timeline));
     if timeline.has_entries() {
         part.extend(entries(inputs, timeline));
         part.extend(truncations::remember(inputs, timeline));
@@ -106,7 +113,8 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
     }
     let mut matches = same_key(timeline, LIVE, INCOMING);
     if let Some(period) = &timeline.period {
-        written.push((period.to.clone(), format!("{INCOMING}.{END}"), false));
+        let ends: Vec<String> = [format!("{INCOMING}.{END}")].into_iter().chain(period.open_end.clone()).collect();
+        written.push((period.to.clone(), coalesce(&ends), false));
         let mut same_rank = timeline.rank.equal(LIVE, INCOMING);
         if let (Some(rank), Some(first)) = (&period.copied, same_rank.get_mut(period.place)) {
             let from = &period.from;
@@ -134,7 +142,11 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
 fn entries(inputs: &TimelineInputs, timeline: &Timeline) -> Option<Step> {
     let state = inputs.state?;
     let kind = case(None, &[(format!("{INCOMING}.{IS_DELETE}"), DELETE_ENTRY.into())], Some(ROW_ENTRY));
-    let mask = if timeline.places.is_empty() { "NULL".into() } else { format!("{INCOMING}.{MASK}") };
+    let mask = if timeline.places.is_empty() || !timeline.remembers_masks {
+        "NULL".into()
+    } else {
+        format!("{INCOMING}.{MASK}")
+    };
     let mut written = vec![(KIND.to_owned(), kind, false), (MASK.to_owned(), mask, false)];
     for member in timeline.members.iter().filter(|member| state.holds(&member.name) && !member.is_cell()) {
         let is_fixed = matches!(member.role, ColumnRole::Key { .. });
@@ -142,6 +154,9 @@ fn entries(inputs: &TimelineInputs, timeline: &Timeline) -> Option<Step> {
     }
     let mut matches = same_moment(timeline, LIVE, INCOMING);
     matches.push(format!("{LIVE}.{KIND} <> {SNAPSHOT_ENTRY}"));
+    if state.header.has_rejects {
+        matches.push(format!("{LIVE}.{KIND} <> {REJECTED_ENTRY}"));
+    }
     if state.header.has_truncates {
         matches.push(format!("{LIVE}.{KIND} <> {TRUNCATE_ENTRY}"));
     }

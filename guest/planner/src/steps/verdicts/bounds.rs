@@ -66,7 +66,7 @@ pub(crate) fn note(batch: &Batch, target: &Target, part: &mut Part) {
     if columns.is_empty() {
         return;
     }
-    let mut rows = staged_rows::raw(batch, Position::Unneeded);
+    let mut rows = staged_rows::raw_of(batch, Position::Unneeded, &columns);
     staged_rows::add_values(batch, &mut rows, &columns);
     let range = rows.select(&ends, "");
     part.push_extra_check(Step::new(Phase::Check, "Note its range of keys", range));

@@ -22,5 +22,5 @@ pub(crate) fn rows(sql: &dyn Sql, state: &ChangeState) -> Option<String> {
             None => aliased(&value, &name),
         });
     }
-    Some(format!("{}\nFROM {}", clause("SELECT", &items), state.table.sql()))
+    Some(format!("{}\nFROM {}", clause("SELECT", &items), state.held_in.sql()))
 }

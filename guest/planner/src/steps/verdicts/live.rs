@@ -15,7 +15,7 @@ use crate::steps::alter::retype;
 pub(super) const IS_LIVE: &str = "_snowplan_is_live";
 
 /// A relation of them, with the columns whose quoted name `is_wanted`.
-pub(super) fn rows(target: &Target, is_wanted: impl Fn(&str) -> bool) -> String {
+pub(crate) fn rows(target: &Target, is_wanted: impl Fn(&str) -> bool) -> String {
     let mut items = vec![format!("TRUE AS {IS_LIVE}")];
     for column in target.columns.iter().filter(|column| is_wanted(&column.name.sql())) {
         let value = match (&column.state, retype::of(target, column)) {

@@ -38,9 +38,9 @@ pub(crate) enum Verdict {
     Older,
     DeletedBefore,
     Unchanged,
-    /// A live row whose key a snapshot lacks.
+    /// A live row that a replace removes, or whose key a snapshot lacks.
     Missing,
-    /// A live row that gives way to others: in a slice, or in a timeline.
+    /// A live row that a timeline rewrites.
     Replaced,
 }
 
@@ -127,7 +127,10 @@ pub(crate) fn foreseen(
         }
         Strategy::ReplaceSlice(slice) if target.is_kept() => queries.extend(slice::verdicts(batch, target, slice)),
         Strategy::Timeline(_) => {
-            let rewritten = format!("{}\nWHERE {ACTION} IN ('update', 'delete')", batch.scratch.outcome().sql());
+            let mut rewritten = format!("{}\nWHERE {ACTION} IN ('update', 'delete')", batch.scratch.outcome().sql());
+            if batch.snapshot_column().is_some() && !batch.spec.mode.keeps_versions {
+                rewritten.push_str(&format!(" AND {VERDICT} <> {}", Verdict::Unchanged.sql()));
+            }
             queries.push(all(Verdict::Replaced, &rewritten));
         }
         // A check counts the rows of a table that is created anew.

@@ -4,6 +4,7 @@
 use super::{Verdict, keys, live};
 use crate::decide::batch::Batch;
 use crate::decide::changes::slice::Slice;
+use crate::decide::columns::State;
 use crate::decide::target::Target;
 use crate::sql::names::Ident;
 use crate::sql::pretty::{all, clause, filter, subquery};
@@ -23,7 +24,7 @@ pub(super) fn verdicts(batch: &Batch, target: &Target, slice: &Slice) -> Vec<Str
         rows = marked(&rows, Some(winners::decisive(batch, Which::All)), &keys::overrides(batch), MOVES);
         goes = format!("({IS_INSIDE} OR {MOVES})");
     }
-    let mut queries = vec![super::all(Verdict::Replaced, &format!("{rows} AS {LIVE}\nWHERE {goes}"))];
+    let mut queries = vec![super::all(Verdict::Missing, &format!("{rows} AS {LIVE}\nWHERE {goes}"))];
     if may_be_outranked(batch) {
         let unmatched = format!(
             "{} AS {INCOMING}\nLEFT JOIN {rows} AS {LIVE} ON {} AND NOT {goes}\nWHERE {IS_INSIDE} IS NULL",
@@ -74,7 +75,12 @@ pub(crate) fn within(batch: &Batch, slice: &Slice) -> (Option<String>, Vec<Strin
 pub(crate) fn live_rows(batch: &Batch, target: &Target, slice: &Slice) -> String {
     let (values, conditions) = within(batch, slice);
     let values = values.map_or(String::new(), |values| format!(", {values} AS {INCOMING}"));
-    format!("{} AS {LIVE}{values}{}", target.name.sql(), filter(&conditions))
+    let rows = if target.columns.iter().all(|column| column.state == State::Existing) {
+        target.name.sql()
+    } else {
+        live::rows(target, |_| true)
+    };
+    format!("{rows} AS {LIVE}{values}{}", filter(&conditions))
 }
 
 /// Over a typed row of the batch. None if every row is inside.

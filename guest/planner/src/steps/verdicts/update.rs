@@ -14,6 +14,8 @@ pub(crate) struct Update<'l> {
     batch: &'l Batch<'l>,
     /// Each takes the incoming value.
     pub(crate) columns: Vec<&'l LoadColumn<'l>>,
+    /// Quoted: those that the batch lacks, where that means NULL.
+    cleared: Vec<String>,
     revival: Option<Revival>,
 }
 
@@ -34,7 +36,8 @@ impl<'l> Update<'l> {
                 columns.push(column);
             }
         }
-        Self { batch, columns, revival: revival(batch) }
+        let lacked = if batch.spec.feed.absent == Some(false) { batch.lacked() } else { Vec::new() };
+        Self { batch, columns, cleared: lacked.iter().map(|live| quote(&live.name)).collect(), revival: revival(batch) }
     }
 
     /// Sets the flag and the rank, and leaves the values.
@@ -43,14 +46,15 @@ impl<'l> Update<'l> {
         update.columns.retain(|column| {
             Some(&column.name) == batch.rule.flag.as_ref() || column.provenance().is_some() || ranks(batch, column)
         });
+        update.cleared.clear();
         update
     }
 
     /// The share that needs only the columns that the rule reads, and the rest.
     pub(crate) fn split(self) -> (Self, Self) {
         let (batch, decisive) = (self.batch, self.batch.rule.columns());
-        let (first, rest) = self.columns.into_iter().partition(|column| decisive.contains(column.name.sql().as_str()));
-        (Self { batch, columns: first, revival: self.revival }, Self { batch, columns: rest, revival: None })
+        let (first, rest) = self.columns.iter().partition(|column| decisive.contains(column.name.sql().as_str()));
+        (Self { columns: first, ..self }, Self { batch, columns: rest, cleared: Vec::new(), revival: None })
     }
 
     pub(crate) fn assignments(&self) -> Vec<String> {
@@ -58,6 +62,7 @@ impl<'l> Update<'l> {
         for column in &self.columns {
             assignments.push(format!("{0} = {INCOMING}.{0}", column.name.sql()));
         }
+        assignments.extend(self.cleared.iter().map(|name| format!("{name} = NULL")));
         if let Some(Revival { flag, cleared, .. }) = &self.revival {
             assignments.push(format!("{flag} = {cleared}"));
         }
@@ -68,6 +73,9 @@ impl<'l> Update<'l> {
     pub(crate) fn kept(&self, name: &str) -> String {
         match &self.revival {
             Some(Revival { flag, cleared, .. }) if flag == name => format!("{cleared} AS {name}"),
+            _ if self.cleared.iter().any(|own| own == name) => {
+                format!("CASE WHEN FALSE THEN {LIVE}.{name} END AS {name}")
+            }
             _ => format!("{LIVE}.{name}"),
         }
     }
@@ -86,7 +94,7 @@ impl<'l> Update<'l> {
                     | Metadata::ContentKey
                     | Metadata::RunId,
                 ) => ranks(self.batch, column),
-                None => true,
+                None => self.batch.snapshot_column().is_none_or(|date| date.key != column.key),
             };
             if counts {
                 differences.extend(changes(
@@ -97,6 +105,7 @@ impl<'l> Update<'l> {
                 ));
             }
         }
+        differences.extend(self.cleared.iter().map(|name| format!("{LIVE}.{name} IS NOT NULL")));
         if let Some(revival) = &self.revival {
             differences.push(revival.is_flagged.clone());
         }
@@ -109,7 +118,7 @@ fn ranks(batch: &Batch, column: &LoadColumn) -> bool {
 }
 
 /// Some values that are not the same compare as equal: 0.0 and -0.0, 30 days and 1 month, one instant at two offsets,
-/// two cases of a word under a collation.
+/// two cases of a word under a collation. JSON is the same whatever the order of its keys.
 pub(crate) fn changes(sql: &dyn Sql, name: &Ident, data_type: &ColumnType, is_collated: bool) -> Vec<String> {
     let values = [LIVE, INCOMING].map(|row| format!("{row}.{}", name.sql()));
     let texts = values.clone().map(|value| sql.to_text(&value, data_type));
@@ -119,6 +128,7 @@ pub(crate) fn changes(sql: &dyn Sql, name: &Ident, data_type: &ColumnType, is_co
             let is_zero = format!("({} IS NOT DISTINCT FROM 0)", values[0]);
             vec![distinct(&values), all(&[is_zero, distinct(&texts)])]
         }
+        ColumnType::Json(_) => vec![sql.json_differs(&values).unwrap_or_else(|| distinct(&values))],
         ColumnType::Other(_) if sql.abilities().compares_any_type => vec![distinct(&values), distinct(&texts)],
         ColumnType::Other(_) | ColumnType::Timestamp { zone: Zone::Offset, .. } => vec![distinct(&texts)],
         _ => vec![distinct(&values)],

@@ -12,8 +12,6 @@
 //! | 5   | v=1, a   | v=1, delete | `deleted`        |
 //! | 6   |          | v=3, a      | `deleted_before` |
 //! | 7   |          | v=1, delete | `unchanged`      |
-//!
-//! A winner has a verdict for each live row of its key, so a key that the table holds twice is updated twice.
 
 use super::live::{self, IS_LIVE};
 use super::update::Update;
@@ -122,7 +120,8 @@ impl<'l> Upsert<'l> {
             (subquery(&winners), live::rows(target, |_| true))
         } else {
             let (read, flag) = (batch.rule.columns(), batch.rule.flag.as_ref().map(|flag| flag.sql()));
-            let live = live::rows(target, |name| read.contains(name) || flag.as_deref() == Some(name));
+            let clears = batch.spec.feed.absent == Some(false);
+            let live = live::rows(target, |name| clears || read.contains(name) || flag.as_deref() == Some(name));
             (winners::decisive(batch, Which::All), live)
         };
         let verdict = aliased(&self.verdict(compared, IS_LIVE, state.is_some()), VERDICT);

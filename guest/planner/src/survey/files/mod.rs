@@ -10,7 +10,7 @@ use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::request::Format;
 
 use crate::ask::questions::{Asked, Questions};
-use crate::base::{advice, words};
+use crate::base::{advice, file_names, words};
 use crate::sources::{BatchSource, Found, Place};
 use crate::spec::Spec;
 use crate::spec::options::Options;
@@ -41,7 +41,7 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     };
     let mut listing = source.files.list(questions)?;
     if listing.found != Found::Rows {
-        listing.files.sort_by(|a, b| a.name.cmp(&b.name));
+        listing.files.sort_by_cached_key(|file| (file_names::sort_key(&file.name), file.name.clone()));
     }
     if let Selection::Files(wanted) = &spec.source.selection {
         keep_only(wanted, &mut listing.files)?;

@@ -51,8 +51,16 @@ impl<'a> NewColumns<'a> {
     }
 }
 
-/// Once every file has its layout.
-pub(crate) fn refuse_sparse(spec: &Spec, facts: &mut Facts) -> Result<(), Refusal> {
+/// Once every file has its layout. It also notes the layouts whose records all have every key.
+pub(crate) fn survey(spec: &Spec, facts: &mut Facts) -> Result<(), Refusal> {
+    let mut is_dense = vec![spec.tells_absent_from_null(); facts.layouts.len()];
+    for file in &facts.files {
+        if let Some(at) = file.layout {
+            let cells = file.rows.map(|rows| rows.saturating_mul(facts.layouts[at].fields.len() as u64));
+            is_dense[at] &= cells.is_some() && cells == file.members;
+        }
+    }
+    facts.layouts.iter_mut().zip(is_dense).for_each(|(layout, is_dense)| layout.is_dense |= is_dense);
     let counts: Vec<_> = facts.files.iter_mut().filter_map(|file| file.members.take().zip(file.rows)).collect();
     if counts.len() < facts.files.iter().filter(|file| file.layout.is_some()).count() {
         return Ok(());

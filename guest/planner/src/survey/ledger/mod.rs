@@ -1,22 +1,28 @@
-//! Leaves out the files that `_snowplan_files` records as loaded.
+//! Leaves out the files whose name and checksum `_snowplan_files` records as loaded. An append's plan then knows the others
+//! by their rows.
 
-pub(crate) mod file_groups;
-pub(crate) mod recorded_files;
-pub(crate) mod same_files;
+mod appends;
+mod file_groups;
+mod recorded_files;
+mod same_files;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::request::Format;
 
-use crate::ask::questions::{Asked, Questions, Reply, ReplyRow};
-use crate::base::{advice, words};
+use self::recorded_files::{Entry, is_own};
+use super::table::catalog::{Catalogued, has_rows};
+use crate::ask::questions::{Asked, Questions, Reply};
+use crate::base::words;
 use crate::sources::BatchSource;
+use crate::spec::tools::dms::FULL_LOAD;
 use crate::spec::{Spec, Tracking};
 use crate::stored::facts::{Facts, File, Ledger};
-use crate::stored::ledger::{FORMAT_VERSION, INHERITED, content_id, file_name, marked_id};
+use crate::stored::ledger::{self, FORMAT_VERSION, UNRECORDED, bytes_id, constants_id, file_name, first_file_name};
+use crate::stored::secrets;
 
 /// `formats` has one item for each file, and keeps that.
 pub(super) fn survey(
@@ -25,58 +31,97 @@ pub(super) fn survey(
     questions: &mut Questions,
     facts: &mut Facts,
     formats: &mut Vec<Format>,
+    catalogued: &Catalogued,
 ) -> Asked<()> {
     let may_reset = spec.mode.resets_ledger && facts.table.columns.is_some() && !spec.recreate;
-    if facts.table.schema_missing || (spec.tracking == Tracking::Off && !may_reset) {
+    if spec.tracking == Tracking::Off && !may_reset {
         return Ok(());
     }
-    let skips = spec.tracking == Tracking::Skip && !spec.mode.resets_ledger && !file_groups::is_given_by_request(spec);
-    let finds_respelled = skips && !spec.source.needs_session() && !spec.source.is_inline();
-    let replies = recorded_files::ask(spec, source, questions, facts, finds_respelled)?;
-    if replies.iter().any(Reply::failed) {
-        return Ok(());
-    }
-    let (table, rows) = (crate::stored::ledger::table(spec, facts), || replies.iter().flat_map(Reply::rows));
-    if rows().any(|row| row.number("format_version") != FORMAT_VERSION) {
-        let message = format!("{table} was written in a format that this snowplan does not know");
+    let ids: Vec<String> = catalogued.ids(&facts.table).into_iter().map(String::from).collect();
+    let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
+    let replies =
+        if catalogued.has_ledger { recorded_files::ask(spec, source, questions, facts, &ids)? } else { Vec::new() };
+    let rows = || replies.iter().flat_map(Reply::rows);
+    if rows().any(|row| !(1..=FORMAT_VERSION).contains(&row.number("format_version"))) {
+        let message =
+            format!("{} was written in a format that this snowplan does not know", ledger::table(spec, &facts.table));
         return Err(Refusal::data(message, "upgrade snowplan").into());
     }
-    let mut recorded: BTreeMap<&str, Vec<ReplyRow>> = BTreeMap::new();
-    for row in rows().filter(|row| row.number("standing") > 0) {
-        if let Some(name) = row.get("file_name") {
-            recorded.entry(name).or_default().push(row);
-        }
-    }
-    let mut found = Ledger { has_entries: rows().next().is_some(), ..Ledger::default() };
-    found.inherited = rows().find(|row| row.number("standing") == INHERITED).map(|row| row.text("table_id").into());
-    if spec.tracking == Tracking::Skip && found.has_entries && rows().all(|row| row.number("standing") == 0) {
-        explain_lost_entries(spec, facts)?;
-    }
-
-    let respelled = if finds_respelled { same_files::find(questions, facts, &recorded)? } else { BTreeSet::new() };
-    let is_loaded = |file: &File| {
-        let (name, content) = (file_name(facts, file), content_id(file));
-        // Wherever it came from, so that a checkout in another folder loads nothing twice.
-        let is_same = |row: &ReplyRow| row.text("content_id") == content;
-        skips && (recorded.get(name.as_str()).is_some_and(|own| own.iter().any(is_same)) || respelled.contains(&name))
+    let entries: Vec<Entry> = rows().filter_map(|row| Entry::of(row, &ids)).collect();
+    let mut recorded: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
+    entries.iter().filter(|entry| entry.is_own).for_each(|entry| recorded.entry(entry.name).or_default().push(entry));
+    let mut found = Ledger {
+        has_entries: rows().any(|row| row.number("is_named") == 1),
+        has_lapsed: rows().any(|row| row.number("is_named") == 1 && !is_own(row, &ids)),
+        has_unrecorded: recorded.remove(UNRECORDED).is_some(),
+        ..Ledger::default()
     };
-    let mut loaded: Vec<bool> = facts.files.iter().map(is_loaded).collect();
-    found.superseded = reload_groups(spec, facts, &recorded, &mut loaded);
+    refuse_second_full_load(spec, facts, &recorded)?;
+
+    let skips = spec.tracking == Tracking::Skip && !file_groups::is_given_by_request(spec);
+    let (appends, constants) = (spec.mode.tracks_by_default, constants_id(spec));
+    let is_unrecorded =
+        |file: &&File| !namesakes(spec, facts, &recorded, file).any(|entry| entry.bytes() == bytes_id(file));
+    let unrecorded: Vec<&File> = facts.files.iter().filter(|_| skips).filter(is_unrecorded).collect();
+    let same = same_files::find(spec, source, questions, facts, &unrecorded, &entries)?;
+    let mut standings = Vec::new();
+    for file in &facts.files {
+        let name = file_name(spec, facts, file);
+        let respelled = same.respelled.range((name.clone(), String::new())..).take_while(|(own, _)| *own == name);
+        let respelled = respelled.filter_map(|(_, other)| recorded.get(other.as_str())).flatten().copied();
+        let own: Vec<&Entry> = namesakes(spec, facts, &recorded, file).chain(respelled).collect();
+        let same_bytes = || own.iter().filter(|entry| skips && entry.bytes() == bytes_id(file));
+        // Wherever it came from, so that a checkout in another folder loads nothing twice.
+        standings.push(
+            if same_bytes().any(|entry| spec.always_skips || entry.constants().is_none_or(|own| own == constants)) {
+                FileStanding::Loaded
+            } else if same_bytes().any(|entry| entry.is_of_this_origin || entry.name != name) {
+                FileStanding::OtherConstants
+            } else if own.is_empty() {
+                FileStanding::New
+            } else {
+                FileStanding::Changed
+            },
+        );
+    }
+    if appends && !spec.marks_loaded {
+        appends::settle_constants(spec, facts, &mut standings)?;
+    }
+    let mut loaded: Vec<bool> = standings.iter().map(|standing| *standing == FileStanding::Loaded).collect();
+    found.superseded = file_groups::reload(spec, facts, &recorded, &mut loaded);
+
+    if appends && spec.tracking != Tracking::Off {
+        let is_trusted = rows().any(|row| is_own(row, &ids)) && !found.has_unrecorded;
+        let has_loaded_rows = recorded.values().flatten().any(|entry| entry.rows() != Some("0"));
+        let is_all_loaded = !loaded.is_empty() && !loaded.contains(&false) && has_loaded_rows;
+        if is_all_loaded && !spec.always_skips && !spec.marks_loaded && !has_rows(spec, questions, &facts.table)? {
+            let (message, advice) = ledger::emptied(spec);
+            return Err(Refusal::data(message, advice).into());
+        }
+        facts.table.has_unrecorded_rows = !is_trusted && !spec.always_skips && has_rows(spec, questions, &facts.table)?;
+        appends::note_earlier_files(spec, facts, &entries, &loaded, same, &mut found);
+    }
 
     let mut skipped = Vec::new();
     for ((file, format), is_loaded) in
         std::mem::take(&mut facts.files).into_iter().zip(std::mem::take(formats)).zip(loaded)
     {
-        let (name, content) = (file_name(facts, &file), content_id(&file));
-        let own = || recorded.get(name.as_str()).into_iter().flatten().filter(|_| !spec.mode.resets_ledger);
-        let is_same = |row: &ReplyRow| row.text("content_id") == content;
         if is_loaded {
-            skipped.push(file.name);
+            let shown = secrets::shown_path(spec, &facts.table, &facts.path(&file));
+            skipped.push(if shown == facts.path(&file) { file.name } else { shown });
             continue;
         }
-        // Another source may have a file of this name, whose entry must stay. So must all that was ever piped in.
-        let superseded = own().filter(|row| is_same(row) || (row.number("is_ours") == 1 && !is_piped(&name)));
-        found.superseded.extend(superseded.map(|row| format!("{name} {}", row.text("content_id"))));
+        for entry in namesakes(spec, facts, &recorded, &file) {
+            // Another source may have a file of this name, whose entry must stay. So must all that was ever piped in, and
+            // an append's digests, whose file may come back under another name.
+            let is_replaced = entry.is_of_this_origin && !is_piped(entry.name) && !(appends && entry.rows().is_some());
+            if is_replaced || (entry.bytes() == bytes_id(&file) && entry.constants().is_none_or(|own| own == constants))
+            {
+                found.superseded.push(entry.whole());
+            } else {
+                found.has_namesakes = true;
+            }
+        }
         facts.files.push(file);
         formats.push(format);
     }
@@ -87,54 +132,55 @@ pub(super) fn survey(
         let files = words::count(skipped.len(), "file");
         facts.note(Note::skipped(format!("{files} loaded before (--force overrides): {}", words::some(skipped))));
     }
-    facts.ledger = Some(found);
+    facts.ledger = catalogued.has_ledger.then_some(found);
     Ok(())
 }
 
-/// Has every file of a slice or a snapshot loaded if one is new, changed or gone. Gives the entries of those that are gone.
-fn reload_groups(
-    spec: &Spec,
-    facts: &Facts,
-    recorded: &BTreeMap<&str, Vec<ReplyRow>>,
-    loaded: &mut [bool],
-) -> Vec<String> {
-    let names: Vec<String> = facts.files.iter().map(|file| file_name(facts, file)).collect();
-    let Some(listed) = names.iter().map(|name| file_groups::of(spec, name)).collect::<Option<Vec<_>>>() else {
-        return Vec::new();
-    };
-    let (mut changed, mut gone) = (BTreeSet::new(), Vec::new());
-    for (whole, is_loaded) in listed.iter().zip(&*loaded) {
-        if !is_loaded {
-            changed.insert(whole.clone());
-        }
-    }
-    let (names, known): (BTreeSet<&str>, BTreeSet<_>) =
-        (names.iter().map(String::as_str).collect(), listed.iter().collect());
-    for (name, rows) in recorded {
-        let Some(whole) = file_groups::of(spec, name) else { continue };
-        if file_groups::is_named(spec, &whole) && known.contains(&whole) && !names.contains(name) {
-            gone.extend(rows.iter().map(|row| format!("{name} {}", row.text("content_id"))));
-            changed.insert(whole);
-        }
-    }
-    for (whole, is_loaded) in listed.iter().zip(loaded) {
-        *is_loaded &= !changed.contains(whole);
-    }
-    gone
+/// What the record says of a file of the batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FileStanding {
+    Loaded,
+    /// This very file was loaded, with other values for the request's constants.
+    OtherConstants,
+    Changed,
+    New,
 }
 
-/// A DuckDB table whose comment was rewritten cannot be told from a new one, and a guess would lose or double rows.
-fn explain_lost_entries(spec: &Spec, facts: &mut Facts) -> Result<(), Refusal> {
-    if facts.table.comment.is_some() && marked_id(facts).is_none() {
-        return Err(Refusal::data(
-            format!("files are recorded as loaded into {}, but its comment no longer identifies it", spec.table),
-            format!(
-                "if it is the same table, end its comment with snowplan-table-id: and the table_id in _snowplan_files; \
-             if it is a new one, load once with --force, or {}",
-                advice::set(&[], "force", true)
-            ),
-        ));
+/// The entries under a file's name.
+fn namesakes<'e>(
+    spec: &Spec,
+    facts: &Facts,
+    recorded: &BTreeMap<&str, Vec<&'e Entry<'e>>>,
+    file: &File,
+) -> impl Iterator<Item = &'e Entry<'e>> + use<'e> {
+    let (name, first) = (file_name(spec, facts, file), first_file_name(facts, file));
+    let mut entries = recorded.get(name.as_str()).cloned().unwrap_or_default();
+    if first != name {
+        entries.extend(recorded.get(first.as_str()).into_iter().flatten().filter(|entry| entry.constants().is_none()));
     }
-    facts.note(Note::warning("the recorded files went into an earlier table of this name, so none is skipped"));
+    entries.into_iter()
+}
+
+/// Its rows rank below every change so far, and would all be skipped.
+fn refuse_second_full_load(spec: &Spec, facts: &Facts, recorded: &BTreeMap<&str, Vec<&Entry>>) -> Result<(), Refusal> {
+    let last_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+    let mut known: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for entry in recorded.values().flatten().filter(|_| spec.reads_dms() && !spec.is_forced && !spec.marks_loaded) {
+        known.entry(last_name(entry.name)).or_default().push(entry.bytes());
+    }
+    for file in facts.files.iter().filter(|file| last_name(&file.name).starts_with(FULL_LOAD)) {
+        if known.get(&last_name(&file.name)).is_some_and(|bytes| !bytes.contains(&bytes_id(file).as_str())) {
+            let message = format!(
+                "{} is of a second full load, whose rows would rank below the changes so far",
+                facts.path(file)
+            );
+            let advice = format!(
+                "drop {}, and load only the files from this full load on; if it is the first one again, {}",
+                spec.table,
+                ledger::FORCE
+            );
+            return Err(Refusal::data(message, advice));
+        }
+    }
     Ok(())
 }

@@ -1,53 +1,66 @@
-//! Finds the files that are recorded as loaded under another spelling of their path.
+//! Looks for the recorded files that have the bytes of a file of the batch, and another name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use snowplan_model::protocol::questions::{Answer, Ask};
+use super::recorded_files::Entry;
+use crate::ask::questions::{Asked, Questions};
+use crate::sources::{BatchSource, RecordedFile};
+use crate::spec::Spec;
+use crate::stored::facts::{Facts, File};
+use crate::stored::ledger::{bytes_id, file_name};
 
-use crate::ask::questions::{Asked, Questions, ReplyRow, misanswered};
-use crate::stored::facts::Facts;
-use crate::stored::ledger::{content_id, file_name};
+#[derive(Default)]
+pub(crate) struct SameFiles {
+    /// Pairs of a file's name in the batch, and another spelling of its path that is recorded.
+    pub(crate) respelled: BTreeSet<(String, String)>,
+    /// The names of those that are other files: still there, or gone.
+    pub(crate) still_there: BTreeSet<String>,
+    pub(crate) gone: BTreeSet<String>,
+}
 
-/// Gives their names in the batch. The host is asked only where an entry has a file's content and its last name.
+/// `files` are those that have no entry under their own name.
 pub(crate) fn find(
+    spec: &Spec,
+    source: &BatchSource,
     questions: &mut Questions,
     facts: &Facts,
-    recorded: &BTreeMap<&str, Vec<ReplyRow>>,
-) -> Asked<BTreeSet<String>> {
-    let mut unrecorded: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
-    for file in &facts.files {
-        let (name, content) = (file_name(facts, file), content_id(file));
-        if !recorded.get(name.as_str()).into_iter().flatten().any(|row| row.text("content_id") == content) {
-            unrecorded.entry((last_name(&name), content)).or_default().push(name);
-        }
+    files: &[&File],
+    entries: &[Entry],
+) -> Asked<SameFiles> {
+    let listed: BTreeSet<String> = facts.files.iter().map(|file| file_name(spec, facts, file)).collect();
+    let bytes: BTreeSet<String> = files.iter().map(|file| bytes_id(file)).collect();
+    let others: Vec<&Entry> = entries
+        .iter()
+        .filter(|entry| entry.is_own && bytes.contains(entry.bytes()) && !listed.contains(entry.name))
+        .collect();
+    let mut found = SameFiles::default();
+    if others.is_empty() {
+        return Ok(found);
     }
-    let mut pairs = Vec::new();
-    for (entry, rows) in recorded {
-        for row in rows {
-            for name in unrecorded.get(&(last_name(entry), row.text("content_id").into())).into_iter().flatten() {
-                pairs.push([name.clone(), format!("{}{entry}", unescaped(row.text("origin")))]);
+    let recorded = others.iter().map(|entry| RecordedFile {
+        path: path_of(entry.name).into(),
+        origin: (!entry.is_of_this_origin).then(|| entry.origin.into()),
+    });
+    let own = files.iter().map(|file| RecordedFile { path: facts.path(file), origin: None });
+    let mut places = source.files.locate(questions, facts, &recorded.chain(own).collect::<Vec<_>>())?;
+    let own: BTreeMap<_, _> = places.split_off(others.len().min(places.len())).into_iter().zip(files).collect();
+    for (entry, place) in others.into_iter().zip(places) {
+        match own.get(&place) {
+            _ if place.is_none() => found.gone.insert(entry.name.into()),
+            Some(file) if part_of(&file_name(spec, facts, file)) == part_of(entry.name) => {
+                found.respelled.insert((file_name(spec, facts, file), entry.name.into()))
             }
-        }
+            _ => found.still_there.insert(entry.name.into()),
+        };
     }
-    let paths: BTreeSet<&String> = pairs.iter().flatten().collect();
-    if paths.is_empty() {
-        return Ok(BTreeSet::new());
-    }
-    let arguments = paths.iter().map(|path| (*path).clone()).collect();
-    let Answer::Paths(resolved) = questions.look_up("see where the recorded files are", Ask::RealPaths(arguments))?
-    else {
-        return Err(misanswered().into());
-    };
-    let real: BTreeMap<&String, String> = paths.into_iter().zip(resolved).collect();
-    let same = pairs.iter().filter(|[name, entry]| real.get(name) == real.get(entry));
-    Ok(same.map(|[name, _]| name.clone()).collect())
+    Ok(found)
 }
 
-fn last_name(path: &str) -> String {
-    path.rsplit('/').next().unwrap_or(path).into()
+/// A name without its sheet or its array of records.
+fn path_of(name: &str) -> &str {
+    name.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).map_or(name, |(path, _)| path)
 }
 
-/// An origin is stored as a glob that matches only itself.
-fn unescaped(origin: &str) -> String {
-    origin.replace("[*]", "*").replace("[?]", "?").replace("[[]", "[")
+fn part_of(name: &str) -> &str {
+    &name[path_of(name).len()..]
 }

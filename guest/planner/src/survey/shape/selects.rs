@@ -71,11 +71,19 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     for UnseenSelect { column, select } in sought.into_iter().filter(|_| has_records) {
         let message = format!("the select of column {column}, {}, matches no record", select.written);
         let advice = "check its keys, in which letter case matters";
-        if spec.require_columns {
+        if spec.require_columns == Some(true) {
             let refusal = Refusal::data(message, format!("{advice}; or remove require_columns"));
             return Err(refusal.at(&["columns", column, "select"]).into());
         }
-        facts.note(Note::warning(format!("{message}, so it is NULL in every row; {advice}")));
+        let key = spec.fold(column);
+        let is_live = facts.table.live_columns().iter().any(|live| spec.fold(&live.name) == key);
+        let mut needed = spec.keys.iter().chain(&spec.rank).chain(spec.placing_columns().map(|(_, name)| name));
+        if is_live && !needed.any(|name| spec.fold(name) == key) {
+            facts.note(Note::warning(format!("{message}, so the files count as lacking it; {advice}")));
+            facts.unmatched.insert(key);
+        } else {
+            facts.note(Note::warning(format!("{message}, so it is NULL in every row; {advice}")));
+        }
     }
     Ok(())
 }

@@ -19,10 +19,7 @@ pub(super) fn session(context: &mut ProbeContext) -> Tried {
     own.secondary_roles = others.map(String::from).collect();
     own.has_warehouse = row.get("own_warehouse").is_some();
     own.namespace = ["own_database", "own_schema"].iter().map_while(|part| row.get(part)).map(String::from).collect();
-    if let Some(schema) = context.spec.table.schema_sql() {
-        context.whereabouts.schema_missing =
-            context.attempt("look for the schema", format!("DESC SCHEMA {schema}"))?.failed();
-    }
+    context.turn_to(context.spec)?;
     if context.in_full(&context.spec.table).is_none() {
         let detail = "the session has no current schema, or the role may not use it: set database and schema in the \
                       connection, or give a request that names its table in full";
@@ -73,7 +70,7 @@ pub(super) fn temporary_format(context: &mut ProbeContext) -> Tried {
     let name = context.object("format");
     let definition = options.clauses(Format::Csv, |text| Snowflake.literal(text)).join(" ");
     let created = context.create("FILE FORMAT", &name, &definition);
-    context.unless_spared(context.spec.source.needs_session(), created)
+    context.unless_spared(|spec| spec.source.needs_session(), created)
 }
 
 pub(super) fn described_format(context: &mut ProbeContext) -> Tried {

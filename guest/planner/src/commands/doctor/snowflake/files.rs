@@ -18,14 +18,16 @@ pub(super) fn address(context: &ProbeContext, file: &str) -> String {
 }
 
 pub(super) fn temporary_stage(context: &mut ProbeContext) -> Tried {
-    let source = &context.spec.source;
     let created = context.create("STAGE", &context.object("stage"), "");
-    context.unless_spared(source.is_local() || matches!(source.stage(), Some(Stage::External { .. })), created)
+    context.unless_spared(
+        |spec| spec.source.is_local() || matches!(spec.source.stage(), Some(Stage::External { .. })),
+        created,
+    )
 }
 
 pub(super) fn upload(context: &mut ProbeContext) -> Tried {
     let uploaded = put_and_list(context);
-    context.unless_spared(context.spec.source.is_local(), uploaded)
+    context.unless_spared(|spec| spec.source.is_local(), uploaded)
 }
 
 fn put_and_list(context: &mut ProbeContext) -> Tried {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use snowplan_model::checkup::Standing;
 
-use super::needs::{self, Privilege, Requisite};
+use super::needs::{Needs, Privilege, Requisite};
 use super::probe_context::{ProbeContext, Symptom, Tried, dotted};
 use crate::ask::questions::ReplyRow;
 use crate::sql::names::{ObjectName, quote};
@@ -24,10 +24,15 @@ struct Holdings {
 }
 
 pub(super) fn privileges(context: &mut ProbeContext) -> Tried {
-    if !context.has_request {
+    if context.requests.is_empty() {
         return Err(Symptom { outcome: Some(Standing::NotChecked), ..Symptom::new("no request was given") }.into());
     }
-    let needs = needs::of(context)?;
+    // The first request comes last, since the later probes work in its schema.
+    let mut needs = Needs::default();
+    for spec in context.requests.iter().rev() {
+        context.turn_to(spec)?;
+        needs.add_request(context)?;
+    }
     let (role, secondary) = (context.whereabouts.role.clone(), context.whereabouts.secondary_roles.clone());
     let mut holdings = Holdings::default();
     holdings.descend(context, &[role.clone(), "PUBLIC".into()], &needs.all, true)?;
@@ -108,6 +113,8 @@ impl Holdings {
     fn meets(&self, Requisite { privilege, is_for_tags, .. }: &Requisite) -> bool {
         self.privileges.contains(privilege)
             || self.privileges.contains(&Privilege::new("OWNERSHIP", &privilege.kind, &privilege.object))
+            || (privilege.kind == "MASKING POLICY"
+                && self.privileges.contains(&Privilege::new("APPLY MASKING POLICY", "ACCOUNT", &[])))
             || (*is_for_tags && self.privileges.contains(&Privilege::new("APPLY TAG", "ACCOUNT", &[])))
     }
 }

@@ -1,9 +1,9 @@
 //! Everything that loads rely on and no account has confirmed. A test holds the table in docs/snowflake.md to this list.
 
-use snowplan_model::checkup::Standing::{self, Fails, Unsafe};
+use snowplan_model::checkup::Standing::{self, Fails, Unsafe, Warning};
 
 use super::probe_context::{ProbeContext, Tried};
-use super::{account, files, grants, loads, values};
+use super::{account, files, grants, loads, tables, values};
 
 pub(super) struct Examination {
     pub(super) id: &'static str,
@@ -60,6 +60,42 @@ pub(super) const PROBES: &[Examination] = &[
         claim: "`ROLLBACK` undoes an `INSERT OVERWRITE`",
         consequence: "A load that fails can leave part of its changes",
         method: tried(&["temporary-table"], Unsafe, account::rollback),
+    },
+    Examination {
+        id: "definition",
+        claim: "`GET_DDL` gives the columns that `DESC TABLE` gives, and the primary key",
+        consequence: "Values are proved against the wrong types",
+        method: tried(&["temporary-table"], Unsafe, tables::definition),
+    },
+    Examination {
+        id: "listed-tables",
+        claim: "`INFORMATION_SCHEMA.TABLES` lists a new table at once, with its kind and its number of rows",
+        consequence: "A load overlooks the table's memory or a row access policy",
+        method: tried(&["temporary-table"], Unsafe, tables::listed),
+    },
+    Examination {
+        id: "standard-tables",
+        claim: "`CREATE TABLE` makes a standard table in the schema, and no Iceberg table",
+        consequence: "The first load may round floats, and later ones are refused",
+        method: tried(&["session"], Unsafe, tables::standard),
+    },
+    Examination {
+        id: "digests",
+        claim: "`MD5_NUMBER_LOWER64` is the end of the MD5, and `HASH_AGG` sees every row, in any order",
+        consequence: "A file loads twice, or a change of type misses a write",
+        method: tried(&["warehouse"], Unsafe, tables::digests),
+    },
+    Examination {
+        id: "copies",
+        claim: "Tables can be made with `LIKE` and `CLONE`, and swap their names",
+        consequence: "`recreate`, a change of type and a load of a table with policies fail",
+        method: tried(&["rollback"], Fails, tables::copies),
+    },
+    Examination {
+        id: "large-values",
+        claim: "This client may store a value of more than 16 MB",
+        consequence: "A load with such a value fails, with no row changed",
+        method: tried(&["temporary-table"], Warning, tables::large_values),
     },
     Examination {
         id: "temporary-format",
@@ -164,10 +200,12 @@ pub(super) const PROBES: &[Examination] = &[
         method: Method::Untried("a tag cannot be temporary"),
     },
     Examination {
-        id: "ledger-lock",
-        claim: "A `MERGE` that writes rows locks `_snowplan_files` until the commit",
-        consequence: "Two loads of one file at the same moment can both append it",
-        method: Method::Untried("it takes two sessions, and only one can see a temporary table"),
+        id: "turns",
+        claim: "An `UPDATE` waits for any open transaction that has changed a row of its table, and then sees its commit",
+        consequence: "Two loads at once can both publish",
+        method: Method::Untried(
+            "it takes two sessions, and only one can see a temporary table; results recorded on another account agree with it",
+        ),
     },
     Examination {
         id: "parquet-types",
@@ -189,8 +227,8 @@ pub(super) const PROBES: &[Examination] = &[
     },
     Examination {
         id: "policies",
-        claim: "No masking or row access policy hides anything from the loading role",
-        consequence: "A merge inserts duplicates, or stores masks",
-        method: Method::Untried("it takes reading the table's rows as another role"),
+        claim: "A copy by `LIKE` has the table's tags and masking policies, and one by `CLONE` its row access policy too",
+        consequence: "A masked role is not noticed, and inserts duplicates or stores masks",
+        method: Method::Untried("neither a tag nor a policy can be temporary"),
     },
 ];

@@ -49,7 +49,7 @@ pub(super) fn json(context: &mut ProbeContext) -> Tried {
 
 pub(super) fn local(context: &mut ProbeContext) -> Tried {
     let merged = merge(context, "local", json!({ "path": CSV.0 }), &[CSV]);
-    context.unless_spared(context.spec.source.is_local(), merged)
+    context.unless_spared(|spec| spec.source.is_local(), merged)
 }
 
 pub(super) fn short_row(context: &mut ProbeContext) -> Tried {

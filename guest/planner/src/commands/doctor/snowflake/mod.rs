@@ -7,6 +7,7 @@ mod list;
 mod loads;
 mod needs;
 pub(crate) mod probe_context;
+mod tables;
 mod values;
 
 use serde::{Deserialize, Serialize};
@@ -25,10 +26,10 @@ struct Progress {
     whereabouts: Whereabouts,
 }
 
-pub(super) fn advance(spec: &Spec, has_request: bool, resume: Option<Resume>) -> Result<Vec<Checked>, Pause> {
+pub(super) fn advance(spec: &Spec, requests: &[Spec], resume: Option<Resume>) -> Result<Vec<Checked>, Pause> {
     converse(resume, |progress: &mut Progress, questions| {
         while let Some(probe) = PROBES.get(progress.checks.len()) {
-            let checked = progress.examine(spec, has_request, probe, questions)?;
+            let checked = progress.examine(spec, requests, probe, questions)?;
             progress.checks.push(checked);
             questions.forget();
         }
@@ -40,7 +41,7 @@ impl Progress {
     fn examine(
         &mut self,
         spec: &Spec,
-        has_request: bool,
+        requests: &[Spec],
         probe: &Examination,
         questions: &mut Questions,
     ) -> Asked<Checked> {
@@ -55,7 +56,7 @@ impl Progress {
                 return Ok(unchecked(format!("it needs {} to hold", earlier.id)));
             }
         }
-        let mut context = ProbeContext::new(spec, has_request, probe.id, &mut self.whereabouts, questions);
+        let mut context = ProbeContext::new(spec, requests, probe.id, &mut self.whereabouts, questions);
         match attempt(&mut context) {
             Ok(()) => Ok(checked),
             Err(Halt::Asking(stop)) => Err(stop),

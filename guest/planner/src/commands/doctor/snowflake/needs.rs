@@ -3,13 +3,12 @@
 use snowplan_model::request::{DeleteMode, SchemaEvolution};
 
 use super::probe_context::{ProbeContext, Symptom, Tried};
-use crate::spec::checks::Test;
-use crate::spec::mode::KeyUse;
 use crate::spec::source::Stage;
 use crate::spec::{TagSync, Tracking};
 use crate::sql::names::ObjectName;
-use crate::stored::facts::Facts;
-use crate::survey::table::catalog::snowflake::tags;
+use crate::stored::facts::TableFacts;
+use crate::stored::{change_state, ledger, turn};
+use crate::survey::table::catalog::snowflake::{column, tags};
 
 /// A privilege on an object, in the words of `GRANT`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,33 +43,34 @@ pub(super) struct Needs {
     pub(super) absent: Vec<String>,
 }
 
-pub(super) fn of(context: &mut ProbeContext) -> Tried<Needs> {
-    let (spec, mut needs) = (context.spec, Needs::default());
-    let table = in_full(context, &spec.table)?;
-    needs.reach(&in_full(context, &context.object("table"))?, "to stage the batch");
-    needs.add("USAGE", "DATABASE", &table[..1], "to reach the table");
-    let exists = !context.whereabouts.schema_missing && exists(context, "TABLE", &spec.table)?;
-    if !exists && !spec.create_table {
-        needs.unseen.push(format!("the table {} does not exist or is hidden, and create_table is false", spec.table));
-    } else if context.whereabouts.schema_missing {
-        needs.absent.push(format!("the schema {}", table[..2].join(".")));
-        needs.add("CREATE SCHEMA", "DATABASE", &table[..1], "to create the schema");
-    } else {
-        needs.reach(&table, "to reach the table");
-        if exists {
-            needs.write(context, &table);
-        } else {
-            needs.absent.push(format!("the table {}", table.join(".")));
-            needs.add("CREATE TABLE", "SCHEMA", &table[..2], "to create the table");
-        }
-        needs.side_tables(context, &table)?;
-    }
-    needs.source(context)?;
-    needs.tags(context, &table, exists)?;
-    Ok(needs)
-}
-
 impl Needs {
+    pub(super) fn add_request(&mut self, context: &mut ProbeContext) -> Tried {
+        let spec = context.spec;
+        let table = in_full(context, &spec.table)?;
+        self.reach(&in_full(context, &context.object("table"))?, "to stage the batch");
+        self.add("USAGE", "DATABASE", &table[..1], "to reach the table");
+        let exists = !context.whereabouts.schema_missing && exists(context, "TABLE", &spec.table)?;
+        if !exists && !spec.create_table {
+            self.unseen
+                .push(format!("the table {} does not exist or is hidden, and create_table is false", spec.table));
+        } else if context.whereabouts.schema_missing {
+            self.absent.push(format!("the schema {}", table[..2].join(".")));
+            self.add("CREATE SCHEMA", "DATABASE", &table[..1], "to create the schema");
+        } else {
+            self.reach(&table, "to reach the table");
+            if exists {
+                self.write(context, &table);
+                self.masks(context)?;
+            } else {
+                self.absent.push(format!("the table {}", table.join(".")));
+                self.add("CREATE TABLE", "SCHEMA", &table[..2], "to create the table");
+            }
+            self.side_tables(context, &table)?;
+        }
+        self.source(context)?;
+        self.tags(context, &table, exists)
+    }
+
     fn add(&mut self, action: &str, kind: &str, object: &[String], purpose: &'static str) -> &mut Requisite {
         let (privilege, at) = (Privilege::new(action, kind, object), self.all.len());
         self.all.push(Requisite { privilege, purpose, is_occasional: false, is_for_tags: false });
@@ -84,16 +84,13 @@ impl Needs {
 
     fn write(&mut self, context: &ProbeContext, table: &[String]) {
         let (spec, mode) = (context.spec, context.spec.mode);
+        self.add("SELECT", "TABLE", table, "to compare the batch with the live rows");
         if spec.recreate {
             self.add("OWNERSHIP", "TABLE", table, "to create the table anew");
             self.add("CREATE TABLE", "SCHEMA", &table[..2], "to create the table anew");
             return;
         }
         self.add("INSERT", "TABLE", table, "to add rows");
-        let compares = spec.checks.iter().any(|check| matches!(check.test, Test::MaxShrink(_)));
-        if mode.keys == KeyUse::Required || spec.slice.is_some() || compares {
-            self.add("SELECT", "TABLE", table, "to compare the batch with the live rows");
-        }
         if mode.applies_changes {
             self.add("UPDATE", "TABLE", table, "to update rows");
         }
@@ -113,26 +110,34 @@ impl Needs {
     }
 
     fn side_tables(&mut self, context: &mut ProbeContext, table: &[String]) -> Tried {
-        let (spec, purpose) = (context.spec, "to record the loaded files");
-        let (all, records) =
-            (["SELECT", "DELETE", "INSERT", "UPDATE"], spec.tracking != Tracking::Off || spec.has_change_state());
-        if records || spec.mode.resets_ledger {
-            let ledger = crate::stored::ledger::table(spec, &Facts::new(spec.sql.dialect()));
-            if exists(context, "TABLE", &ledger)? {
-                for action in if records { &all[..] } else { &all[..2] } {
-                    self.add(action, "TABLE", &in_full(context, &ledger)?, purpose);
+        const ALL: [&str; 4] = ["SELECT", "DELETE", "INSERT", "UPDATE"];
+        let spec = context.spec;
+        let (remembers, memory) = (spec.has_change_state(), change_state::table(spec, &spec.table));
+        let records = spec.tracking != Tracking::Off || remembers;
+        let of_ledger = if records {
+            4
+        } else if spec.mode.resets_ledger {
+            2
+        } else {
+            1
+        };
+        // Any load reads those that exist, to honour what earlier ones have recorded.
+        let side_tables = [
+            (
+                turn::table(spec),
+                spec.takes_turns,
+                if spec.takes_turns { &["SELECT", "UPDATE"][..] } else { &[] },
+                "to take turns with other loads",
+            ),
+            (ledger::table(spec, &TableFacts::default()), records, &ALL[..of_ledger], "to record the loaded files"),
+            (memory, remembers, &ALL[..], "to remember changes"),
+        ];
+        for (name, is_created, actions, purpose) in side_tables {
+            if exists(context, "TABLE", &name)? {
+                for action in actions {
+                    self.add(action, "TABLE", &in_full(context, &name)?, purpose);
                 }
-            } else if records {
-                self.add("CREATE TABLE", "SCHEMA", &table[..2], purpose);
-            }
-        }
-        if spec.has_change_state() {
-            let (memory, purpose) = (crate::stored::change_state::table(spec, &spec.table), "to remember changes");
-            if exists(context, "TABLE", &memory)? {
-                for action in all {
-                    self.add(action, "TABLE", &in_full(context, &memory)?, purpose);
-                }
-            } else {
+            } else if is_created {
                 self.add("CREATE TABLE", "SCHEMA", &table[..2], purpose);
             }
         }
@@ -150,6 +155,26 @@ impl Needs {
             let rejects = spec.table.sibling(spec.table.name.suffixed(&spec.sql.spell("_rejects")));
             if exists(context, "TABLE", &rejects)? {
                 self.add("INSERT", "TABLE", &in_full(context, &rejects)?, "to set rows aside");
+            }
+        }
+        Ok(())
+    }
+
+    /// A new memory gets the masking policies of the keys and ranks.
+    fn masks(&mut self, context: &mut ProbeContext) -> Tried {
+        let (spec, purpose) = (context.spec, "to mask the memory's keys and ranks");
+        if !spec.has_change_state() || exists(context, "TABLE", &change_state::table(spec, &spec.table))? {
+            return Ok(());
+        }
+        let described = context.run("read the table's columns", format!("DESC TABLE {}", spec.table.sql()))?;
+        for column in described.rows().map(column) {
+            let is_held = [&spec.keys, &spec.rank].iter().any(|names| spec.lists(names, &spec.fold(&column.name)));
+            if let Some(Ok(policy)) =
+                column.policy.filter(|_| is_held).map(|name| ObjectName::parse("policy", &name, str::to_owned))
+            {
+                let policy = in_full(context, &policy)?;
+                self.reach(&policy, purpose);
+                self.add("APPLY", "MASKING POLICY", &policy, purpose);
             }
         }
         Ok(())

@@ -63,8 +63,9 @@ impl Symptom {
 }
 
 pub(super) struct ProbeContext<'a> {
+    /// The request in whose schema the temporary objects go.
     pub(super) spec: &'a Spec,
-    pub(super) has_request: bool,
+    pub(super) requests: &'a [Spec],
     pub(super) whereabouts: &'a mut Whereabouts,
     pub(super) questions: &'a mut Questions,
     probe: &'a str,
@@ -74,12 +75,12 @@ pub(super) struct ProbeContext<'a> {
 impl<'a> ProbeContext<'a> {
     pub(super) fn new(
         spec: &'a Spec,
-        has_request: bool,
+        requests: &'a [Spec],
         probe: &'a str,
         whereabouts: &'a mut Whereabouts,
         questions: &'a mut Questions,
     ) -> Self {
-        Self { spec, has_request, whereabouts, questions, probe, asked: 0 }
+        Self { spec, requests, whereabouts, questions, probe, asked: 0 }
     }
 
     /// A temporary object, in the schema where a load of the request would put its own.
@@ -100,16 +101,26 @@ impl<'a> ProbeContext<'a> {
         Some(parts)
     }
 
-    /// Makes a failure only a warning, if there is a request and it does not rely on what was tried.
-    pub(super) fn unless_spared(&self, is_needed: bool, mut tried: Tried) -> Tried {
+    /// Makes a failure only a warning, if there are requests and none relies on what was tried.
+    pub(super) fn unless_spared(&self, is_needed: fn(&Spec) -> bool, mut tried: Tried) -> Tried {
         if let Err(Halt::Found(symptom)) = &mut tried
-            && self.has_request
-            && !is_needed
+            && !self.requests.is_empty()
+            && !self.requests.iter().any(is_needed)
         {
             symptom.outcome = Some(Standing::Warning);
             symptom.details.push("this request does not need it".into());
         }
         tried
+    }
+
+    /// Goes on with another request.
+    pub(super) fn turn_to(&mut self, spec: &'a Spec) -> Asked<()> {
+        self.spec = spec;
+        self.whereabouts.schema_missing = match spec.table.schema_sql() {
+            Some(schema) => self.attempt("look for the schema", format!("DESC SCHEMA {schema}"))?.failed(),
+            None => false,
+        };
+        Ok(())
     }
 
     /// Sends a statement that may fail.
@@ -123,9 +134,12 @@ impl<'a> ProbeContext<'a> {
 
     /// `kind` is as SQL names it, and `definition` follows the name.
     pub(super) fn create(&mut self, kind: &str, name: &ObjectName, definition: &str) -> Tried {
+        self.create_by(kind, name, format!("CREATE TEMPORARY {kind} {} {definition}", name.sql()).trim_end().into())
+    }
+
+    pub(super) fn create_by(&mut self, kind: &str, name: &ObjectName, sql: String) -> Tried {
         let (purpose, quoted) = (format!("create a temporary {}", kind.to_lowercase()), name.sql());
-        let create =
-            query("", &purpose, format!("CREATE TEMPORARY {kind} {quoted} {definition}").trim_end().to_owned());
+        let create = query("", &purpose, sql);
         let undo = Some(format!("DROP {kind} IF EXISTS {quoted}"));
         let Answer::Failed(failure) = self.ask(Question { undo, ..create })? else { return Ok(()) };
         let mut symptom = Symptom::of_failure(&purpose, failure);

@@ -124,7 +124,8 @@ fn takes_part_unsupplied(
             let is_target = spec.target_columns.as_ref().is_none_or(|names| spec.lists(names, &column.key));
             let was_fed = batch.facts.change_state.as_ref().is_some_and(|header| header.cells.contains(&column.key));
             let has_default = target.live_column(&column.name).is_some_and(|live| live.has_default);
-            let may_be_fed = !has_default && (is_history || spec.feed.partial.as_ref().is_some_and(|own| own.absent));
+            let may_be_fed =
+                !has_default && (is_history || spec.feed.partial.is_some() || spec.feed.absent == Some(false));
             is_target && (uses_masks || is_history) && (was_fed || may_be_fed)
         }
     }
@@ -169,8 +170,7 @@ fn is_unchanged(batch: &Batch, column: &LoadColumn) -> Option<String> {
     let partial = batch.spec.partial_rows(&column.key);
     let is_absent_unchanged = partial.is_some_and(|partial| partial.absent);
     if column.slots.is_empty() {
-        // A merge never writes a column that the batch lacks.
-        return if is_absent_unchanged || !batch.spec.mode.keeps_versions { Some("TRUE".into()) } else { None };
+        return (is_absent_unchanged || batch.spec.feed.absent.is_none()).then(|| "TRUE".into());
     }
     let mut reasons = Vec::new();
     if let Some(flag) = &batch.sql_of(column).unchanged {

@@ -21,6 +21,8 @@ pub(crate) struct Timeline<'a> {
     pub(crate) rank: Rank,
     pub(crate) period: Option<Period>,
     pub(crate) is_soft: bool,
+    /// The memory keeps the masks. Otherwise a live row counts as having set every cell.
+    pub(crate) remembers_masks: bool,
     /// What a mask has a place for. Empty if every change sets every cell.
     pub(crate) places: Vec<MaskPlace>,
     /// The header's lists after this load.
@@ -32,7 +34,10 @@ pub(crate) struct Timeline<'a> {
 pub(crate) struct Period {
     pub(crate) from: String,
     pub(crate) to: String,
+    /// NULL for a version that has not ended.
     pub(crate) live_to: String,
+    /// SQL for what the table has there instead, if it has something.
+    pub(crate) open_end: Option<String>,
     /// The replication key that `from` is a copy of, if it is one.
     pub(crate) copied: Option<String>,
     /// Where `from` stands in the rank. If it is not first, a later change may have an earlier one.
@@ -49,7 +54,7 @@ impl<'a> Timeline<'a> {
     pub(crate) fn decide(batch: &Batch<'a>, target: &Target) -> Result<Option<Self>, Refusal> {
         let spec = batch.spec;
         let has_moment = !batch.facts.is_empty() || spec.mode.keeps_versions;
-        if !spec.feed.takes_any_order() || !has_moment {
+        if !(spec.feed.takes_any_order() || spec.feed.partial.is_some()) || !has_moment {
             return Ok(None);
         }
         let is_soft = spec.deletes_softly();
@@ -60,27 +65,33 @@ impl<'a> Timeline<'a> {
             rank: batch.rule.rank.clone(),
             period: None,
             is_soft,
+            remembers_masks: spec.feed.remembers_cells() || (is_soft && spec.feed.remembers_deletes),
             spec,
             places: Vec::new(),
             cells: Vec::new(),
             late: Vec::new(),
             members,
         };
-        timeline.find_period(batch, target);
+        timeline.period = timeline.find_period(batch, target)?;
         timeline.list_cells(batch, uses_masks);
         Ok(Some(timeline))
     }
 
-    fn find_period(&mut self, batch: &Batch, target: &Target) {
-        let Some(periods) = &batch.spec.feed.periods else { return };
+    fn find_period(&mut self, batch: &Batch, target: &Target) -> Result<Option<Period>, Refusal> {
+        let Some(periods) = &batch.spec.feed.periods else { return Ok(None) };
         let find = |name: &str| target.columns.iter().find(|column| column.key == batch.spec.fold(name));
-        let (Some(from), Some(to)) = (find(&periods.from), find(&periods.to)) else { return };
+        let (Some(from), Some(to)) = (find(&periods.from), find(&periods.to)) else { return Ok(None) };
+        if let Some(end) = periods.open_end.as_ref().filter(|end| !end.fits(&to.data_type)) {
+            let message = format!("{} is no value of {}, which has the type {}", end.text, periods.to, to.data_type);
+            return Err(Refusal::data(message, "write it as that column holds it").at(&["history", "open_end"]));
+        }
+        let open_end = periods.open_end.as_ref().map(|end| end.sql(batch.spec.sql, &to.data_type));
+        let live_to = open_end.iter().fold(target.live_value(to), |stored, end| format!("NULLIF({stored}, {end})"));
         let copied = batch.first_rank().filter(|rank| rank.key != from.key).map(|rank| rank.name.sql());
         let start = RankTerm { value: from.expr(), highest_wins: true };
         let place = batch.spec.rank.iter().position(|name| Some(name) == periods.start.as_ref()).unwrap_or(0);
         self.rank.0.splice(place..self.rank.0.len().min(place + 1), [start]);
-        self.period =
-            Some(Period { from: from.name.sql(), to: to.name.sql(), live_to: target.live_value(to), copied, place });
+        Ok(Some(Period { from: from.name.sql(), to: to.name.sql(), live_to, open_end, copied, place }))
     }
 
     /// Rows that were written before a column came left it unchanged, unless in history that counts as NULL.
@@ -106,7 +117,7 @@ impl<'a> Timeline<'a> {
         }
         for key in &self.cells {
             let member = self.members.iter().position(|member| member.is_cell() && member.key == *key);
-            self.places.push(MaskPlace { member, is_late: self.late.contains(key) });
+            self.places.push(MaskPlace { member, is_late: self.remembers_masks && self.late.contains(key) });
         }
     }
 
@@ -124,6 +135,6 @@ impl<'a> Timeline<'a> {
     /// Whether some changes are remembered one by one. Snapshots imply theirs, unless they are partial.
     pub(crate) fn has_entries(&self) -> bool {
         let is_implied = self.period.is_some() && self.spec.feed.snapshot.is_some() && self.places.is_empty();
-        self.spec.has_change_state() && !self.rank.is_empty() && !is_implied
+        self.spec.feed.takes_any_order() && !self.rank.is_empty() && !is_implied
     }
 }

@@ -157,6 +157,8 @@ pub(crate) fn resolve<'a>(spec: &'a Spec, facts: &'a Facts, reader: &dyn Reader)
             }
         }
         wanted.retain(|wanted| matcher.is_target(&wanted.name) || matcher.is_transient(&wanted.name));
+        // A path that no record has is a column that the files lack.
+        wanted.retain(|wanted| !facts.unmatched.contains(&spec.fold(&wanted.name)));
         let values = reader.values(layout, &wanted.iter().map(|wanted| wanted.feed).collect::<Vec<_>>());
         let dates = date_formats(spec, layout);
         for (wanted, value) in wanted.into_iter().zip(values) {
@@ -168,7 +170,7 @@ pub(crate) fn resolve<'a>(spec: &'a Spec, facts: &'a Facts, reader: &dyn Reader)
             let (mut value, mut unchanged) = (value, None);
             if let Feed::Field(_) | Feed::Derived(Derived::Select(_)) = wanted.feed {
                 if let Some(partial) = spec.partial_rows(&spec.fold(&wanted.name)) {
-                    unchanged = partial_rows::take_test(spec.sql, partial, layout, &mut value);
+                    unchanged = partial_rows::take_test(spec, partial, layout, &mut value);
                 }
                 value.sql = value.raw.unless_null_word(spec.sql, value.sql, &spec.source.null_values);
             }

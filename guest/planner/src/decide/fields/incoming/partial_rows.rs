@@ -1,23 +1,21 @@
 //! Tells a cell that means "keep what is there" from a value, while its record is still at hand.
 
-use snowplan_model::request::Format;
-
 use super::Incoming;
 use crate::sources::RawValue;
 use crate::spec::Spec;
 use crate::spec::changes::PartialRows;
-use crate::sql::Sql;
 use crate::sql::pretty::case;
 use crate::stored::facts::{Facts, Layout};
 use crate::values::convert::Raw;
 
-/// Gives SQL for whether the cell is unchanged, if it can be. A placeholder becomes NULL, so it has no say in the type.
-pub(crate) fn take_test(sql: &dyn Sql, partial: &PartialRows, layout: &Layout, value: &mut RawValue) -> Option<String> {
+/// Gives SQL for whether the cell is unchanged, which is NULL if it is absent. A placeholder becomes NULL, so it has no say
+/// in the type.
+pub(crate) fn take_test(spec: &Spec, partial: &PartialRows, layout: &Layout, value: &mut RawValue) -> Option<String> {
+    let sql = spec.sql;
     let mut test = value.raw.by_word(sql, &value.sql, &partial.values, "TRUE", "FALSE");
     // A null of JSON's own is a value. In other formats only a whole column can be absent.
-    if partial.absent && layout.format == Format::Json && matches!(value.raw, Raw::Json { .. } | Raw::JsonText) {
-        let is_absent = (format!("{} IS NULL", value.sql), "TRUE".into());
-        test = Some(case(None, &[is_absent], Some(test.as_deref().unwrap_or("FALSE"))));
+    if layout.tells_absent_keys(spec) && matches!(value.raw, Raw::Json { .. } | Raw::JsonText) {
+        test = Some(case(None, &[(format!("{} IS NOT NULL", value.sql), test.unwrap_or("FALSE".into()))], None));
     }
     value.sql = value.raw.unless_null_word(sql, std::mem::take(&mut value.sql), &partial.values);
     test
@@ -33,6 +31,4 @@ pub(crate) fn complete(spec: &Spec, facts: &Facts, column: &mut Incoming) {
             column.unchanged.entry(layout).or_insert("FALSE".into());
         }
     }
-    // Its rows keep the value, so nothing is lost to warn of.
-    column.partial &= !partial.absent;
 }

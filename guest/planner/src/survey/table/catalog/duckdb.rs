@@ -3,23 +3,29 @@
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 
-use super::definition;
+use super::{Catalogued, definition};
 use crate::ask::questions::{Asked, Questions, ReplyRow, probe, query};
-use crate::spec::{Spec, Tracking};
-use crate::sql::names::Ident;
+use crate::spec::Spec;
+use crate::sql::names::{Ident, ObjectName};
+use crate::sql::pretty::any;
 use crate::sql::{DuckDb, Sql};
 use crate::stored::facts::{Facts, LiveColumn, TableFacts};
+use crate::stored::{change_state, ledger};
 
-pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
+pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<Catalogued> {
     let (mut table, database) = locate(spec, questions)?;
+    let mut beside = Vec::new();
     if !table.schema_missing {
-        describe(spec, questions, &database, &mut table)?;
+        beside = describe(spec, questions, &database, &mut table)?;
     }
+    let exists = |own: ObjectName| beside.iter().any(|name| name.eq_ignore_ascii_case(own.name.as_str()));
     if let Some(named) = spec.table.database().filter(|named| !named.as_str().eq_ignore_ascii_case(&database)) {
         facts.note(Note::skipped(format!("the database name {}: the table goes into the DuckDB file", named.as_str())));
     }
+    facts.remembered.has_table = exists(change_state::table(spec, &spec.table));
+    let has_ledger = exists(ledger::table(spec, &table));
     facts.table = table;
-    Ok(())
+    Ok(Catalogued { created: None, has_ledger })
 }
 
 /// Also gives the database that the table is in.
@@ -46,15 +52,13 @@ pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<(TableFact
     Ok((table, database.into()))
 }
 
-fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut TableFacts) -> Asked<()> {
+/// Gives the names of the tables that it has found: this one, and those of snowplan's own that concern it.
+fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut TableFacts) -> Asked<Vec<String>> {
     // `duckdb_columns()` would first bind every view of the system, which takes longer than a small load.
     let sql =
         format!("SELECT name, type, dflt_value FROM pragma_table_info({})", DuckDb.literal(&table.name(spec).sql()));
     let question = probe(spec.sql, "table", "read the table's columns", sql);
     let columns = questions.ask(question)?;
-    if columns.failed() {
-        return Ok(());
-    }
 
     let same = |column: &str, value: &str| format!("lower({column}) = lower({value})");
     let (name, schema) = (DuckDb.literal(spec.table.name.as_str()), spec.table.schema());
@@ -64,12 +68,18 @@ fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut 
         same("schema_name", &schema.map_or("current_schema()".into(), |schema| DuckDb.literal(schema.as_str()))),
     );
     let ours = format!("{in_schema} AND {}", same("table_name", &name));
+    let wanted = [spec.table.clone(), change_state::table(spec, &spec.table), ledger::table(spec, table)];
+    let wanted = any(&wanted.map(|own| same("table_name", &DuckDb.literal(own.name.as_str()))));
     let sql = format!(
         "SELECT table_name, comment, sql,\n  EXISTS (FROM duckdb_triggers() WHERE {ours})\n  \
-         OR EXISTS (FROM duckdb_constraints() WHERE {in_schema} AND {}) AS is_watched\nFROM duckdb_tables()\nWHERE {ours}",
+         OR EXISTS (FROM duckdb_constraints() WHERE {in_schema} AND {}) AS is_watched\nFROM duckdb_tables()\nWHERE {in_schema} AND {wanted}",
         same("referenced_table", &name),
     );
     let reply = questions.ask(query("definition", "read the table's definition", sql))?;
+    let names = reply.rows().map(|row| row.text("table_name").into()).collect();
+    if columns.failed() {
+        return Ok(names);
+    }
     // DuckDB ignores the case of ASCII letters only, and lower() goes further.
     let found = reply.rows().find(|row| row.text("table_name").eq_ignore_ascii_case(spec.table.name.as_str()));
     let found =
@@ -80,15 +90,12 @@ fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut 
         collation: own.collation,
         generated: own.generated,
         has_default: row.get("dflt_value").is_some_and(|default| default != "NULL"),
-        default: row
-            .get("dflt_value")
-            .filter(|default| *default != "NULL" && spec.feed.takes_any_order())
-            .map(String::from),
+        default: row.get("dflt_value").filter(|default| *default != "NULL").map(String::from),
+        ..LiveColumn::default()
     };
     let defined = definition::columns(found.text("sql")).into_iter().chain(std::iter::repeat_with(Default::default));
     table.columns = Some(columns.rows().zip(defined).map(column).collect());
     table.swappable = found.text("is_watched") == "false";
-    table.comment =
-        found.get("comment").filter(|_| spec.tracking != Tracking::Off || spec.has_change_state()).map(String::from);
-    Ok(())
+    table.comment = found.get("comment").map(String::from);
+    Ok(names)
 }

@@ -4,20 +4,49 @@ pub(crate) mod definition;
 mod duckdb;
 pub(crate) mod snowflake;
 
+use serde::{Deserialize, Serialize};
 use snowplan_model::Dialect;
+use snowplan_model::plan::Statement;
 use snowplan_model::protocol::Refusal;
 
-use crate::ask::questions::{Asked, Questions, Reply, probe};
+use crate::ask::questions::{Asked, Questions, query};
 use crate::base::advice;
 use crate::spec::Spec;
-use crate::sql::pretty::subquery;
 use crate::stored::facts::{Facts, TableFacts};
+use crate::stored::ledger;
 
-pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
-    match spec.sql.dialect() {
-        Dialect::Snowflake => facts.table = snowflake::survey(spec, questions)?,
-        Dialect::DuckDb => duckdb::survey(spec, questions, facts)?,
+/// What the later stages of the survey need, and no plan.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Catalogued {
+    /// When the table was created, if the engine keeps that.
+    pub(crate) created: Option<String>,
+    /// The table's own schema has a `_snowplan_files`. A query for one that it lacks might find another schema's.
+    pub(crate) has_ledger: bool,
+}
+
+impl Catalogued {
+    /// All that `_snowplan_files` may know the table by.
+    pub(crate) fn ids<'a>(&'a self, table: &'a TableFacts) -> Vec<&'a str> {
+        ledger::marked_ids(table).into_iter().chain(self.created.as_deref()).collect()
     }
+}
+
+/// Whether the table has any row.
+pub(crate) fn has_rows(spec: &Spec, questions: &mut Questions, table: &TableFacts) -> Asked<bool> {
+    if table.columns.is_none() {
+        return Ok(false);
+    }
+    let sql = Statement::from(format!("SELECT 1 AS found\nFROM {}\nLIMIT 1", table.name(spec).sql()));
+    let question =
+        query("rows", "see whether the table has rows", sql.advising("the role must be able to read the table"));
+    Ok(questions.ask(question)?.rows().next().is_some())
+}
+
+pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<Catalogued> {
+    let found = match spec.sql.dialect() {
+        Dialect::Snowflake => snowflake::survey(spec, questions, facts)?,
+        Dialect::DuckDb => duckdb::survey(spec, questions, facts)?,
+    };
     facts.table.surveyed = Some(spec.table.to_string());
     if facts.table.columns.is_none() && !spec.create_table {
         let refusal = Refusal::data(
@@ -26,7 +55,11 @@ pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) 
         );
         return Err(refusal.at(&["create_table"]).into());
     }
-    Ok(())
+    if facts.table.columns.is_none() && spec.marks_loaded {
+        let message = format!("the table {} does not exist, so none of its files has been loaded", spec.table);
+        return Err(Refusal::data(message, "load them, without --mark-loaded").into());
+    }
+    Ok(found)
 }
 
 /// Finds out only where the table belongs, and whether its schema exists.
@@ -35,26 +68,4 @@ pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts
         Dialect::Snowflake => snowflake::locate(spec, questions),
         Dialect::DuckDb => Ok(duckdb::locate(spec, questions)?.0),
     }
-}
-
-/// Asks a query of one row, and in the same statement for the table's tags. None if it names something that is missing.
-pub(crate) fn with_tags(
-    spec: &Spec,
-    questions: &mut Questions,
-    facts: &mut Facts,
-    purpose: &str,
-    sql: &str,
-) -> Asked<Option<Reply>> {
-    let reply = match spec.sql.dialect() {
-        Dialect::DuckDb => questions.ask(probe(spec.sql, "with-tags", purpose, sql.to_owned()))?,
-        Dialect::Snowflake => {
-            let tags = subquery(&snowflake::tag_query(spec));
-            let both = format!("SELECT *\nFROM {} AS own\nLEFT JOIN {tags} AS tags ON TRUE", subquery(sql));
-            let reply = questions.ask(probe(spec.sql, "with-tags", purpose, both))?;
-            facts.table.tags =
-                if reply.failed() { snowflake::tags(spec, questions)? } else { snowflake::tags_in(&reply) };
-            reply
-        }
-    };
-    Ok(if reply.failed() { None } else { Some(reply) })
 }

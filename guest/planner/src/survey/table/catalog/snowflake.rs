@@ -1,34 +1,116 @@
-//! What Snowflake's catalog says of the table.
+//! What Snowflake's catalog says of the table. Once it has been loaded, that takes one query.
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::questions::{Question, Tolerated};
 
-use super::definition;
+use super::Catalogued;
+use super::definition::{self, Definition};
 use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, probe, query};
 use crate::decide::guards::preconditions::only_rows;
-use crate::spec::{Spec, TagSync};
+use crate::spec::Spec;
+use crate::spec::source::Stage;
+use crate::sql::names::{ObjectName, quote};
+use crate::sql::pretty::{aliased, any, case, clause, list};
 use crate::sql::{Snowflake, Sql};
-use crate::stored::facts::{LiveColumn, LiveTag, TableFacts};
+use crate::stored::facts::{Facts, LiveColumn, LiveTag, TableFacts};
+use crate::stored::turn::{self, Turn};
+use crate::stored::{change_state, ledger};
 
-pub(crate) fn survey(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts> {
+const LACKS_PRIVILEGE: &str = "003001";
+
+/// A query whose rows are stacked with those of others. Each gives its kind as `item`, and text in these columns.
+struct Items {
+    kind: &'static str,
+    values: Vec<(&'static str, String)>,
+    from: String,
+}
+
+const COLUMNS: [&str; 7] = ["name", "kind", "id", "content", "tag_database", "tag_schema", "tag_name"];
+
+pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<Catalogued> {
+    let turns = spec.takes_turns.then(|| turn_items(spec));
+    let (tables, details) = (table_items(spec), detail_items(spec));
+    let all: Vec<&Items> = turns.iter().chain([&tables]).chain(&details).collect();
+    let mut replies = vec![questions.ask(stacked(spec, "table", "read the table's definition", &all))?];
+    let lists_turns =
+        |replies: &[Reply]| items(replies, "table").any(|row| row.text("name") == turn::table(spec).name.as_str());
+    let mut is_whole = !replies[0].failed();
+    if !is_whole && turns.is_some() {
+        // Before its first load a table has no turn, which is as good as the turn 0.
+        replies = vec![questions.ask(stacked(spec, "turnless", "read the table's definition", &all[1..]))?];
+        is_whole = !replies[0].failed() && !lists_turns(&replies);
+    }
+    if !is_whole {
+        // The turn comes first, so that whatever changes after it has been read makes this load lose it. Another load may
+        // create it between the two.
+        for round in 1..=2 {
+            replies.clear();
+            replies.extend(
+                turns
+                    .as_ref()
+                    .map(|own| questions.ask(stacked(spec, &format!("turn-{round}"), "read the table's turn", &[own])))
+                    .transpose()?,
+            );
+            replies.push(questions.ask(stacked(spec, &format!("tables-{round}"), "look for the table", &[&tables]))?);
+            if !(replies[0].failed() && lists_turns(&replies)) {
+                break;
+            }
+        }
+    }
+    let listed = |replies: &[Reply], name: &ObjectName| {
+        // A temporary table hides another of its name.
+        let own = items(replies, "table").filter(|row| row.text("name") == name.name.as_str());
+        let row = own.max_by_key(|row| row.text("kind") == "temporary table")?;
+        Some(["kind", "id", "content"].map(|column| row.text(column).to_owned()))
+    };
+    let own = listed(&replies, &spec.table);
+    if let Some([kind, ..]) =
+        own.as_ref().filter(|[kind, ..]| !["base table", "temporary table"].contains(&kind.as_str()))
+    {
+        let message = format!("{} is not a standard table: it is of the kind \"{kind}\"", spec.table);
+        return Err(Refusal::data(message, "load into a standard table, and fill this one from that")
+            .at(&["table"])
+            .into());
+    }
+    let describe = probe(spec.sql, "columns", "read the table's columns", format!("DESC TABLE {}", spec.table.sql()));
     let mut table = TableFacts::default();
-    let sql = format!("DESC TABLE {}", spec.table.sql());
-    let described = questions.ask(probe(spec.sql, "table", "read the table's columns", sql))?;
-    if described.failed() {
-        return locate(spec, questions);
+    if own.is_none() && questions.ask(describe.clone())?.failed() {
+        table = locate(spec, questions)?;
+        table.inherits_tags = !table.schema_missing && schema_has_tags(spec, questions)?;
+    } else {
+        if !is_whole {
+            let details: Vec<&Items> = details.iter().collect();
+            replies.push(questions.ask(stacked(spec, "details", "read the table's tags and policies", &details))?);
+        }
+        let ddl = items(&replies, "ddl").next().map(|row| row.text("content"));
+        let defined = definition::of_table(ddl.unwrap_or_default());
+        let described = if defined.is_unusual { Some(questions.ask(describe)?) } else { None };
+        if spec.recreate && (defined.has_unseen_tags || defined.columns.iter().any(|own| own.has_unseen_tags)) {
+            let message = format!("creating {} anew would drop tags that this role may not see", spec.table);
+            let advice = format!("load with a role that may apply every tag, or {}", only_rows());
+            return Err(Refusal::data(message, advice).at(&["recreate"]).into());
+        }
+        table.tags = tags_in(items(&replies, "tag"));
+        table.inherits_tags = ddl.is_none() || defined.has_unseen_tags || items(&replies, "inherited").next().is_some();
+        table.is_temporary = defined.is_temporary || own.as_ref().is_some_and(|[kind, ..]| kind == "temporary table");
+        table.comment = own.as_ref().map(|[.., comment]| comment.clone()).filter(|comment| !comment.is_empty());
+        add_definition(&mut table, defined, described.as_ref());
+        if spec.enable_schema_evolution.is_some() || spec.recreate {
+            table.enable_schema_evolution = evolution_option(spec, questions)?;
+        }
     }
-    table.columns = Some(described.rows().map(|row| column(spec, row)).collect());
-    let syncs = spec.tag_sync == TagSync::Exact || (spec.tag_sync == TagSync::Declared && spec.declares_tags());
-    // The question about a memory asks for them too.
-    if (syncs || spec.recreate) && !spec.has_change_state() {
-        table.tags = tags(spec, questions)?;
+    let created = own.map(|[_, id, _]| id);
+    if spec.takes_turns && !table.is_temporary && lists_turns(&replies) {
+        facts.turn = Some(read_turn(spec, &replies, created.as_deref())?);
     }
-    if spec.recreate {
-        table.policies = policies(spec, questions, table.tags.len())?;
+    facts.remembered.has_table =
+        !table.is_temporary && listed(&replies, &change_state::table(spec, &spec.table)).is_some();
+    let has_ledger = listed(&replies, &ledger::table(spec, &table)).is_some();
+    if let [stage] = items(&replies, "stage").collect::<Vec<_>>()[..] {
+        facts.stage_url = stage.get("content").map(String::from);
     }
-    if spec.enable_schema_evolution.is_some() || spec.recreate {
-        table.enable_schema_evolution = evolution_option(spec, questions)?;
-    }
-    Ok(table)
+    facts.table = table;
+    Ok(Catalogued { created, has_ledger })
 }
 
 pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts> {
@@ -40,71 +122,168 @@ pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts
     Ok(table)
 }
 
-fn column(spec: &Spec, row: ReplyRow) -> LiveColumn {
-    let (data_type, collation) = match row.text("type").split_once(" COLLATE ") {
-        Some((data_type, collation)) => (data_type, Some(collation.trim_matches('\'').to_owned())),
-        None => (row.text("type"), None),
+fn stacked(spec: &Spec, id: &str, purpose: &str, all: &[&Items]) -> Question {
+    let mut question = probe(spec.sql, id, purpose, stack(all));
+    question.tolerates.push(Tolerated::Code(LACKS_PRIVILEGE.into()));
+    question
+}
+
+fn stack(all: &[&Items]) -> String {
+    let select = |Items { kind, values, from }: &&Items| {
+        let mut items = vec![format!("'{kind}' AS item")];
+        for column in COLUMNS {
+            let value = values.iter().find(|(name, _)| *name == column).map_or("NULL", |(_, value)| value);
+            items.push(aliased(value, column));
+        }
+        format!("{}\n{from}", clause("SELECT", &items)).trim_end().to_owned()
     };
-    let has_default = !row.text("default").is_empty() || !row.text("expression").is_empty();
-    let is_expression = !row.text("default").is_empty() && !row.text("default").starts_with("IDENTITY");
-    let default = if is_expression && spec.feed.takes_any_order() { Some(row.text("default").into()) } else { None };
-    LiveColumn {
-        default,
-        name: row.text("name").into(),
-        data_type: data_type.into(),
-        collation,
-        generated: false,
-        has_default,
+    all.iter().map(select).collect::<Vec<_>>().join("\nUNION ALL\n")
+}
+
+fn items<'r>(replies: &'r [Reply], kind: &'r str) -> impl Iterator<Item = ReplyRow<'r>> {
+    replies.iter().flat_map(Reply::rows).filter(move |row| row.text("item") == kind)
+}
+
+fn turn_items(spec: &Spec) -> Items {
+    let values = [("name", "TO_VARCHAR(turn)"), ("kind", "TO_VARCHAR(format_version)"), ("id", "plain_table")];
+    Items {
+        kind: "turn",
+        values: values.map(|(name, value)| (name, value.into())).into(),
+        from: format!("FROM {}", turn::table(spec).sql()),
     }
 }
 
-pub(crate) fn tags(spec: &Spec, questions: &mut Questions) -> Asked<Vec<LiveTag>> {
-    Ok(tags_in(&questions.ask(query("tags", "read the table's tags", tag_query(spec)))?))
+fn read_turn(spec: &Spec, replies: &[Reply], created: Option<&str>) -> Result<Turn, Refusal> {
+    let (table, rows) = (turn::table(spec), items(replies, "turn").collect::<Vec<_>>());
+    let [row] = rows[..] else {
+        let advice = format!("let the role read and update it; if it has been edited, run DROP TABLE {}", table.sql());
+        return Err(Refusal::data(format!("{table} does not show this role its one row"), advice));
+    };
+    if row.number("kind") != turn::FORMAT_VERSION {
+        let message = format!("{table} was written in a format that this snowplan does not know, or is masked");
+        return Err(Refusal::data(message, "upgrade snowplan, or exempt the role from the schema's masking policies"));
+    }
+    let is_copy = |row: &ReplyRow| row.text("name").starts_with(&turn::copy_prefix(spec));
+    let mut copies: Vec<String> = items(replies, "table").filter(is_copy).map(|row| row.text("name").into()).collect();
+    copies.sort();
+    Ok(Turn { number: row.number("name"), is_plain: created.is_some() && row.get("id") == created, copies })
 }
 
-pub(crate) fn tag_query(spec: &Spec) -> String {
-    format!(
-        "{}\nUNION ALL\n{}",
-        tags_of(spec, "column_name", "TAG_REFERENCES_ALL_COLUMNS", "COLUMN"),
-        tags_of(spec, "NULL", "TAG_REFERENCES", "TABLE")
+/// The table, and those of snowplan's own that concern it.
+fn table_items(spec: &Spec) -> Items {
+    let side_tables =
+        [turn::table(spec), change_state::table(spec, &spec.table), ledger::table(spec, &TableFacts::default())];
+    let names: Vec<String> =
+        side_tables.iter().chain([&spec.table]).map(|own| Snowflake.literal(own.name.as_str())).collect();
+    let is_copy = format!("STARTSWITH(table_name, {})", Snowflake.literal(&turn::copy_prefix(spec)));
+    let kinds = ["iceberg", "hybrid", "dynamic"].map(|kind| (format!("is_{kind} = 'YES'"), format!("'{kind} table'")));
+    let values = vec![
+        ("name", "table_name".into()),
+        ("kind", case(None, &kinds, Some("LOWER(table_type)"))),
+        ("id", Snowflake.utc_text("created")),
+        ("content", "comment".into()),
+    ];
+    let wanted = any(&[format!("table_name IN {}", list(&names)), is_copy]);
+    Items { kind: "table", values, from: format!("{} AND {wanted}", Snowflake::tables_beside(&spec.table)) }
+}
+
+fn detail_items(spec: &Spec) -> Vec<Items> {
+    let ddl = format!("GET_DDL('TABLE', {})", Snowflake.literal(&spec.table.sql()));
+    let inherited = tags_of(spec, "TAG_REFERENCES", "level <> 'TABLE'");
+    let mut all = vec![
+        Items { kind: "ddl", values: vec![("content", ddl)], from: String::new() },
+        Items { kind: "inherited", values: Vec::new(), from: inherited },
+    ];
+    all.extend(tag_items(spec));
+    if let Some(Stage::Named(stage)) = spec.source.stage() {
+        let schema = stage.schema().map_or("CURRENT_SCHEMA()".into(), |schema| Snowflake.literal(schema.as_str()));
+        let (view, name) = (stage.information_schema("STAGES"), Snowflake.literal(stage.name.as_str()));
+        let from = format!("FROM {view}\nWHERE stage_schema = {schema} AND stage_name = {name}");
+        all.push(Items { kind: "stage", values: vec![("content", "stage_url".into())], from });
+    }
+    all
+}
+
+/// Both functions also list inherited tags, which belong to the schema or database.
+fn tag_items(spec: &Spec) -> [Items; 2] {
+    [("column_name", "TAG_REFERENCES_ALL_COLUMNS", "COLUMN"), ("NULL", "TAG_REFERENCES", "TABLE")].map(
+        |(column, function, level)| {
+            let mut values =
+                vec![("name", column.into()), ("kind", "apply_method".into()), ("content", "tag_value".into())];
+            values.extend(COLUMNS[4..].iter().map(|name| (*name, (*name).to_owned())));
+            Items { kind: "tag", values, from: tags_of(spec, function, &format!("level = '{level}'")) }
+        },
     )
 }
 
-/// Passes over a row that an outer join has left without a tag.
-pub(crate) fn tags_in(reply: &Reply) -> Vec<LiveTag> {
-    let mut tags = Vec::new();
-    for row in reply.rows().filter(|row| row.get("tag_name").is_some()) {
-        tags.push(LiveTag {
-            column: row.get("column_name").map(String::from),
-            tag: ["tag_database", "tag_schema", "tag_name"].map(|part| row.text(part).into()),
-            value: row.text("tag_value").into(),
-            manual: matches!(row.text("apply_method"), "MANUAL" | "NONE" | ""),
-        });
-    }
+fn tags_of(spec: &Spec, function: &str, condition: &str) -> String {
+    let (function, table) = (spec.table.information_schema(function), Snowflake.literal(&spec.table.sql()));
+    format!("FROM TABLE({function}({table}, 'table'))\nWHERE {condition}")
+}
+
+pub(crate) fn tags(spec: &Spec, questions: &mut Questions) -> Asked<Vec<LiveTag>> {
+    let sql = stack(&tag_items(spec).each_ref());
+    Ok(tags_in(questions.ask(query("tags", "read the table's tags", sql))?.rows()))
+}
+
+fn tags_in<'r>(rows: impl Iterator<Item = ReplyRow<'r>>) -> Vec<LiveTag> {
+    let tag = |row: ReplyRow| LiveTag {
+        column: row.get("name").map(String::from),
+        tag: ["tag_database", "tag_schema", "tag_name"].map(|part| row.text(part).into()),
+        value: row.text("content").into(),
+        manual: matches!(row.text("kind"), "MANUAL" | "NONE" | ""),
+    };
+    let mut tags: Vec<LiveTag> = rows.map(tag).collect();
     tags.sort();
     tags
 }
 
-/// Both functions also list inherited tags, which belong to the schema or database.
-fn tags_of(spec: &Spec, column: &str, function: &str, level: &str) -> String {
-    format!(
-        "SELECT {column}, tag_database, tag_schema, tag_name, tag_value, apply_method\n\
-         FROM TABLE({}({}, 'table'))\nWHERE level = '{level}'",
-        spec.table.information_schema(function),
-        Snowflake.literal(&spec.table.sql()),
-    )
+/// A new table would inherit them.
+fn schema_has_tags(spec: &Spec, questions: &mut Questions) -> Asked<bool> {
+    let mut schema = spec.table.schema_sql();
+    if schema.is_none() {
+        let current =
+            questions.ask(query("current", "note the current schema", "SELECT CURRENT_SCHEMA()".to_owned()))?;
+        schema = current.rows().next().and_then(|row| row.at(0)).map(quote);
+    }
+    let Some(schema) = schema else { return Ok(false) };
+    let function = spec.table.information_schema("TAG_REFERENCES");
+    let from = format!("FROM TABLE({function}({}, 'schema'))", Snowflake.literal(&schema));
+    let tags = Items { kind: "inherited", values: Vec::new(), from };
+    Ok(questions.ask(stacked(spec, "schema-tags", "read the schema's tags", &[&tags]))?.rows().next().is_some())
 }
 
-fn policies(spec: &Spec, questions: &mut Questions, visible_tags: usize) -> Asked<Vec<String>> {
-    let sql = format!("SELECT GET_DDL('TABLE', {}) AS ddl", Snowflake.literal(&spec.table.sql()));
-    let reply = questions.ask(query("policies", "read the table's policies", sql))?;
-    let protection = definition::protection(reply.rows().next().map_or("", |row| row.text("ddl")));
-    if protection.tags > visible_tags {
-        let message = format!("creating {} anew would drop tags that this role may not see", spec.table);
-        let refusal = Refusal::data(message, format!("load with a role that may apply every tag, or {}", only_rows()));
-        return Err(refusal.at(&["recreate"]).into());
+/// `described` is the answer to `DESC TABLE`, if the definition alone does not do.
+fn add_definition(table: &mut TableFacts, defined: Definition, described: Option<&Reply>) {
+    let Definition { mut columns, primary_key, policies, has_row_policy, .. } = defined;
+    if let Some(described) = described {
+        let protected = std::mem::take(&mut columns);
+        for column in described.rows().map(column) {
+            let own = protected.iter().find(|own| own.name == column.name);
+            let policy = own.and_then(|own| own.policy.clone()).or(column.policy.clone());
+            columns.push(LiveColumn { policy, has_unseen_tags: own.is_some_and(|own| own.has_unseen_tags), ..column });
+        }
     }
-    Ok(protection.policies)
+    (table.columns, table.primary_key, table.policies) = (Some(columns), primary_key, policies);
+    table.has_row_policy = has_row_policy;
+}
+
+/// A row of `DESC TABLE`.
+pub(crate) fn column(row: ReplyRow) -> LiveColumn {
+    let (data_type, collation) = match row.text("type").split_once(" COLLATE ") {
+        Some((data_type, collation)) => (data_type, Some(collation.trim_matches('\'').to_owned())),
+        None => (row.text("type"), None),
+    };
+    let filled = |column: &str| row.get(column).filter(|text| !text.is_empty());
+    LiveColumn {
+        name: row.text("name").into(),
+        data_type: data_type.into(),
+        collation,
+        has_default: filled("default").or(filled("expression")).is_some(),
+        default: filled("default").filter(|default| !default.starts_with("IDENTITY")).map(String::from),
+        policy: filled("policy name").map(String::from),
+        ..LiveColumn::default()
+    }
 }
 
 fn evolution_option(spec: &Spec, questions: &mut Questions) -> Asked<Option<bool>> {

@@ -6,6 +6,7 @@ mod snowflake;
 use snowplan_model::Dialect;
 use snowplan_model::request::SchemaEvolution;
 
+use super::catalog::Catalogued;
 use crate::ask::questions::{Asked, Questions, query};
 use crate::decide::columns::{self, State};
 use crate::decide::fields::incoming;
@@ -40,7 +41,13 @@ pub(crate) fn find_vacant(spec: &Spec, questions: &mut Questions, facts: &mut Fa
     Ok(())
 }
 
-pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
+pub(crate) fn survey(
+    spec: &Spec,
+    source: &BatchSource,
+    questions: &mut Questions,
+    facts: &mut Facts,
+    found: &Catalogued,
+) -> Asked<()> {
     let may_change = !facts.outgrown.is_empty() || spec.evolution == SchemaEvolution::Widen || !spec.columns.is_empty();
     if facts.table.columns.is_none() || (facts.is_empty() && !spec.mode.keeps_versions) || !may_change {
         return Ok(());
@@ -57,7 +64,7 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     }
     match spec.sql.dialect() {
         Dialect::DuckDb if grows => facts.table.pinned = duckdb::pinned(spec, questions, facts)?,
-        Dialect::Snowflake if changes => snowflake::prepare_rebuild(spec, questions, facts)?,
+        Dialect::Snowflake if changes => snowflake::prepare_rebuild(spec, questions, facts, found)?,
         Dialect::DuckDb | Dialect::Snowflake => {}
     }
     Ok(())

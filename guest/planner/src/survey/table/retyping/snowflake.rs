@@ -3,16 +3,21 @@
 
 use snowplan_model::protocol::Refusal;
 
-use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, probe, query};
+use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, query};
 use crate::base::words;
 use crate::spec::Spec;
 use crate::sql::{Snowflake, Sql};
 use crate::stored::facts::{ColumnTraits, Facts, Rebuild};
 use crate::stored::ledger;
-use crate::survey::table::catalog::definition;
-use crate::survey::table::catalog::snowflake::{show_table, tags};
+use crate::survey::table::catalog::snowflake::show_table;
+use crate::survey::table::catalog::{Catalogued, definition};
 
-pub(crate) fn prepare_rebuild(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
+pub(crate) fn prepare_rebuild(
+    spec: &Spec,
+    questions: &mut Questions,
+    facts: &mut Facts,
+    found: &Catalogued,
+) -> Asked<()> {
     let table = spec.table.sql();
     let described = questions.ask(query("traits", "read the columns' defaults", format!("DESC TABLE {table}")))?;
     let sql = format!("SELECT GET_DDL('TABLE', {}) AS ddl", Snowflake.literal(&table));
@@ -20,15 +25,20 @@ pub(crate) fn prepare_rebuild(spec: &Spec, questions: &mut Questions, facts: &mu
     let ddl = ddl.rows().next().map_or("", |row| row.text("ddl"));
     let shown = show_table(spec, questions)?;
     let shown = shown.rows().find(|row| row.text("name") == spec.table.name.as_str());
-    let tags = tags(spec, questions)?;
-    let entries = questions.ask(probe(spec.sql, "entries", "see which files are loaded", entry_ids(spec, facts)))?;
+    let mut ledger_id = None;
+    if let Some(created) = found.created.as_deref().filter(|_| found.has_ledger) {
+        let (ledger, id) = (ledger::table(spec, &facts.table).sql(), Snowflake.literal(created));
+        let sql = format!("SELECT table_id\nFROM {ledger}\nWHERE table_id = {id}\nLIMIT 1");
+        let entries = questions.ask(query("entries", "see which files are loaded", sql))?;
+        ledger_id = entries.rows().next().map(|_| created.to_owned());
+    }
 
-    let protection = definition::protection(ddl);
+    let protection = definition::of_table(ddl);
     let mut lost = lost_traits(&described, shown);
     if !protection.policies.is_empty() {
         lost.push(format!("its policies ({})", words::some(&protection.policies)));
     }
-    if protection.tags > tags.len() {
+    if protection.has_unseen_tags || protection.columns.iter().any(|column| column.has_unseen_tags) {
         lost.push("tags that this role may not see".into());
     }
     if protection.has_other_constraints {
@@ -46,29 +56,18 @@ pub(crate) fn prepare_rebuild(spec: &Spec, questions: &mut Questions, facts: &mu
         cluster_by: filled(shown, "cluster_by").map(|keys| keys.trim_start_matches("LINEAR").into()),
         retention_days: shown.text("retention_time").parse().ok(),
         comment: filled(shown, "comment"),
-        ledger_id: entries.rows().next().and_then(|row| filled(row, "table_id")),
+        ledger_id,
+        primary_key: protection.primary_key,
         ..Rebuild::default()
     };
     for row in described.rows() {
         let (is_required, default, comment) =
             (row.text("null?") == "N", filled(row, "default"), filled(row, "comment"));
         kept.columns.insert(row.text("name").into(), ColumnTraits { is_required, default, comment });
-        if row.text("primary key") == "Y" {
-            kept.primary_key.push(row.text("name").into());
-        }
     }
     facts.table.enable_schema_evolution = Some(matches!(shown.text("enable_schema_evolution"), "Y" | "true"));
-    (facts.table.tags, facts.table.rebuild) = (tags, Some(kept));
+    facts.table.rebuild = Some(kept);
     Ok(())
-}
-
-/// The id by which the record of loaded files knows the table, if it has entries for it.
-fn entry_ids(spec: &Spec, facts: &Facts) -> String {
-    format!(
-        "SELECT MAX(table_id) AS table_id\n{} AND {} > 0",
-        ledger::entries(spec, facts),
-        ledger::standing(spec, facts)
-    )
 }
 
 fn lost_traits(described: &Reply, shown: Option<ReplyRow>) -> Vec<String> {
@@ -88,9 +87,7 @@ fn lost_traits(described: &Reply, shown: Option<ReplyRow>) -> Vec<String> {
             lost.push(what.into());
         }
     }
-    let is_special =
-        ["is_external", "is_event", "is_hybrid", "is_iceberg", "is_dynamic"].iter().any(|flag| shown.text(flag) == "Y");
-    if is_special || !["TABLE", "TRANSIENT"].contains(&shown.text("kind")) {
+    if !["TABLE", "TRANSIENT"].contains(&shown.text("kind")) {
         lost.push("the kind of table that it is".into());
     }
     lost

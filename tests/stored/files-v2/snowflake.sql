@@ -1,0 +1,6 @@
+CREATE TABLE t(id NUMBER(38,0), amount NUMBER(38,9), seen TIMESTAMP_NTZ(9), day DATE, name VARCHAR, flag BOOLEAN) COMMENT = 'snowplan-table-id:2026-12-31 10:00:00.899';
+INSERT INTO t VALUES (1, 2.5, '2026-01-01 10:00:00.25', '2026-01-01', 'Zoë', TRUE), (2, NULL, '2026-01-02 00:00:00', NULL, 'a, b', FALSE);
+CREATE TABLE _snowplan_files(table_name VARCHAR NOT NULL, table_id VARCHAR NOT NULL, origin VARCHAR NOT NULL, file_name VARCHAR NOT NULL, content_id VARCHAR NOT NULL, run_id VARCHAR NOT NULL, loaded_at TIMESTAMP_LTZ NOT NULL, format_version NUMBER(38,0) NOT NULL);
+INSERT INTO _snowplan_files VALUES ('T', '2026-12-31 10:00:00.899', '@LANDING/', 'a.csv', '117:638455cb741427a5ca8ff9815494a4f9|09612b07b5ecb5a5|2|21195959859547893247|8944204059533534606', '77202fbbe5dd4af09b67ebcd2f3f9bb9', '2026-12-31 10:00:01+00:00', 2);
+CREATE TABLE _snowplan_turn_t(turn NUMBER(38,0), plain_table VARCHAR, replaced_table VARCHAR, format_version NUMBER(38,0));
+INSERT INTO _snowplan_turn_t VALUES (7, '2026-12-31 10:00:00.899', NULL, 1);
