@@ -13,8 +13,9 @@ from wasmtime.component import Component, Linker, Record, Variant
 INTERFACE = "snowplan:planner/planner@2.0.0"
 # snowplan's JSON leaves these out where they are empty.
 OPTIONAL = {
-    *("advice", "columns", "condition", "confidential", "counters", "differences", "expectations", "explanation"),
-    *("line_break", "load", "parameters", "records", "rules", "sheet", "stale_on", "suggestions", "warnings"),
+    *("advice", "code", "columns", "condition", "confidential", "counters", "differences", "expectations"),
+    *("explanation", "header", "line_break", "load", "parameters", "records", "rules", "sheet", "stale_on"),
+    *("suggestions", "warnings"),
 }
 
 

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from snowplan import _data, _errors, _json, _native, _results
+from snowplan import _data, _errors, _json, _native, _results, _terms
 from snowplan._errors import BadRequest, Error, InternalError, OutcomeUnknown
 from snowplan._results import Event, Report
 
 _LOG = logging.getLogger("snowplan")
-_LEVELS = {"surveying": logging.DEBUG, "uploading": logging.DEBUG, "restarting": logging.WARNING}
+_LEVELS = {"surveying": logging.DEBUG, "uploading": logging.DEBUG}
 _NO_FILES = (":memory:", "md:")
 _TURNS: "weakref.WeakKeyDictionary[object, threading.RLock]" = weakref.WeakKeyDictionary()
 
@@ -198,8 +198,14 @@ def report(arguments: dict[str, Any], outcome: dict[str, Any]) -> Report:
     reports, failures = [], []
     for load in outcome["loads"]:
         if "report" in load:
-            reports.append(own := _results.from_json(Report, load["report"]))
+            said = {
+                name: [_terms.of_advice(text, is_file=_file_of(arguments) is not None) for text in load["report"][name]]
+                for name in ("warnings", "notes")
+            }
+            reports.append(own := _results.from_json(Report, load["report"] | said))
             _LOG.info("%s", own)
+            for note in own.notes:
+                _LOG.info("%s: %s", own.table, note)
             for warning in own.warnings:
                 _LOG.warning("%s: %s", own.table, warning)
         else:

@@ -46,7 +46,7 @@ def _stream(frame: Any) -> object:
 
 
 def _with_named_index(frame: Any) -> Any:
-    """Arrow would drop a named index that is a range, and make a column of an unnamed one that is not."""
+    """Arrow would drop a named index that is a range. One with no name goes on as it does in a Parquet file."""
     pandas = sys.modules.get("pandas")
     if not (pandas and isinstance(frame, pandas.DataFrame)):
         return frame
@@ -54,8 +54,14 @@ def _with_named_index(frame: Any) -> Any:
         if column.dtype == object and pandas.api.types.infer_dtype(column) in ("date", "datetime"):
             _refuse_mixed_moments(name, column.dropna())
     # `set_index(…, drop=False)` leaves the same values in both places.
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
+    twins = [name for name in frame.index.names if name is not None and name in frame.columns]
+    named = [name for name in frame.index.names if name is not None and name not in twins]
+    frame = frame.reset_index(twins, drop=True) if twins else frame
+    if not named:
+        return frame
+    # Last, as in the frame's Parquet file.
+    frame = frame.reset_index(named)
+    return frame.iloc[:, [*range(len(named), frame.shape[1]), *range(len(named))]]
 
 
 def _refuse_mixed_moments(name: object, values: Iterable[Any]) -> None:

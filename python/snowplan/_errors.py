@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from snowplan import _terms
 from snowplan._results import Report
 
 
@@ -110,8 +111,9 @@ _BY_KIND = {each.kind: each for each in Error.__subclasses__()}
 
 def from_json(fields: dict[str, Any], file: str | None) -> Error:
     """`file` is the request's. A dict has none, and no lines to point at."""
-    error = _BY_KIND.get(fields["kind"], InternalError)(fields["message"], fields["advice"])
-    error.details = tuple(fields.get("details", ()))
+    advice = fields["advice"] and _terms.of_advice(fields["advice"], is_file=file is not None)
+    error = _BY_KIND.get(fields["kind"], InternalError)(_terms.of_data(fields["message"]), advice)
+    error.details = tuple(map(_terms.of_data, fields.get("details", ())))
     error.step, error.code, error.query_id = fields.get("step"), fields.get("code"), fields.get("query_id")
     if file and fields.get("line"):
         error.file, error.line, error.column = file, fields["line"], fields["column"]

@@ -43,6 +43,11 @@ class Report:
     left_out_columns: list[str]
     """The batch's columns that were not loaded."""
     warnings: list[str]
+    """What a person should act on. A healthy run has none."""
+    warning_codes: list[str]
+    """A name for each warning, which never changes."""
+    notes: list[str]
+    """What the data showed, and what was left out or skipped, where nothing is to be done."""
     dry_run: bool = False
     """Nothing was changed: the counts and the columns say what the load would do."""
     loads: list[Report] = field(default_factory=list)
@@ -162,6 +167,8 @@ def total(loads: Sequence[Report]) -> Report:
             sums[name] = sum(values)
         elif isinstance(values[0], str):
             sums[name] = ", ".join(dict.fromkeys(values))
+        elif name == "warning_codes":
+            sums[name] = [code for codes in values for code in codes]
         else:
             sums[name] = [f"{load.table}: {item}" for load in loads for item in getattr(load, name)]
     sums["loads"] = list(loads)

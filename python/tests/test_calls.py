@@ -116,7 +116,7 @@ def test_progress_reaches_the_callback_in_the_calling_thread_and_the_log(caplog)
     seen = []
     with caplog.at_level(logging.INFO, "snowplan"):
         report = snowplan.load(
-            KEYED | {"tags": {"owner": "us"}},
+            KEYED | {"columns": {"absent": {"type": "text"}}},
             [{"id": 1, "v": 2}],
             progress=lambda e: seen.append((e, threading.get_ident())),
         )

@@ -1,5 +1,7 @@
 """What the defaults guard against, from Python."""
 
+import ast
+import re
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -54,3 +56,62 @@ def test_a_request_for_snowflake_needs_its_engine_named():
         snowplan.load(request, [{"id": 1}])
     assert not Path("snowplan.duckdb").exists()
     assert snowplan.load(request, [{"id": 1}], duckdb="snowplan.duckdb").inserted == 1
+
+
+DAYS = pandas.date_range("2026-01-01", periods=2)
+
+
+def as_frame_and_file(frame):
+    frame.to_parquet("a.parquet")
+    return [({}, frame), ({"source": {"path": "a.parquet"}}, None)]
+
+
+@on_each_engine
+@pytest.mark.parametrize(
+    ("index", "width"), [(DAYS, 2), (pandas.Index([7, 3]), 1), (pandas.Index([7, 3], name="id"), 2)]
+)
+def test_a_frame_and_its_parquet_file_give_the_same_table(target, index, width):
+    for table, (request, data) in zip(
+        "tu", as_frame_and_file(pandas.DataFrame({"n": [1, 2]}, index=index)), strict=True
+    ):
+        assert target.load({"table": table, **request}, data).warnings == []
+    rows = target.read("SELECT * FROM t ORDER BY n")
+    assert rows == target.read("SELECT * FROM u ORDER BY n")
+    assert len(rows[0]) == width
+
+
+@pytest.mark.parametrize("values", [DAYS.to_period("M"), pandas.to_timedelta([90, 91], unit="s")])
+def test_a_period_or_a_duration_is_refused_in_a_frame_and_in_its_file(values):
+    for request, data in as_frame_and_file(pandas.DataFrame({"n": values})):
+        with pytest.raises(snowplan.DataRefused, match="duration to its seconds"):
+            snowplan.load({"table": "t", **request}, data)
+
+
+def test_a_named_index_that_a_file_has_only_as_a_range_is_refused():
+    frame = pandas.DataFrame({"n": [1, 2]}).rename_axis("id")
+    request = {"table": "t", **as_frame_and_file(frame)[1][0]}
+    with pytest.raises(snowplan.DataRefused, match="index=True"):
+        snowplan.load(request)
+    frame.to_parquet("a.parquet", index=True)
+    assert snowplan.load(request).inserted == 2
+
+
+@on_each_engine
+def test_advice_is_in_the_callers_terms_and_works(target):
+    request = {"table": "t", "primary_keys": ["id"]}
+    target.load(request, pandas.DataFrame({"id": [1], "zip": [90210]}))
+    frame = pandas.DataFrame({"id": [2], "zip": ["SW1A 1AA"]})
+    with pytest.raises(snowplan.DataRefused) as refused:
+        target.load(request, frame)
+    assert not re.search(r"<stdin>|under \[|--[a-z]", str(refused.value))
+    for added in re.findall("add `(.*?)` to the request", refused.value.advice.split("; ")[0]):
+        request |= ast.literal_eval(added)
+    target.load(request, frame)
+    assert target.read("SELECT zip FROM t ORDER BY id") == [("90210",), ("SW1A 1AA",)]
+
+
+@on_each_engine
+def test_ids_that_a_null_has_made_floats_are_refused(target):
+    target.load({"table": "t"}, pandas.DataFrame({"ref": [1234567890123456789]}))
+    with pytest.raises(snowplan.DataRefused, match="does not fit"):
+        target.load({"table": "t"}, pandas.DataFrame({"ref": [1234567890123456789, None]}))

@@ -33,7 +33,10 @@ async fn only_new_and_changed_files_load(site: Site) {
     site.put("in/a.csv", "id\n1\n");
     assert_eq!(ids(&site, "").await, "1");
     let again = load(&site, "checks = [{ min_rows = 1 }]", "in/a.csv").await;
-    assert!(again.rows_read == 0 && again.warnings.concat().contains("1 file loaded before"), "{again:?}");
+    assert!(
+        again.rows_read == 0 && again.warnings.is_empty() && again.notes.concat().contains("1 file loaded before"),
+        "{again:?}"
+    );
 
     site.put("in/it's b.csv", "id\n3\n");
     assert_eq!(ids(&site, "").await, "1 3");

@@ -48,10 +48,12 @@ fn staged(format: &str) -> Value {
 
 #[test]
 fn forty_columns_make_short_sql_in_short_lines() {
-    // By default JSON is also checked for keys that a record leaves out.
+    // By default JSON is also checked for keys that a record leaves out, and CSV for a row of totals.
+    let no_footer = json!({ "source": { "stage": "@raw.landing/orders/", "format": "csv", "skip_footer": 0 } });
     let (plain, absent_is_null) = (json!({}), json!({ "unchanged": { "absent": false } }));
     for (format, more, most) in [
-        ("csv", &plain, 32_000),
+        ("csv", &no_footer, 32_000),
+        ("csv", &plain, 34_000),
         ("parquet", &plain, 32_000),
         ("json", &absent_is_null, 32_000),
         ("json", &plain, 48_000),

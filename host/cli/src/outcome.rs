@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::json;
 use snowplan::{Error, Report};
 
+use crate::args::RunArgs;
 use crate::output::{self, Status};
 
 /// What an outcome is of.
@@ -24,17 +25,24 @@ impl Subject<'_> {
     }
 }
 
-pub(crate) fn show(subject: &Subject, json: bool, outcome: &Result<Report, Error>) -> Status {
+pub(crate) fn show(subject: &Subject, run: &RunArgs, outcome: &Result<Report, Error>) -> Status {
     let prefix = subject.prefix();
     match outcome {
-        Ok(report) => report.warnings.iter().for_each(|warning| output::message(format!("warning: {prefix}{warning}"))),
+        Ok(report) => {
+            report
+                .notes
+                .iter()
+                .filter(|_| run.verbose)
+                .for_each(|note| output::message(format!("note: {prefix}{note}")));
+            report.warnings.iter().for_each(|warning| output::message(format!("warning: {prefix}{warning}")));
+        }
         // It starts with the file's name already.
         Err(error) if error.position().is_some() => output::message(format!("error: {error}")),
         Err(error) => output::message(format!("error: {prefix}{error}")),
     }
     // The status tells what happened to the table, whether or not this can be printed.
     match outcome {
-        _ if json => drop(output::result(as_json(subject, outcome))),
+        _ if run.json => drop(output::result(as_json(subject, outcome))),
         Ok(report) => drop(output::result(as_text(report))),
         Err(_) => {}
     }

@@ -23,8 +23,8 @@ pub(crate) fn following(options: LoadOptions, prefix: String, verbose: bool) -> 
             Event::Surveying { purpose, .. } => (format!("{prefix}survey: {purpose}"), false),
             Event::StepStarted { number, of, purpose, .. } => (format!("{prefix}[{number}/{of}] {purpose}"), true),
             Event::Uploading { sent, total, .. } => return current.iter().for_each(|own| own.upload(sent, total)),
-            Event::Restarting { cause, .. } => {
-                return output::message(format!("warning: {prefix}starting the load again: {cause}"));
+            Event::Restarting { cause, .. } if verbose => {
+                return output::message(format!("note: {prefix}starting the load again: {cause}"));
             }
             _ => return,
         };

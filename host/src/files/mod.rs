@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use snowplan_model::protocol::questions::{
-    FileHead, FileListing, FileSearch, FileVersion, HeadsWanted, Sheet, SheetName,
+    FileHead, FileListing, FileSearch, FileVersion, FolderSearch, Sheet, SheetName,
 };
 use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::protocol::text::{FileReport, TextFile, TextFiles};
@@ -79,6 +79,17 @@ impl LocalFiles {
         Ok(listed)
     }
 
+    pub(crate) fn folder_holds(&self, FolderSearch { folder, part }: &FolderSearch) -> Vec<String> {
+        let is_allowed = self.policy.data_paths(&self.folder).and_then(|allowed| allowed.check(folder)).is_ok();
+        let entries =
+            is_allowed.then(|| std::fs::read_dir(self.folder.join(folder))).into_iter().flatten().flatten().flatten();
+        entries
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .filter(|name| name.contains(part))
+            .take(1)
+            .collect()
+    }
+
     pub(crate) fn watch(&self, paths: &[String]) {
         self.stamps().watch(paths);
     }
@@ -93,19 +104,17 @@ impl LocalFiles {
         found.map(|path| path.unwrap_or_default().to_string_lossy().into()).collect()
     }
 
-    pub(crate) fn heads(&self, HeadsWanted { paths, encoding }: &HeadsWanted) -> Result<Vec<FileHead>, Error> {
-        let encoding = encoding.as_deref().map(text::encoding).transpose()?;
-        paths.iter().map(|path| self.read(path, None, |file| text::head(file, encoding))).collect()
+    pub(crate) fn heads(&self, paths: &[String]) -> Result<Vec<FileHead>, Error> {
+        paths.iter().map(|path| self.read(path, None, text::head)).collect()
     }
 
     pub(crate) fn sheets(&self, path: &str) -> Result<Vec<Sheet>, Error> {
-        let sheets = self.temp_sources.read(path, None, |file| workbook::sheets(&self.folder.join(file), path))?;
-        Ok(sheets.into_iter().map(|(name, visible)| Sheet { name, visible }).collect())
+        self.temp_sources.read(path, None, |file| workbook::sheets(&self.folder.join(file), path))
     }
 
     pub(crate) fn sheet_head(&self, SheetName { path, sheet }: &SheetName) -> Result<FileHead, Error> {
         let (text, complete) = self.read(path, Some(sheet), workbook::head)?;
-        Ok(FileHead { text, complete, sample: String::new() })
+        Ok(FileHead { text, complete })
     }
 
     /// Files after a flawed one are not read.

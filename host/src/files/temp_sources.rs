@@ -52,7 +52,7 @@ impl TempSources {
         let missing = || {
             Error::bad_request(
                 format!("{path} stands for standard input, and this load was given none"),
-                "add --source -, or call LoaderBuilder::input",
+                "give the load its input, as with --source -",
             )
         };
         self.input.as_ref().map(|input| Arc::clone(&input.file)).ok_or_else(missing)

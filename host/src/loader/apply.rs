@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use snowplan_model::Dialect;
-use snowplan_model::plan::{self as model, Phase};
+use snowplan_model::plan::{self as model, Note, Phase, WarningCode};
 use snowplan_model::protocol::Context;
 
 use super::group::Group;
@@ -46,7 +46,7 @@ impl Loader {
             }
             let mut reports = self.run(SessionSource::Engine, group, control).await?;
             for (report, plan) in reports.iter_mut().zip(plans) {
-                report.warnings.extend_from_slice(plan.warnings());
+                plan.warnings().iter().for_each(|text| report.note(Note::warning(WarningCode::RequestChanged, text)));
             }
             Ok(reports)
         };

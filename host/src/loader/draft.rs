@@ -80,8 +80,9 @@ impl<'a> Draft<'a> {
             format!("path = {}  # a file, a folder or a glob, relative to this file", quoted(self.path)),
         ]);
         lines.extend(self.settings(Some("source")));
-        let warnings = plan.iter().flat_map(|plan| &plan.notes).filter(|note| note.kind == NoteKind::Warning);
-        lines.extend(warnings.map(|note| format!("# warning: {}", one_line(&note.text))));
+        let notes = plan.iter().flat_map(|plan| &plan.notes);
+        let notes = notes.filter(|note| [NoteKind::Warning, NoteKind::Detail].contains(&note.kind));
+        lines.extend(notes.map(|note| format!("# note: {}", one_line(&note.text))));
         lines.extend([
             String::new(),
             "# The types that hold every value found. A column that is not declared is still loaded, and inferred."

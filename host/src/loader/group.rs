@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use snowplan_model::plan as model;
+use snowplan_model::plan::{Note, WarningCode};
 use snowplan_model::protocol::{Context, SurveyMode};
 use tracing::Instrument;
 
@@ -77,7 +78,8 @@ impl Loader {
         let mut runner = self.open(source, &options, control).await?;
         let mut outcome = self.load_locked(group, &mut runner, &context, &needs.locks, control, restarts).await;
         let in_doubt = group.located(std::mem::take(&mut runner.in_doubt), &mut runner);
-        let mut warnings = runner.finish().await;
+        let failed = runner.finish().await.into_iter();
+        let mut warnings: Vec<Note> = failed.map(|text| Note::warning(WarningCode::CleanUpFailed, text)).collect();
 
         // One commit published all or none, so one load's record settles it.
         let witness = group.each(&context).find(|(job, context)| job.records_runs(context));
@@ -86,7 +88,9 @@ impl Loader {
                 Some(true) => {
                     warnings.insert(
                         0,
-                        "contact was lost at the commit, and the record of runs shows that it went through".into(),
+                        Note::detail(
+                            "contact was lost at the commit, and the record of runs shows that it went through",
+                        ),
                     );
                     outcome = Ok(in_doubt);
                 }
@@ -100,7 +104,7 @@ impl Loader {
         }
         // What is amiss with the session is said once, with the last load.
         if let Some(last) = outcome.iter_mut().flatten().last() {
-            last.warnings.extend(warnings);
+            warnings.into_iter().for_each(|note| last.note(note));
         }
         outcome
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use snowplan_model::plan as model;
+use snowplan_model::plan::{Note, WarningCode};
 use snowplan_model::protocol::{Context, numbered};
 
 use super::apply::check_joint;
@@ -176,7 +177,10 @@ fn with_caveats(mut outcomes: Vec<Result<Report, Error>>) -> Vec<Result<Report, 
     let mut tried = BTreeSet::new();
     for report in outcomes.iter_mut().flatten().filter(|report| report.dry_run) {
         if !tried.insert(report.table.to_lowercase()) {
-            report.warnings.push("counted against the table as it is now, without the earlier load into it".into());
+            report.note(Note::warning(
+                WarningCode::DryRunOverlap,
+                "counted against the table as it is now, without the earlier load into it",
+            ));
         }
     }
     outcomes

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use snowplan_model::plan::{Count, NoteKind, Plan};
+use snowplan_model::plan::{Count, Note, NoteKind, Plan};
 
 use crate::session::Session;
 
@@ -33,7 +33,7 @@ pub struct Report {
     pub inserted: u64,
     /// The live rows rewritten.
     pub updated: u64,
-    /// The live rows deleted by a delete marker. A replace does not count the rows that it removes.
+    /// The live rows removed or flagged: by a delete, a snapshot or a replace.
     pub deleted: u64,
     /// The rows that lost to another of the same key in the batch.
     pub duplicates: u64,
@@ -59,23 +59,21 @@ pub struct Report {
     pub lacked_columns: Vec<String>,
     /// The files' columns that were not loaded, as the files spell them.
     pub left_out_columns: Vec<String>,
-    /// What was guessed, left out or skipped, and clean-up that failed.
+    /// What a person should act on. A healthy run has none.
     pub warnings: Vec<String>,
+    /// A name for each of the warnings, which never changes.
+    pub warning_codes: Vec<&'static str>,
+    /// What the files showed, and what was left out or skipped, where nothing is to be done.
+    pub notes: Vec<String>,
 }
 
 impl Report {
-    pub(crate) fn new(plan: &Plan, counts: &BTreeMap<Count, i64>, warnings: Vec<String>) -> Self {
+    pub(crate) fn new(plan: &Plan, counts: &BTreeMap<Count, i64>, notes: Vec<Note>) -> Self {
         // A key that the table holds twice is updated twice, which can take a difference below zero.
         let count = |name| counts.get(&name).map_or(0, |count| u64::try_from(*count).unwrap_or(0));
         let if_counted = |name| if counts.contains_key(&name) { Some(count(name)) } else { None };
-        let noted = plan.notes.iter().filter_map(|note| match note.kind {
-            NoteKind::Skipped => Some(format!("skipped {}", note.text)),
-            NoteKind::Assumption => Some(format!("assumed that {}", note.text)),
-            NoteKind::Warning => Some(note.text.clone()),
-            NoteKind::Rule => None,
-        });
         let columns = plan.outline.as_ref().map(|outline| outline.differences.clone()).unwrap_or_default();
-        Self {
+        let mut report = Self {
             table: plan.table.clone(),
             account: None,
             database: None,
@@ -96,7 +94,27 @@ impl Report {
             widened_columns: columns.widened,
             lacked_columns: columns.lacked,
             left_out_columns: columns.left_out,
-            warnings: noted.chain(warnings).collect(),
+            warnings: Vec::new(),
+            warning_codes: Vec::new(),
+            notes: Vec::new(),
+        };
+        plan.notes.iter().cloned().chain(notes).for_each(|note| report.note(note));
+        if let empty @ 1.. = count(Count::EmptyRows) {
+            report.note(Note::skipped(format!("rows with no value, only dashes, or the header again: {empty}")));
+        }
+        report
+    }
+
+    pub(crate) fn note(&mut self, Note { kind, text, code }: Note) {
+        match (code, kind) {
+            (Some(code), _) => {
+                self.warnings.push(text);
+                self.warning_codes.push(code.name());
+            }
+            (None, NoteKind::Skipped) => self.notes.push(format!("skipped {text}")),
+            (None, NoteKind::Assumption) => self.notes.push(format!("assumed that {text}")),
+            (None, NoteKind::Warning | NoteKind::Detail) => self.notes.push(text),
+            (None, NoteKind::Rule) => {}
         }
     }
 

@@ -75,7 +75,7 @@ impl Basis {
         let mut request = self.request.clone();
         if let Some(rows) = &mut request.source.rows {
             let message = "the plan loads inline rows, and a saved plan does not hold them";
-            let missing = || Error::bad_request(message, "name the request with --request, or call Plan::with_rows");
+            let missing = || Error::bad_request(message, "give the plan its request's rows, as with --request");
             *rows = self.rows.as_deref().ok_or_else(missing)?.to_vec();
         }
         Ok(request)

@@ -44,6 +44,7 @@ impl fmt::Display for Text<'_> {
         self.hazards(f)?;
         self.notes(f, "Assumptions", NoteKind::Assumption, YELLOW)?;
         self.notes(f, "Warnings", NoteKind::Warning, YELLOW)?;
+        self.notes(f, "Notes", NoteKind::Detail, FAINT)?;
         self.notes(f, "Skipped", NoteKind::Skipped, FAINT)?;
         self.totals(f)
     }

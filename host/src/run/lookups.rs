@@ -97,6 +97,7 @@ impl Lookups {
             Ask::ListSheets(path) => Answer::Sheets(self.files.sheets(&path)?),
             Ask::SheetHead(name) => Answer::Heads(vec![self.files.sheet_head(&name)?]),
             Ask::RealPaths(paths) => Answer::Paths(self.files.real_paths(&paths)),
+            Ask::FolderHolds(search) => Answer::Paths(self.files.folder_holds(&search)),
             Ask::WatchFiles(paths) => {
                 self.files.watch(&paths);
                 Answer::Done

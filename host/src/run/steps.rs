@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use snowplan_model::plan::{Count, Effect, FORMAT_VERSION, Parameter, Phase, Plan, StaleOn, Step};
+use snowplan_model::plan::{Count, Effect, FORMAT_VERSION, Note, Parameter, Phase, Plan, StaleOn, Step, WarningCode};
 use snowplan_model::protocol::text::{TextFile, TextFormat};
 use tracing::Instrument;
 
@@ -16,7 +16,7 @@ use crate::session::Rows;
 #[derive(Default)]
 struct RunState {
     counts: BTreeMap<Count, i64>,
-    warnings: Vec<String>,
+    warnings: Vec<Note>,
     is_staging: bool,
     /// The result of the first check, which later steps may bind.
     checked: Option<Rows>,
@@ -79,7 +79,7 @@ impl<'a> Runner<'a> {
             let span = tracing::info_span!("step", number, phase = step.phase.name(), purpose = step.purpose);
             if step.phase == Phase::CleanUp {
                 if let Some(warning) = self.tidy(&step.statement.sql).instrument(span).await {
-                    state.warnings.push(warning);
+                    state.warnings.push(Note::warning(WarningCode::CleanUpFailed, warning));
                     continue;
                 }
             } else if let Err(error) = self.step(step, number, state).instrument(span).await {
@@ -157,16 +157,17 @@ impl<'a> Runner<'a> {
         }
         for caution in &step.warnings {
             if expect::total(&rows, &caution.column) > Some(0) {
-                state.warnings.push(caution.message.clone());
+                state.warnings.push(Note::warning(caution.code, &caution.message));
             }
         }
         for counter in &step.counters {
             match expect::total(&rows, &counter.column) {
                 Some(total) => *state.counts.entry(counter.name).or_default() += total * i64::from(counter.factor),
                 // The rows may be published by now, so this must not fail the load.
-                None => state
-                    .warnings
-                    .push(format!("the count {} is wrong: step {number} gave no {}", counter.name, counter.column)),
+                None => state.warnings.push(Note::warning(
+                    WarningCode::CountMissing,
+                    format!("the count {} is wrong: step {number} gave no {}", counter.name, counter.column),
+                )),
             }
         }
         if step.phase == Phase::Check {

@@ -36,6 +36,8 @@ struct Load {
     refused: Option<Vec<String>>,
     #[serde(default)]
     warns: Vec<String>,
+    #[serde(default)]
+    notes: Vec<String>,
     rows: Option<String>,
     #[serde(default)]
     types: BTreeMap<String, String>,
@@ -141,6 +143,8 @@ fn check_outcome(outcome: &Result<Report, Error>, load: &Load, place: &str) {
             }
             assert_eq!(&counts, expected, "{place}");
             assert_mentions(&report["warnings"].to_string(), &load.warns, place);
+            assert!(!load.warns.is_empty() || report["warnings"].as_array().unwrap().is_empty(), "{place}: {report}");
+            assert_mentions(&report["notes"].to_string(), &load.notes, place);
         }
         (Err(error), None, Some(phrases)) => {
             assert_mentions(&error.to_string(), phrases, place);

@@ -9,9 +9,9 @@ use crate::support::advice::{applied, follow};
 use crate::support::loads::{lines, lines_of, load, try_load};
 use crate::support::site::{Site, on_both_engines, on_every_site, program};
 
-const DEBEZIUM: &str = "primary_keys = ['id']\nsource.changes = 'debezium'\n";
+pub(super) const DEBEZIUM: &str = "primary_keys = ['id']\nsource.changes = 'debezium'\n";
 
-fn event(op: &str, id: u32, a: &str, source: Value) -> Value {
+pub(super) fn event(op: &str, id: u32, a: &str, source: Value) -> Value {
     match op {
         "d" => json!({ "op": op, "before": { "id": id, "a": "" }, "after": null, "source": source }),
         "t" | "m" => json!({ "op": op, "source": source }),
@@ -19,11 +19,11 @@ fn event(op: &str, id: u32, a: &str, source: Value) -> Value {
     }
 }
 
-fn at(lsn: u64) -> Value {
+pub(super) fn at(lsn: u64) -> Value {
     json!({ "lsn": lsn, "ts_ms": lsn * 86_400_000, "table": "t" })
 }
 
-fn jsonl(events: impl IntoIterator<Item = Value>) -> String {
+pub(super) fn jsonl(events: impl IntoIterator<Item = Value>) -> String {
     events.into_iter().map(|event| format!("{event}\n")).collect()
 }
 
@@ -33,12 +33,12 @@ fn in_days(lines: Vec<String>) -> Vec<String> {
 }
 
 /// A create of `after`, with a schema of these fields.
-fn described(fields: &Value, after: Value) -> Value {
+pub(super) fn described(fields: &Value, after: Value) -> Value {
     let schema = json!({ "type": "struct", "fields": [{ "field": "after", "type": "struct", "fields": fields }] });
     json!({ "schema": schema, "payload": { "op": "c", "after": after, "source": at(1) } })
 }
 
-fn decimal(name: &str, scale: u8) -> Value {
+pub(super) fn decimal(name: &str, scale: u8) -> Value {
     let parameters = json!({ "scale": scale.to_string() });
     json!({ "field": name, "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": parameters })
 }
@@ -87,7 +87,7 @@ async fn mysql_ranks_by_its_log(site: Site) {
     let pairs = [
         [("u", at("1000000", 4, 0)), ("u", at("999999", 900, 0))],
         [("u", at("000003", 100, 0)), ("u", at("000003", 99, 1))],
-        [("u", at("000003", 100, 1)), ("u", at("000003", 100, 0))],
+        [("u", at("000003", 200, 1)), ("u", at("000003", 200, 0))],
         [("c", at("000003", 100, 0)), ("r", at("000003", 100, 0))],
         [("u", at("000001", 4, 0)), ("r", json!({ "file": "", "pos": 0, "row": 0 }))],
     ];
@@ -134,7 +134,7 @@ async fn history_is_ordered_by_the_log_and_dated_by_the_source(site: Site) {
     feed(&site, &request, &jsonl([event("u", 1, "B", at(2)), event("c", 2, "A", at(2))])).await;
     assert_eq!(feed(&site, &request, "{\"payload\": null}\n").await.rows_read, 0);
     let days = in_days(lines(&site, &["id", "valid_from", "valid_to", "a"]).await);
-    assert_eq!(days, ["1|2|3|A", "1|3|4|B", "1|4|5|A", "2|2|NULL|B", "2|3|2|A"]);
+    assert_eq!(days, ["1|2|3|A", "1|3|4|B", "1|4|5|A", "2|2|2|A", "2|2|NULL|B"]);
     assert_eq!(counts(&feed(&site, &request, &jsonl(first)).await)[..3], [0, 0, 0]);
 }
 
@@ -184,7 +184,7 @@ async fn a_truncate_is_refused_skipped_or_applied(site: Site) {
     feed(&site, DEBEZIUM, &early).await;
     let [skip, apply] = ["skip", "apply"].map(|choice| format!("{DEBEZIUM}source.truncates = '{choice}'"));
     let report = feed(&site, &skip, &jsonl([event("t", 0, "", at(5))])).await;
-    assert!(report.deleted == 0 && report.warnings[0].contains("truncate"), "{report:?}");
+    assert!(report.deleted == 0 && report.notes[0].contains("truncate"), "{report:?}");
     site.put("a.jsonl", jsonl([event("c", 3, "x", at(3)), event("t", 0, "", at(5)), event("c", 2, "y", at(6))]));
     follow(&site, DEBEZIUM, "a.jsonl", &["has a truncate"]).await;
     feed(&site, DEBEZIUM, &early).await;

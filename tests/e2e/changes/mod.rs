@@ -1,11 +1,14 @@
 //! Remembered deletes, partial rows, history, snapshots and slices, and how they meet the other features.
 //! `model::any_order` holds their order of arrival.
 
+mod captures;
 mod debezium;
 mod dms;
+mod encodings;
 mod history;
 mod memory;
 mod partial;
+mod real_logs;
 mod requests;
 mod slices;
 mod snapshots;

@@ -62,7 +62,7 @@ async fn an_offset_is_cast_away_since_only_a_zoned_column_takes_one() {
         assert!(site.try_sql(&insert).await.unwrap_err().contains("does not match column data type"));
     }
     site.put("a.csv", "a,b\n2021-04-04T12:00:00+0200,2021-04-04T12:00:00+0200\n");
-    load(&site, "", "a.csv").await;
+    load(&site, "source.timezone = 'UTC'", "a.csv").await;
     let same = site.sql("SELECT COUNT(*) FROM t WHERE a = '2021-04-04 10:00:00Z' AND b = '2021-04-04 10:00:00'").await;
     assert_eq!(same.rows, [[Some("1".into())]]);
 }

@@ -22,7 +22,8 @@ async fn files_that_need_a_copy_share_one_and_keep_their_places() {
         let rest = format!("\r\n{odd}0,from {n}");
         site.put(&format!("in/it's {n}.csv"), [format!("id,name\r\n{n},").as_bytes(), name, rest.as_bytes()].concat());
     }
-    let toml = "primary_keys = ['id']\ncolumns.file.metadata = 'file_name'\ncolumns.n.metadata = 'row_number'";
+    let toml = "primary_keys = ['id']\ncolumns.file.metadata = 'file_name'\ncolumns.n.metadata = 'row_number'\n\
+                source.encoding = 'WINDOWS1252'";
     let error = watched(&site, toml).await.0.unwrap_err();
     assert!(error.to_string().contains("in/it's 21.csv, line 4: \"x\""), "{error}");
 

@@ -25,8 +25,10 @@ async fn table(site: &Site, name: &str) -> Table {
     Table::read(site, name).await.unwrap()
 }
 
-fn warnings(report: &Report) -> String {
-    serde_json::to_value(report).unwrap()["warnings"].to_string()
+/// A file that loads has no warning.
+fn notes(report: &Report) -> String {
+    assert_eq!(report.warnings, [""; 0]);
+    report.notes.join("\n")
 }
 
 /// The engines spell names in different cases.

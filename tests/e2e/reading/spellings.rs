@@ -1,6 +1,6 @@
 //! What settles the spelling of a number or a date, and what happens when nothing does.
 
-use super::{assert_says, load, table, warnings};
+use super::{assert_says, load, notes, table};
 use crate::support::site::{Site, on_every_site};
 
 const TYPED: &str = "CREATE TABLE t (n DECIMAL(18,3), m DECIMAL(18,3), d DATE, e DATE, s VARCHAR)";
@@ -38,7 +38,7 @@ async fn a_typed_column_is_settled_by_its_own_file(site: Site) {
         "1234|1234567.5|2025-03-04|2025-12-25|3/4/2025",
     ];
     assert_eq!(table(&site, "t").await.lines(&["n", "m", "d", "e", "s"]), rows);
-    assert_says(&warnings(&report), &["de.csv: read n as numbers with a decimal comma", "us.csv: read d as dates"]);
+    assert_says(&notes(&report), &["de.csv: read n as numbers with a decimal comma", "us.csv: read d as dates"]);
 
     for (content, phrase) in [
         ("n;s\n1,2345;x\n", "\"1,2345\" does not fit n"),
@@ -68,7 +68,7 @@ async fn the_last_line_of_a_large_file_counts_like_the_first(site: Site) {
     let count = if site.account().is_some() { 200 } else { 50_000 };
     let content = format!("n;m;d\n{}0,5;x;25/12/2025\n", "1.234;7;03/04/2025\n".repeat(count));
     let report = load(&site, "t", "", &[("a.csv", content.as_bytes())]).await.unwrap();
-    assert_says(&warnings(&report), &["m is created as text"]);
+    assert_says(&notes(&report), &["m is created as text"]);
     site.sql("CREATE TABLE few AS SELECT DISTINCT n, m, d FROM t").await;
     assert_eq!(table(&site, "few").await.lines(&["n", "m", "d"]), ["0.5|x|2025-12-25", "1234|7|2025-04-03"]);
 

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use snowplan::Dialect;
 
-use super::{assert_says, load, table, warnings};
+use super::{assert_says, load, notes, table};
 use crate::support::site::{Site, on_both_engines};
 
 const HEADER: [&str; 5] = ["id", "name", "amount", "at", "paid"];
@@ -79,18 +79,16 @@ fn variations(dialect: Dialect) -> Vec<(String, Vec<u8>)> {
         ("pretty.json", lines.replace(", \"a", ",\n  \"a")),
         ("dates.jsonl", objects(["25/12/2025 00:30", "04/03/2025 13:05:09"]).join("\n")),
     ];
-    let windows_1252 = |text: &str| encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
     let mut files = vec![
         ("utf16le.csv", utf16(&csv(&records(), "\t", "\r\n"), u16::to_le_bytes)),
         ("utf16be.csv", utf16(&clean, u16::to_be_bytes)),
-        ("late-1252.csv", windows_1252(&clean.replacen('\n', &"\n".repeat(1200), 1))),
         ("packed.csv.gz", gzip(&clean)),
         ("packed.jsonl.gz", gzip(&lines)),
     ];
     if dialect == Dialect::DuckDb {
         texts.push(("mixed-breaks.csv", clean.replacen('\n', "\r", 1).replace("false\n", "false\r\n")));
         texts.push(("cr.jsonl", lines.replace('\n', "\r")));
-        files.extend([("utf16.jsonl", utf16(&lines, u16::to_be_bytes)), ("1252.jsonl", windows_1252(&lines))]);
+        files.push(("utf16.jsonl", utf16(&lines, u16::to_be_bytes)));
     }
     files.extend(texts.into_iter().map(|(name, text)| (name, text.into_bytes())));
     let spelled = SPELLINGS.iter().enumerate().map(|(n, spelling)| {
@@ -113,16 +111,8 @@ async fn one_batch_may_mix_them_all(site: Site) {
     let files: Vec<(&str, &[u8])> = all.iter().map(|(name, content)| (name.as_str(), &content[..])).collect();
     let report = load(&site, "t", "", &files).await.unwrap_or_else(|error| panic!("{error}"));
     assert_holds(&site, "t", files.len(), "inferred").await;
-    let guesses = [
-        "decimal comma",
-        "the day first",
-        "the month first",
-        "yes and no",
-        "title",
-        "WINDOWS1252",
-        "the spaces around",
-    ];
-    assert_says(&warnings(&report), &guesses);
+    let readings = ["decimal comma", "the day first", "the month first", "yes and no", "title", "the spaces around"];
+    assert_says(&notes(&report), &readings);
 }
 
 on_both_engines!(one_batch_may_mix_them_all);

@@ -107,7 +107,7 @@ async fn it_settles_an_unknown_outcome(site: Site) {
         })
     };
     let report = losing(When::After).load(&request).await.unwrap();
-    assert!(report.inserted == 1 && report.warnings.concat().contains("went through"), "{report:?}");
+    assert!(report.inserted == 1 && report.notes.concat().contains("went through"), "{report:?}");
     let error = losing(When::Before).load(&request).await.unwrap_err();
     match site.dialect() {
         Dialect::DuckDb => assert!(error.is_retryable(), "{error}"),
@@ -150,7 +150,7 @@ async fn a_session_that_is_lost_after_its_commit_is_a_load_and_all_its_sql_parse
     let site = snowflake();
     account(&site).faults(json!([{ "action": "lose-session", "sql": "^COMMIT", "when": "after" }]));
     let report = feed(&site, RECORDED, "id,v\n1,1\n").await.unwrap();
-    assert!(report.warnings.concat().contains("went through"));
+    assert!(report.notes.concat().contains("went through"));
     let limited = format!("table = 't'\n{RECORDED}checks = [{{ max_changed = 0.1 }}]");
     dry_run(&site, &site.request(&limited, "batch.csv")).await.unwrap();
     assert_eq!(site.loader().runs(None, None).await.unwrap()[0].run_id, report.run_id);

@@ -3,12 +3,17 @@
 mod appends;
 mod changes;
 mod destroying;
+mod files;
 mod program;
+mod records;
 mod secrets;
+mod values;
+mod zones;
 
 use snowplan::Report;
 
-use crate::support::loads::{load, try_load};
+use crate::support::advice::follow;
+use crate::support::loads::{lines, load, try_load};
 use crate::support::site::Site;
 use crate::support::table::Table;
 
@@ -36,4 +41,23 @@ async fn refused(site: &Site, toml: &str, path: &str, phrases: &[&str]) -> Strin
     }
     assert_eq!(Table::read(site, "t").await, before);
     error
+}
+
+/// Drops `t`, and gives its `columns` as it had them, with a space between rows.
+async fn taken(site: &Site, columns: &str) -> String {
+    let rows = lines(site, &columns.split(' ').collect::<Vec<_>>()).await.join(" ");
+    site.sql("DROP TABLE t").await;
+    rows
+}
+
+/// [`taken`], after a load that has no warning.
+async fn quietly(site: &Site, toml: &str, rows: &str, columns: &str) -> String {
+    assert_eq!(feed(site, toml, rows).await.warnings, [""; 0], "{rows}");
+    taken(site, columns).await
+}
+
+/// [`taken`], after a refusal with the `phrase` whose first advice was followed.
+async fn cured(site: &Site, toml: &str, rows: &str, phrase: &str, columns: &str) -> String {
+    assert_eq!(follow(site, toml, file(site, rows), &[phrase]).await.warnings, [""; 0], "{rows}");
+    taken(site, columns).await
 }

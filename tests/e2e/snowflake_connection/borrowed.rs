@@ -12,7 +12,7 @@ async fn its_parameters_are_pinned_for_the_load_and_restored_however_that_ends()
     let site = Site::new(Dialect::Snowflake);
     site.put("a.csv", "at\n2025-07-01 12:00:00\n");
     site.sql("CREATE TABLE t (at TIMESTAMP_LTZ)").await;
-    let (request, mut session) = (site.request("table = 't'\nmode = 'append'", "a.csv"), site.session().await);
+    let (request, mut session) = (site.request("table = 't'\nsource.timezone = 'UTC'", "a.csv"), site.session().await);
     let own = "ALTER SESSION SET TIMEZONE = 'Asia/Tokyo', AUTOCOMMIT = FALSE, QUOTED_IDENTIFIERS_IGNORE_CASE = TRUE, \
         OPT_OUT_ERROR_LOGGING = FALSE, DATE_INPUT_FORMAT = 'DD/MM/YYYY'";
     session.execute(own, &[]).await.unwrap();

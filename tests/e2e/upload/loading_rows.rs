@@ -44,7 +44,7 @@ async fn text_keeps_every_character_and_null_stays_apart_from_empty() {
         ("e.csv", b"id,v\n"),
     ];
     let toml = "columns.file.metadata = 'file_name'\ncolumns.n.metadata = 'row_number'\n\
-                columns.sum.metadata = 'content_key'";
+                columns.sum.metadata = 'content_key'\ncolumns.v.type = 'text'\nsource.encoding = 'WINDOWS1252'";
     let table = alike(toml, &files).await.unwrap();
     assert_eq!(table.rows.len(), 9);
     assert_eq!(table.lines(&["id", "v", "file"])[..2], ["1|NULL|in/a [1]*.csv", "2||in/a [1]*.csv"]);

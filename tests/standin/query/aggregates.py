@@ -14,18 +14,18 @@ AGGREGATES_OF_BITS = {
     "BOOLOR_AGG": "bool_or",
     "BOOLAND_AGG": "bool_and",
 }
-NEIGHBOURS = ("LAG", "LEAD", "LAST_VALUE")
+NEIGHBOURS = ("LAG", "LEAD", "FIRST_VALUE", "LAST_VALUE")
 NAMES = frozenset((*RANKING, *AGGREGATES, *AGGREGATES_OF_BITS))
 
 
 def neighbour(name: str, arguments: list[Expr], skips_nulls: bool, window: str, has_frame: bool) -> Expr:
-    """A value from another row of the window. Without a frame, LAST_VALUE looks at the whole partition."""
+    """A value from another row of the window. Without a frame, the first or last is the whole partition's."""
     functions.check_count(name, len(arguments), 1, 1)
     if "ORDER BY" not in window:
         raise errors.compilation("002061", f"Window function type [{name}] requires ORDER BY in window specification.")
-    if name != "LAST_VALUE" and has_frame:
+    if not name.endswith("_VALUE") and has_frame:
         raise errors.compilation("002303", f"Cumulative window frame unsupported for function {name}")
-    if name == "LAST_VALUE" and not has_frame:
+    if name.endswith("_VALUE") and not has_frame:
         window += " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
     return Expr(f"{name}({arguments[0].sql}{' IGNORE NULLS' * skips_nulls}) OVER ({window})", arguments[0].type)
 

@@ -47,6 +47,12 @@ def number(text: str) -> Expr:
     return literal(text, types.REAL)
 
 
+def _later(moment: Expr, interval: exp.Interval) -> Expr:
+    if moment.type.family != "timestamp_ntz" or interval.text("unit") != "SECONDS" or not interval.name.isdecimal():
+        raise errors.unsupported(f"{moment.type.family} + {interval.sql('snowflake')}")
+    return Expr(f"({moment.sql} + {int(interval.name) * 10**9})", moment.type)
+
+
 def _data_type(node: Node) -> Type:
     sizes = [each.name for each in node.expressions]
     if not all(size.isdecimal() for size in sizes):
@@ -84,6 +90,8 @@ class Compiler:
             return Expr(f"(NOT {self._in_query(self.value(node.this), node.expression.this).sql})", BOOLEAN)
         if kind in _OPERATORS:
             return self._compare(_OPERATORS[kind], self.value(node.this), self.value(node.expression))
+        if kind is exp.Add and isinstance(node.expression, exp.Interval):
+            return _later(self.value(node.this), node.expression)
         if kind in _ARITHMETIC:
             return self._arithmetic(_ARITHMETIC[kind], self.value(node.this), self.value(node.expression))
         if kind in _CALLS:

@@ -2,11 +2,13 @@
 //!
 //! The comments on the types and their fields are the descriptions in `snowplan schema plan`.
 
+mod notes;
 mod saved;
 mod statement;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::notes::{Note, NoteKind, WarningCode};
 pub use self::statement::{FileCopies, Parameter, RowRange, Statement};
 use crate::Dialect;
 use crate::outline::Outline;
@@ -266,6 +268,9 @@ pub struct Caution {
     pub column: String,
     /// In plain words.
     pub message: String,
+    /// Plans that were saved without one know only this warning.
+    #[serde(default = "WarningCode::outdated_snapshot")]
+    pub code: WarningCode,
 }
 
 /// A query that runs only after an expectation has failed.
@@ -301,6 +306,8 @@ vocabulary! {
         SkippedUnchanged = "skipped_unchanged",
         /// The skipped rows whose key was deleted at a rank at least as high.
         SkippedDeletedBefore = "skipped_deleted_before",
+        /// Records that hold no value, and so are no rows.
+        EmptyRows = "empty_rows",
     }
 }
 
@@ -338,42 +345,4 @@ pub struct Change {
     pub subject: String,
     /// Such as a type or the value of a tag. May be empty.
     pub detail: String,
-}
-
-vocabulary! {
-    /// What a note is about.
-    NoteKind {
-        /// Something was guessed or left out.
-        Warning = "warning",
-        /// The plan was made without facts, and takes this for granted.
-        Assumption = "assumption",
-        /// Files that were loaded before, or a part of the request that this engine lacks.
-        Skipped = "skipped",
-        /// A rule plugin's path and digest, or one part of its decision.
-        Rule = "rule",
-    }
-}
-
-/// Something that the reader of a plan should know.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Note {
-    /// What it is about.
-    pub kind: NoteKind,
-    /// In plain words.
-    pub text: String,
-}
-
-impl Note {
-    pub fn warning(text: impl Into<String>) -> Self {
-        Self { kind: NoteKind::Warning, text: text.into() }
-    }
-
-    pub fn assumption(text: impl Into<String>) -> Self {
-        Self { kind: NoteKind::Assumption, text: text.into() }
-    }
-
-    pub fn skipped(text: impl Into<String>) -> Self {
-        Self { kind: NoteKind::Skipped, text: text.into() }
-    }
 }

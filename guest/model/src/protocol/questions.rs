@@ -55,7 +55,8 @@ pub enum Ask {
     Sql(Statement),
     EmbeddedSql(Statement),
     ListFiles(FileSearch),
-    FileHeads(HeadsWanted),
+    FolderHolds(FolderSearch),
+    FileHeads(Vec<String>),
     FileReports(Vec<TextFile>),
     FileVersions(Vec<String>),
     ListSheets(String),
@@ -103,6 +104,12 @@ pub struct FileSearch {
     pub pattern: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FolderSearch {
+    pub folder: String,
+    pub part: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileListing {
     /// The path and the size of each.
@@ -110,17 +117,10 @@ pub struct FileListing {
     pub is_folder: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HeadsWanted {
-    pub paths: Vec<String>,
-    pub encoding: Option<String>,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileHead {
     pub text: String,
     pub complete: bool,
-    pub sample: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,7 +138,7 @@ pub struct SheetName {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sheet {
     pub name: String,
-    pub visible: bool,
+    pub has_cells: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
 use crate::csv::{CsvSyntax, Padding};
@@ -15,31 +16,15 @@ pub const FILE_NUMBER_KEY: &str = "_snowplan_path";
 /// The years that a 64-bit count of nanoseconds from 1970 covers in every time zone.
 pub const NANOSECOND_YEARS: std::ops::RangeInclusive<u32> = 1678..=2261;
 
-/// The words that say something of a text's encoding. In East Asian encodings a character's second byte may be any
-/// from `@` up.
-pub fn words_beyond_ascii(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut rest = bytes;
-    std::iter::from_fn(move || {
-        let mut start = 0;
-        while let Some(block) = rest.get(start..start + 32)
-            && block.is_ascii()
-        {
-            start += 32;
-        }
-        start += rest[start..].iter().position(|byte| !byte.is_ascii())?;
-        let mut end = start + 1;
-        while start > 0 && rest[start - 1].is_ascii_alphabetic() {
-            start -= 1;
-        }
-        while let Some(&byte) = rest.get(end)
-            && (byte.is_ascii_alphabetic() || byte >= 0x80 || (byte >= b'@' && rest[end - 1] >= 0x80))
-        {
-            end += 1;
-        }
-        let word = &rest[start..end];
-        rest = &rest[end..];
-        Some(word)
-    })
+/// Takes Snowflake's names, which have no hyphens, as well as the usual ones.
+pub fn encoding(name: &str) -> Option<&'static Encoding> {
+    let bare = name.to_lowercase().replace(['-', '_'], "");
+    let stems = ["iso8859", "windows", "utf", "shift", "euc", "koi8", "iso2022"];
+    let hyphenated = stems.iter().find_map(|stem| Some(format!("{stem}-{}", bare.strip_prefix(stem)?)));
+    [Some(name.to_owned()), hyphenated]
+        .iter()
+        .flatten()
+        .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,6 +86,9 @@ pub struct Delimited {
     pub skip_lines: usize,
     pub skip_records: usize,
     pub width: usize,
+    /// A row that repeats these names is no row. Empty if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub header: Vec<String>,
     #[serde(default, skip_serializing_if = "RowRules::is_plain")]
     pub rules: RowRules,
 }
@@ -152,8 +140,8 @@ impl Delimited {
 pub struct FileReport {
     /// Empty rows aside.
     pub rows: u64,
-    /// CSV: the engine will give some rows that hold nothing.
-    pub blank_rows: bool,
+    /// CSV: the engine will give so many rows that hold nothing.
+    pub blank_rows: u64,
     /// The engine would stumble on the file as it is, or misread it.
     pub irregular: bool,
     /// JSON: the keys of the records, as they first appear.
@@ -168,7 +156,7 @@ pub struct FileReport {
     /// CSV: these count among the rows, and not in the stats.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ragged: Option<RaggedRows>,
-    /// JSON: if there is only one record, its keys that hold arrays of objects.
+    /// JSON: if there is only one record, its keys that hold arrays or objects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arrays: Vec<String>,
     /// The first, with its line. Nothing else is complete if there is one.
@@ -212,6 +200,9 @@ pub struct FieldStats {
     /// Some date is outside [`NANOSECOND_YEARS`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub far_years: bool,
+    /// CSV: some value is [`NULL_MARK`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_null_mark: bool,
     /// CSV: what its [`PlainKind::Other`] values are, if the host knows every one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub others: Option<OtherStats>,
@@ -292,6 +283,7 @@ impl FieldStats {
         self.scale = self.scale.max(other.scale);
         self.long_numbers |= other.long_numbers;
         self.far_years |= other.far_years;
+        self.has_null_mark |= other.has_null_mark;
     }
 }
 
@@ -333,6 +325,23 @@ impl PlainKind {
     ];
 }
 
-/// What people and programs write for NULL. They stay text unless the request lists them, but messages point them out.
-pub const NULL_WORDS: [&str; 13] =
-    ["NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "\\N", "None", "nan", "NaN", "NaT", "-"];
+/// What people and programs write for NULL. None is read so unless the request lists it.
+pub const NULL_WORDS: [&str; 15] = [
+    "NULL",
+    "null",
+    "Null",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    NULL_MARK,
+    "None",
+    "nan",
+    "NaN",
+    "NaT",
+    "-",
+    "0000-00-00",
+    "0000-00-00 00:00:00",
+];
+/// The NULL of databases' dumps, which no one writes as text.
+pub const NULL_MARK: &str = "\\N";

@@ -73,11 +73,11 @@ macro_rules! wit_conversions {
                 ResultRows { columns rows }
                 FileSearch { path pattern }
                 FileListing { files is_folder }
-                HeadsWanted { paths encoding }
-                FileHead { text complete sample }
+                FolderSearch { folder part }
+                FileHead { text complete }
                 FileVersion { sha256 modified_micros }
                 SheetName { path sheet }
-                Sheet { name visible }
+                Sheet { name has_cells }
                 RowBatch { rows size }
                 RuleCall { path sha256 input }
                 RuleAnswer { sha256 decision }
@@ -93,11 +93,11 @@ macro_rules! wit_conversions {
                 TextFile { path format }
                 TextFiles { paths format }
                 TextFormat { encoding csv sheet records }
-                Delimited { separator line_break quote escape trim skip_lines skip_records width rules }
+                Delimited { separator line_break quote escape trim skip_lines skip_records width header rules }
                 RowRules { spare_fields skip_footer marks_ragged doubts_quotes }
                 FileReport { rows blank_rows irregular keys members field_stats not_object ragged arrays flaw }
                 RaggedRows { count line fields are_last }
-                FieldStats { kinds digits scale long_numbers far_years others }
+                FieldStats { kinds digits scale long_numbers far_years has_null_mark others }
                 OtherStats { kinds digits scale }
                 Plan { format_version session_bound dialect run_id table mode summary outline changes notes steps }
                 Step { phase purpose statement effect expectations counters warnings hazards stale_on load }
@@ -107,9 +107,9 @@ macro_rules! wit_conversions {
                 Expectation { column comparison value message advice explanation }
                 Explanation { sql template }
                 Counter { name column factor }
-                Caution { column message }
+                Caution { column message code }
                 Change { action subject detail }
-                Note { kind text }
+                Note { kind text code }
                 Outline { effect rows source files more_files columns checks suggestions differences }
                 OutlineColumn { name source source_text data_type change tags }
                 OutlineCheck { text condition }
@@ -126,7 +126,7 @@ macro_rules! wit_conversions {
                 SuggestedValue { Settled(x) Choices(x) }
                 Tolerated { Code(x) BadData Any }
                 Ask {
-                    Sql(x) EmbeddedSql(x) ListFiles(x) FileHeads(x) FileReports(x) FileVersions(x) ListSheets(x)
+                    Sql(x) EmbeddedSql(x) ListFiles(x) FolderHolds(x) FileHeads(x) FileReports(x) FileVersions(x) ListSheets(x)
                     SheetHead(x) RealPaths(x) WatchFiles(x) ListRows Rule(x) UploadSamples(x) LoadSamples(x)
                 }
                 Answer {
@@ -152,10 +152,14 @@ macro_rules! wit_conversions {
                 Comparison { Equals AtLeast AtMost }
                 Count {
                     RowsRead Inserted Updated Deleted Duplicates Skipped Rejected SkippedOlder SkippedUnchanged
-                    SkippedDeletedBefore
+                    SkippedDeletedBefore EmptyRows
                 }
                 Action { Add Change Remove }
-                NoteKind { Warning Assumption Skipped Rule }
+                NoteKind { Warning Detail Assumption Skipped Rule }
+                WarningCode {
+                    MissingColumn ShadowedField TypeKept IgnoredFileFormat OutdatedSnapshot NoSchema
+                    NewSourceColumn LongStatement RequestChanged DryRunOverlap CountMissing CleanUpFailed
+                }
                 Standing { Holds NotChecked Warning Fails Unsafe }
             );
             pair!(@open_enum Phase { Prepare Stage Check Evolve Publish CleanUp });

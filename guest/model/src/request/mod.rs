@@ -17,7 +17,9 @@ pub use self::changes::{AsOf, Bounds, History, Snapshot, Unchanged};
 pub use self::column::{Column, Epoch, Metadata, Paths};
 pub use self::row::Row;
 pub use self::rules::{Check, DeleteMode, Deletes, Qualify, Scalar};
-pub use self::source::{Changes, FileFormat, Format, FormatOption, MatchBy, Partitions, Source, Truncates};
+pub use self::source::{
+    Changes, FileFormat, Format, FormatOption, MatchBy, Partitions, RepeatedHour, Source, Truncates,
+};
 pub use self::written::Written;
 
 /// What to load, into which table, and how.
@@ -215,7 +217,7 @@ vocabulary! {
         Add = "add",
         /// The load is refused.
         Freeze = "freeze",
-        /// It is left out, with a warning.
+        /// It is left out.
         Ignore = "ignore",
         /// As `add`, and a column also changes its type where no live value changes.
         Widen = "widen",

@@ -52,7 +52,7 @@ pub struct Source {
     /// The CSV field separator. Detected by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<String>,
-    /// The CSV character encoding. Detected by default.
+    /// The encoding of text files that have no byte-order mark. Defaults to UTF-8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub encoding: Option<String>,
     /// How many lines of a CSV file come before its header. Detected by default.
@@ -64,7 +64,16 @@ pub struct Source {
     /// `.` or `,`, where the numbers in a file do not settle it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decimal_separator: Option<String>,
-    /// Makes columns of the files' `name=value` folders.
+    /// The zone of times that have no offset, such as `Europe/Berlin` or `UTC`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timezone: Option<String>,
+    /// Which instant a time means that the clocks of `timezone` show twice. By default it does not fit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeated_hour: Option<RepeatedHour>,
+    /// Backslashes escape, and `\N` is NULL, as in the text that Postgres's `COPY` and MySQL's `INTO OUTFILE` write.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub escapes: bool,
+    /// Which `name=value` folders are columns. By default those below the source's own folder are.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub partitions: Option<Partitions>,
     /// The array in each JSON value that holds the rows, such as `$1:data`.
@@ -155,6 +164,18 @@ vocabulary! {
     Partitions {
         /// `name=value`, percent-encoded.
         Hive = "hive",
+        /// No folder is a column.
+        None = "none",
+    }
+}
+
+vocabulary! {
+    /// One of the two hours that have the same times when the clocks go back.
+    RepeatedHour {
+        /// The one before they go back.
+        First = "first",
+        /// The one after.
+        Second = "second",
     }
 }
 
@@ -173,7 +194,7 @@ vocabulary! {
     Truncates {
         /// It deletes the rows that came before it.
         Apply = "apply",
-        /// Nothing, with a warning.
+        /// Nothing.
         Skip = "skip",
     }
 }

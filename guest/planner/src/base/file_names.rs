@@ -1,4 +1,4 @@
-//! What the names of files say of their order.
+//! What the names of files say of their order and their kind.
 
 use std::collections::BTreeMap;
 
@@ -47,6 +47,22 @@ pub(crate) fn series(names: &[String]) -> Vec<usize> {
         }
     }
     series
+}
+
+/// A `source.pattern` that takes these files by how their names end, and none of the `others`.
+pub(crate) fn pattern(files: &[&str], others: &[&str]) -> Option<String> {
+    let mut endings: Vec<&str> = files.iter().map(|name| Some(&name[name.rfind('.')?..])).collect::<Option<_>>()?;
+    endings.sort_unstable();
+    endings.dedup();
+    let is_plain = |ending: &&str| {
+        ending[1..].chars().all(|c| c.is_ascii_alphanumeric()) && !others.iter().any(|name| name.ends_with(ending))
+    };
+    let extensions: Vec<&str> = endings.iter().map(|ending| &ending[1..]).collect();
+    match extensions[..] {
+        _ if extensions.is_empty() || !endings.iter().all(is_plain) => None,
+        [only] => Some(format!(".*[.]{only}")),
+        _ => Some(format!(".*[.]({})", extensions.join("|"))),
+    }
 }
 
 #[cfg(test)]

@@ -9,9 +9,6 @@ pub(crate) const SPARSENESS: u64 = 100;
 /// Snowflake's limit on a `FILES` list.
 pub(crate) const FILES_PER_STATEMENT: usize = 1000;
 
-/// Snowflake advises against a longer statement.
-pub(crate) const STATEMENT_BYTES: usize = 1_000_000;
-
 /// How many rows of a failed check are shown.
 pub(crate) const EXAMPLES: usize = 5;
 

@@ -24,7 +24,7 @@ use self::changes::timeline::Timeline;
 use self::columns::State;
 use self::columns::holders::Holders;
 use self::fields::incoming;
-use self::guards::{preconditions, shape, unread};
+use self::guards::{log_columns, preconditions, shape, unread};
 use self::rule::Rule;
 use self::strategy::Strategy;
 use self::target::{TableAction, Target};
@@ -51,6 +51,7 @@ impl<'a> Load<'a> {
         shape::check(spec, facts, &incoming)?;
         unread::warn(spec, facts, &incoming, &mut notes);
         let mut columns = columns::decide(spec, facts, incoming, &mut notes)?;
+        log_columns::warn(spec, facts, &columns, &mut notes);
 
         let action = TableAction::decide(spec, facts, &columns);
         let rule = Rule::decide(spec, facts, &columns, &mut notes)?;
@@ -62,7 +63,7 @@ impl<'a> Load<'a> {
         let mut batch = Batch::new(spec, facts, source, Rc::clone(&target.columns), transient, rule);
         batch.hidden = hidden;
         if action == TableAction::StaysAbsent {
-            notes.push(Note::warning("there are no rows to infer types from, so the table is not created"));
+            notes.push(Note::detail("there are no rows to infer types from, so the table is not created"));
         }
 
         let (mut timeline, mut change_state) = (None, None);

@@ -8,11 +8,10 @@ use crate::side_tables::{change_state, ledger, rejects, runs};
 use crate::sql::pretty;
 use crate::steps::alter::{copies, evolve, retype};
 use crate::steps::batch::{staging, truncates, winners};
-use crate::steps::check::{
-    absent_keys, checks, exactness, forecast, live_rows, order, policies, repeats, sampling, text_rank,
-};
+use crate::steps::check::ambiguous::{events, order, text_columns, text_rank, totals};
+use crate::steps::check::{absent_keys, checks, exactness, forecast, live_rows, policies, repeats, sampling};
 use crate::steps::part::{Part, Sharing};
-use crate::steps::timeline::{self, TimelineInputs};
+use crate::steps::timeline::{self, TimelineInputs, first_transaction};
 use crate::steps::verdicts::upsert::Upsert;
 use crate::steps::{publish, turn, writing};
 
@@ -27,7 +26,8 @@ pub(super) fn part(load: &Load) -> Part {
     if load.batch.spec.dry_run {
         part.only_check_from(checked);
     }
-    part.combine_checks();
+    part.combine_checks(load.batch.spec.abilities().advised_bytes);
+    part.report_first(totals::FOUND);
     if load.target.live.hides_values(load.batch.spec) {
         let reading = part.steps.iter_mut().filter(|(step, _)| [Phase::Stage, Phase::Check].contains(&step.phase));
         reading.for_each(|(step, _)| step.statement.confidential = true);
@@ -40,6 +40,7 @@ pub(super) fn part(load: &Load) -> Part {
 fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, part: &mut Part) {
     let state = change_state.as_ref();
     staging::fill(batch, part);
+    first_transaction::place(&TimelineInputs { batch, target, state }, part);
     truncates::stage(batch, part);
     repeats::find(batch, target, part);
     if strategy.publishes() && batch.spec.abilities().has_tags {
@@ -47,7 +48,10 @@ fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, pa
     }
     copies::note_rows(target, batch.scratch, part);
     exactness::prove(batch, part);
-    text_rank::check(batch, part);
+    totals::check(batch, part);
+    text_columns::check(batch, part);
+    text_rank::check(batch, target, part);
+    events::check(batch, target, strategy.timeline(), part);
     winners::choose(batch, part);
     sampling::verify_layout(batch, part);
     retype::prove(target, &batch.rule.keys, state, part);

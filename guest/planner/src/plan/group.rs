@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use snowplan_model::plan::{self, Change, Effect, Note, Phase, Plan, Step};
+use snowplan_model::plan::{self, Change, Effect, Note, Phase, Plan, Step, WarningCode};
 use snowplan_model::protocol::{Context, Refusal};
 
 use super::{assemble, outline};
@@ -115,16 +115,16 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
         }
         changes.extend(part.changes.into_iter().map(|change| Change { subject: named(&change.subject), ..change }));
         let shown = |note: &Note| named(&secrets::in_text(load.batch.spec, load.batch.facts, &note.text));
-        notes.extend(load.notes.iter().map(|note| Note { kind: note.kind, text: shown(note) }));
+        notes.extend(load.notes.iter().map(|note| Note { text: shown(note), ..*note }));
         if let Some((_, step, _)) = steps.iter().find(|(_, step, _)| {
             step.statement.sql.len() > load.batch.spec.abilities().advised_bytes
                 && step.load.is_none_or(|own| own == at)
         }) {
             let advice = "if it fails, load fewer files at a time, or fewer columns with target_columns";
-            notes.push(Note::warning(format!(
-                "the step \"{}\" is longer than the 1 MB that the engine advises; {advice}",
-                step.purpose
-            )));
+            notes.push(Note::warning(
+                WarningCode::LongStatement,
+                format!("the step \"{}\" is longer than the 1 MB that the engine advises; {advice}", step.purpose),
+            ));
         }
     }
     steps.sort_by(|(one, ..), (other, ..)| one.cmp(other));

@@ -10,10 +10,15 @@ use crate::values::convert::Raw;
 
 /// The first value that is neither NULL, JSON's null, an empty CSV field nor one of the request's words for NULL.
 pub(super) fn of(spec: &Spec, select: &Select, read: impl Fn(&Select) -> RawValue) -> RawValue {
-    let first = read(select);
-    if let Some(formula) = &select.formula {
-        return super::events::work_out(spec, formula, &first, read);
+    let value = first_of(spec, select, &read);
+    match &select.formula {
+        Some(formula) => super::events::work_out(spec, formula, value, |part| first_of(spec, part, &read)),
+        None => value,
     }
+}
+
+fn first_of(spec: &Spec, select: &Select, read: &impl Fn(&Select) -> RawValue) -> RawValue {
+    let first = read(select);
     let mut values: Vec<RawValue> = select.fallbacks.iter().map(read).collect();
     if values.is_empty() {
         return first;

@@ -1,13 +1,13 @@
 //! Files on the host's disk, which the host lists and reads through.
 
-use snowplan_model::protocol::questions::{Answer, Ask, FileSearch, HeadsWanted};
+use snowplan_model::protocol::questions::{Answer, Ask, FileSearch, FolderSearch};
 use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::protocol::text::{Delimited, FileReport, TextFile, TextFormat};
 use snowplan_model::request::{Format, Metadata};
 
 use super::file_set::FileSet;
 use super::{Files, Found, Head, Listing, Place, RecordedFile};
-use crate::ask::questions::{Asked, Questions, misanswered};
+use crate::ask::questions::{Asked, Questions, misanswered, question};
 use crate::spec::options::UTF8;
 use crate::spec::source::Selection;
 use crate::spec::{Spec, Tracking};
@@ -38,11 +38,18 @@ impl Files for LocalFiles<'_> {
         };
         let file = |(path, size): &(String, u64)| File::new(path.strip_prefix(&folder).unwrap_or(path), *size);
         let files = listed.files.iter().map(file).collect();
-        Ok(Listing {
-            folder,
-            files,
-            found: if in_folder && search.pattern.is_none() { Found::Folder } else { Found::Named },
-        })
+        let found = match &listed.files[..] {
+            _ if in_folder && search.pattern.is_none() => Found::Folder,
+            [(only, _)] if only == self.path => Found::Named,
+            _ => Found::Matched,
+        };
+        Ok(Listing { folder, files, found })
+    }
+
+    fn holds(&self, questions: &mut Questions, _listing: &Listing, folder: &str, part: &str) -> Asked<bool> {
+        let ask = Ask::FolderHolds(FolderSearch { folder: folder.into(), part: part.into() });
+        let asked = question(format!("holds {folder}"), "look for a table's log", ask);
+        Ok(matches!(questions.answers_to(vec![asked])?[..], [Answer::Paths(ref found)] if !found.is_empty()))
     }
 
     fn identify(&self, questions: &mut Questions, folder: &str, files: &mut [File]) -> Asked<()> {
@@ -74,20 +81,22 @@ impl Files for LocalFiles<'_> {
     }
 
     fn heads(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Head>> {
-        let encoding = file_set.layout.options.text("ENCODING");
         let paths = file_set.files.iter().map(|file| file_set.path(file)).collect();
-        let wanted = HeadsWanted { paths, encoding: encoding.map(String::from) };
-        let Answer::Heads(heads) = questions.look_up("read the start of each file", Ask::FileHeads(wanted))? else {
+        let Answer::Heads(heads) = questions.look_up("read the start of each file", Ask::FileHeads(paths))? else {
             return Err(misanswered().into());
         };
-        Ok(heads.into_iter().map(|head| Head::new(head, encoding)).collect())
+        Ok(heads.into_iter().map(|head| Head::new(head, false)).collect())
     }
 
     fn reports(&self, questions: &mut Questions, files: &[(String, &Layout)]) -> Asked<Option<Vec<FileReport>>> {
         let text_file =
             |(path, layout): &(String, &Layout)| Some(TextFile { path: path.clone(), format: text_format(layout)? });
         let ask = Ask::FileReports(files.iter().filter_map(text_file).collect());
-        let Answer::Reports(reports) = questions.look_up("read each file through", ask)? else {
+        // A footer is read in two ways.
+        let id = format!("reports-{}", files.first().map_or(0, |(_, layout)| layout.row_rules.skip_footer));
+        let Some(Answer::Reports(reports)) =
+            questions.answers_to(vec![question(id, "read each file through", ask)])?.pop()
+        else {
             return Err(misanswered().into());
         };
         Ok(Some(reports))
@@ -142,6 +151,7 @@ pub(super) fn text_format(layout: &Layout) -> Option<TextFormat> {
             skip_lines: options.number("SKIP_HEADER").unwrap_or(0) as usize,
             skip_records: layout.skip_records,
             width: layout.width,
+            header: layout.header().into_iter().flatten().map(String::from).collect(),
             rules: layout.row_rules,
         }),
         Format::Parquet | Format::Avro | Format::Orc => return None,

@@ -45,6 +45,11 @@ pub(crate) struct BatchSource<'a> {
 pub(crate) trait Files {
     fn list(&self, questions: &mut Questions) -> Asked<Listing>;
 
+    /// Whether this folder, which is spelled as a listing's, has a file whose name holds `part`.
+    fn holds(&self, _questions: &mut Questions, _listing: &Listing, _folder: &str, _part: &str) -> Asked<bool> {
+        Ok(false)
+    }
+
     /// Adds what the listing did not say about the files' content, if the request needs it.
     fn identify(&self, _questions: &mut Questions, _folder: &str, _files: &mut [File]) -> Asked<()> {
         Ok(())
@@ -156,6 +161,11 @@ pub(crate) trait Reader {
 
     /// Whether a record is no row: nothing but separators, part of the header or the footer, or an event that is none.
     fn blank(&self, _layout: &Layout) -> Option<String> {
+        None
+    }
+
+    /// How many staged records are headers and footers, if only staging can tell how many others are no rows.
+    fn framing_records(&self, _facts: &Facts) -> Option<u64> {
         None
     }
 
@@ -273,8 +283,10 @@ pub(crate) struct Listing {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Found {
-    /// Asked for by name, by glob or by pattern.
+    /// Asked for by name.
     Named,
+    /// By a glob or a pattern.
+    Matched,
     /// Whatever a folder holds.
     Folder,
     /// Batches of inline rows, in order.
@@ -289,18 +301,17 @@ pub(crate) struct Place {
 }
 
 pub(crate) struct Head {
-    /// Decoded if `encoding` is known, and otherwise one character for each byte.
+    /// One character for each byte, unless it is decoded.
     pub(crate) text: String,
-    pub(crate) encoding: Option<String>,
-    /// Pieces from all through the file that go beyond ASCII, with one character for each byte.
-    pub(crate) sample: String,
+    /// Of a sheet, or in an encoding that only the engine knows.
+    pub(crate) is_decoded: bool,
     /// Whether this is the whole file.
     pub(crate) complete: bool,
 }
 
 impl Head {
-    pub(crate) fn new(FileHead { text, complete, sample }: FileHead, encoding: Option<&str>) -> Self {
-        Self { text, encoding: encoding.map(String::from), sample, complete }
+    pub(crate) fn new(FileHead { text, complete }: FileHead, is_decoded: bool) -> Self {
+        Self { text, is_decoded, complete }
     }
 }
 

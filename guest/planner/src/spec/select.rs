@@ -19,7 +19,7 @@ pub(crate) struct Select {
     pub(crate) is_implied: bool,
 }
 
-/// Makes a rank of a part of a change event.
+/// Makes a value of parts of a change event.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Formula {
     /// 0 for the op of a snapshot's row, and otherwise 1.
@@ -28,9 +28,19 @@ pub(crate) enum Formula {
     Extension,
     /// The LSN, or if that is higher the last commit in this `sequence`. A transaction may write before a snapshot is
     /// taken, and commit after it.
-    NotBeforeLastCommit(Box<Select>),
+    NotBeforeLastCommit {
+        sequence: Box<Select>,
+        /// One that follows no known commit starts with [`UNPLACED`], since its place is still to be found.
+        marks_first: bool,
+    },
+    /// The op of a flattened event, or else what this flag of a delete implies.
+    OrDeleted(Box<Select>),
+    /// A decimal with the scale that its event's schema gives the field of this name, in one of these entries.
+    WithScale(String, Vec<Select>),
 }
 
+/// A whole number with this in front is still read as that number.
+pub(crate) const UNPLACED: char = '+';
 const MAX_SEGMENTS: usize = 64;
 
 impl Select {

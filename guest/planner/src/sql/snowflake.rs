@@ -39,8 +39,9 @@ const ABILITIES: Abilities = Abilities {
     conflict_codes: &["002002", "001430", "002108"],
     unknown_column_codes: &["000904"],
     alter_advice: "the role must own the table, and any tag must exist and be one that the role may apply",
-    reading_advice: "mend the file, or say how it is written with format, delimiter, encoding or skip_lines in \
-                     [source]; Snowflake reads JSON only as UTF-8",
+    reading_advice: "mend the file, or say how it is written with format, delimiter or skip_lines in [source]; if it is \
+                     CSV that Excel wrote on a Western Windows, set `encoding = \"WINDOWS1252\"` under [source]; \
+                     Snowflake reads JSON only as UTF-8",
 };
 
 /// Of ISO 8601's offsets, only `+01:00` with no space before it is in Snowflake's `AUTO` formats after every time.

@@ -5,6 +5,8 @@ use std::fmt;
 pub(crate) const MAX_DIGITS: u8 = 38;
 /// A double keeps this many.
 pub(crate) const DOUBLE_DIGITS: u32 = 15;
+/// No double is printed with more.
+pub(crate) const PRINTED_DIGITS: u32 = 17;
 /// The lengths of a plain Snowflake VARCHAR, in older accounts and in newer ones.
 const PLAIN_TEXT_LENGTHS: [u32; 2] = [16_777_216, 134_217_728];
 const PLAIN_BINARY_LENGTHS: [u32; 2] = [8_388_608, 67_108_864];

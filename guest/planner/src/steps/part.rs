@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use snowplan_model::plan::{Action, Change, Hazard, Phase, Step};
 
-use crate::base::limits::STATEMENT_BYTES;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::subquery;
 
@@ -50,10 +49,10 @@ impl Part {
     }
 
     /// A query that would make the statement too long becomes a step of its own.
-    pub(crate) fn combine_checks(&mut self) {
+    pub(crate) fn combine_checks(&mut self, advised_bytes: usize) {
         let mut extras = std::mem::take(&mut self.extra_checks);
         let Some(at) = self.steps.iter().position(|(step, _)| step.phase == Phase::Check) else { return };
-        let mut room = STATEMENT_BYTES.saturating_sub(self.steps[at].0.statement.sql.len());
+        let mut room = advised_bytes.saturating_sub(self.steps[at].0.statement.sql.len());
         let is_apart = |extra: &mut Step| {
             // With its indentation.
             let left = room.checked_sub(extra.statement.sql.len() * 11 / 10);
@@ -78,6 +77,13 @@ impl Part {
             check.hazards.extend(extra.hazards);
         }
         check.statement.sql = sql;
+    }
+
+    /// Puts an expectation before the others of its step, whose faults may only follow from its own.
+    pub(crate) fn report_first(&mut self, column: &str) {
+        for (step, _) in &mut self.steps {
+            step.expectations.sort_by_key(|own| own.column.as_deref() != Some(column));
+        }
     }
 
     /// For a dry run: of the steps from this index on, keeps only the checks. The last check takes the hazards of those

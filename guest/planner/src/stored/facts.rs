@@ -71,6 +71,9 @@ pub(crate) struct Facts {
     /// Of a named stage, if the catalog gave it. Only the listing needs that, and the survey then drops it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) stage_url: Option<String>,
+    /// A file that was loaded before, and shows what a footer looks like. Only the survey needs that, and drops it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) earlier_file: Option<File>,
     /// The columns, by folded name, whose `select` matches no record.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) unmatched: BTreeSet<String>,
@@ -102,6 +105,7 @@ impl Facts {
             remembered: Remembered::default(),
             turn: None,
             stage_url: None,
+            earlier_file: None,
             unmatched: BTreeSet::new(),
             events: None,
             notes: Vec::new(),
@@ -259,7 +263,7 @@ pub(crate) struct Layout {
     /// JSON: the way from each value to the array that holds the records.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) records: Vec<Segment>,
-    /// JSON: the keys that hold arrays of objects, in a file of only one record.
+    /// JSON: the keys that hold arrays or objects, in a file of only one record.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) arrays: BTreeSet<String>,
     /// The columns whose numbers or dates are not written as programs write them.
@@ -272,6 +276,12 @@ impl Layout {
     pub(crate) fn position(&self, spec: &Spec, name: &str) -> Option<usize> {
         let key = spec.fold(name);
         self.fields.iter().position(|field| spec.fold(field.column.as_ref().unwrap_or(&field.name)) == key)
+    }
+
+    /// The names that a repeat of the header has. None if it could not be told from a row.
+    pub(crate) fn header(&self) -> Option<Vec<&str>> {
+        let names: Vec<&str> = self.fields.iter().map(|field| field.name.as_str()).collect();
+        (names.len() == self.width && names.iter().filter(|name| !name.trim().is_empty()).count() > 1).then_some(names)
     }
 
     /// Whether staging must tell a key that a record lacks from one that is null.
@@ -347,6 +357,8 @@ pub(crate) struct Field {
 pub(crate) enum Storage {
     /// Of more digits than any exact type has.
     WideDecimal,
+    /// A duration or a period, as a number whose unit the engine does not read.
+    Count,
     Int96 {
         is_nested: bool,
         has_nanos: bool,
@@ -358,6 +370,8 @@ pub(crate) enum Storage {
 pub(crate) enum JsonNumbers {
     Whole,
     Fractions,
+    /// Some end in a zero after the point.
+    Padded,
     /// Some are read as doubles, and their text has not been looked at.
     Doubles,
     /// None of those is written with more digits than a double keeps.

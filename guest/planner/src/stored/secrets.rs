@@ -33,7 +33,7 @@ pub(crate) fn shown_path(spec: &Spec, live: &TableFacts, path: &str) -> String {
         }
     }
     let mut start = 0;
-    for folder in path.split_inclusive('/').filter(|folder| spec.source.partitioned && folder.ends_with('/')) {
+    for folder in path.split_inclusive('/').filter(|folder| !spec.source.ignores_folders && folder.ends_with('/')) {
         if let Some((name, _)) = folder.split_once('=')
             && is_hidden(spec, live, &spec.key_of_field(name))
         {

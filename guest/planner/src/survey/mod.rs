@@ -18,7 +18,7 @@ use snowplan_model::protocol::{Refusal, SurveyMode};
 use snowplan_model::request::Format;
 
 use self::layout::{breadth, odd_rows};
-use self::shape::{events, partitions, selects};
+use self::shape::{envelopes, events, partitions, selects};
 use self::table::catalog::Catalogued;
 use self::table::{catalog, change_state, retyping};
 use self::values::{profile, written_numbers};
@@ -211,6 +211,7 @@ impl Survey {
             }
             SurveyStage::Footers => {
                 odd_rows::find_footers(spec, &source, questions, &mut self.facts)?;
+                self.facts.earlier_file = None;
                 Ok(SurveyStage::Events)
             }
             SurveyStage::Events => {
@@ -218,6 +219,7 @@ impl Survey {
                 Ok(SurveyStage::Shape)
             }
             SurveyStage::Shape => {
+                envelopes::survey(spec, &source, questions, &self.facts)?;
                 partitions::survey(spec, &source, questions, &self.facts)?;
                 selects::survey(spec, &source, questions, &mut self.facts)?;
                 Ok(SurveyStage::Vacant)

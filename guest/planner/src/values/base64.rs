@@ -14,8 +14,17 @@ const WELL_FORMED: &str =
 const GROUP: usize = 7;
 const GROUP_BASE: u128 = 1 << (6 * GROUP);
 
-/// Names the number that `text` holds. Any other text, and a number of over 38 digits, gives text that is no number.
-pub(super) fn as_decimal(sql: &dyn Sql, steps: &mut Derivation, text: &str, scale: u8) -> String {
+/// Names the number that is `written`. Any other text, and a number of over 38 digits, gives text that is no number.
+pub(super) fn as_decimal(sql: &dyn Sql, steps: &mut Derivation, written: &str, scale: Option<u8>) -> String {
+    let member = |pattern: &str| format!("SPLIT_PART(TRANSLATE({}, '\" ', ''), ':', 2)", sql.extract(written, pattern));
+    let (text, scale) = match scale {
+        Some(scale) => (written.to_owned(), scale.to_string()),
+        None => (
+            steps.respelled(&member(r#""value": ?"[^"]*"#)),
+            steps.respelled(&format!("TRY_CAST({} AS INT)", member(r#""scale": ?[0-9]{1,3}"#))),
+        ),
+    };
+    let text = &text;
     let is_negative = format!("POSITION(LEFT({text}, 1) IN '{ALPHABET}') > 32");
     let bare = format!("RTRIM({text}, '=')");
     // With every bit flipped, a negative number is its magnitude less one.
@@ -35,23 +44,24 @@ pub(super) fn as_decimal(sql: &dyn Sql, steps: &mut Derivation, text: &str, scal
     let last_base = steps.respelled(&last_base);
     let high = steps.respelled(&group(0));
     let most = 10_u128.pow(38) / (GROUP_BASE * GROUP_BASE);
-    let mut number = steps.respelled(&format!("CASE WHEN {high} * {last_base} < {most} THEN {high} END"));
+    let mut number = steps.respelled(&format!("CASE WHEN {high} * {last_base} <= {most} THEN {high} END"));
     let wide = |value: &str| format!("CAST({value} AS DECIMAL(38,0))");
     for next in [1, 2] {
         number =
             steps.respelled(&continued(&format!("{} * {GROUP_BASE}", wide(&number)), &format!("+ {}", group(next))));
     }
+    let limits = [64, 16, 4].map(|base| (base.to_string(), (10_u128.pow(38) / base).to_string()));
+    let number =
+        steps.respelled(&format!("CASE WHEN {number} < {} THEN {number} END", case(Some(&last_base), &limits, None)));
     let last = wide(&format!("FLOOR({} * {last_base} / 64)", digit(3 * GROUP)));
     let carry = format!("+ CASE WHEN {is_negative} THEN 1 ELSE 0 END");
     let magnitude = continued(&format!("{number} * {last_base} + {last}"), &carry);
     let digits = steps.respelled(&format!("CAST({} AS VARCHAR)", wide(&magnitude)));
-    let short = format!("LPAD({digits}, {}, '0')", scale + 1);
+    let short = format!("LPAD({digits}, {scale} + 1, '0')");
     let digits = steps.respelled(&case(None, &[(format!("LENGTH({digits}) <= {scale}"), short)], Some(&digits)));
-    let mut plain =
-        format!("CASE WHEN {is_negative} THEN '-' ELSE '' END || LEFT({digits}, LENGTH({digits}) - {scale})");
-    if scale > 0 {
-        plain = continued(&plain, &format!("|| '.' || RIGHT({digits}, {scale})"));
-    }
-    let decoded = (format!("LEFT({text}, 1) = '{DECODED}'"), format!("SUBSTR({text}, 2)"));
-    steps.respelled(&case(None, &[decoded, (format!("{digits} IS NULL"), format!("'?' || {text}"))], Some(&plain)))
+    let whole = format!("CASE WHEN {is_negative} THEN '-' ELSE '' END || LEFT({digits}, LENGTH({digits}) - {scale})");
+    let plain = format!("RTRIM({}, '.')", continued(&whole, &format!("|| '.' || RIGHT({digits}, {scale})")));
+    let decoded = (format!("LEFT({written}, 1) = '{DECODED}'"), format!("SUBSTR({written}, 2)"));
+    let unread = (format!("{digits} IS NULL OR {scale} IS NULL"), format!("'?' || {written}"));
+    steps.respelled(&case(None, &[decoded, unread], Some(&plain)))
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use snowplan_model::protocol::text::NANOSECOND_YEARS;
 
 use super::convert::Raw;
-use super::convert::text::{DATE, NOT_FINITE, OFFSET, significant_decimals, time, whole_digits};
+use super::convert::text::{NOT_FINITE, significant_decimals, whole_digits};
+use super::iso::{DATE, OFFSET, time};
 use crate::sql::Sql;
 use crate::sql::pretty::{all, case};
 use crate::sql::types::{ColumnType, Shape, Zone};
@@ -86,14 +87,15 @@ pub(crate) const FAR_YEAR: u64 = 1 << ValueKind::ALL.len();
 const WHOLE: &str = "(0|[1-9][0-9]*)";
 
 /// The bit of the value's [`ValueKind`], or NULL if it is blank. `text` is its trimmed text, with any date as ISO 8601.
-pub(crate) fn kind(sql: &dyn Sql, raw: &Raw, value: &str, text: &str) -> String {
+/// A workbook's text cells are read as CSV is.
+pub(crate) fn kind(sql: &dyn Sql, raw: &Raw, are_cells: bool, value: &str, text: &str) -> String {
     let mut branches = vec![(format!("COALESCE({text}, '') = ''"), "NULL".to_owned())];
     let mut add = |kind: ValueKind, conditions: &[String]| branches.push((all(conditions), kind.bit().to_string()));
     let matches = |pattern: &str| sql.matches(text, pattern);
     let parses = |data_type: ColumnType| format!("{} IS NOT NULL", sql.try_parse(text, &sql.adopt(data_type)));
 
     // A JSON string is never a number or a boolean, whatever it looks like.
-    let is_json = matches!(raw, Raw::Json { .. });
+    let is_json = matches!(raw, Raw::Json { .. }) && !are_cells;
     let unquoted = |pattern: &str| {
         let not_string = is_json.then(|| format!("NOT {}", sql.json_is_string(value)));
         not_string.into_iter().chain([matches(pattern)]).collect::<Vec<_>>()
@@ -114,8 +116,8 @@ pub(crate) fn kind(sql: &dyn Sql, raw: &Raw, value: &str, text: &str) -> String 
         add(ValueKind::Float, &is_float);
         add(ValueKind::Boolean, &unquoted("[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]"));
         if !is_json {
-            add(ValueKind::Yes, &[format!("LOWER({text}) = 'yes'")]);
-            add(ValueKind::No, &[format!("LOWER({text}) = 'no'")]);
+            add(ValueKind::Yes, &[format!("(LOWER({text}) = 'yes' OR {text} = 't')")]);
+            add(ValueKind::No, &[format!("(LOWER({text}) = 'no' OR {text} = 'f')")]);
         }
     }
     add(ValueKind::Date, &[matches(DATE), parses(ColumnType::Date)]);

@@ -103,6 +103,15 @@ impl Derivation {
         self.add(Layer::Texts, Role::Text, value)
     }
 
+    /// A value may have several of these.
+    pub(crate) fn ambiguous(&mut self, test: &str) -> String {
+        let number = self.named.iter().filter(|named| named.layer == Layer::Proofs).count();
+        let name =
+            format!("{}{}", self.name(Role::Ambiguous), if number > 0 { number.to_string() } else { String::new() });
+        self.named.push(Named::new(Layer::Proofs, test, &name));
+        name
+    }
+
     pub(crate) fn respelled(&mut self, value: &str) -> String {
         self.rounds += 1;
         let name = format!("{}{}", self.name(Role::Respelled), self.rounds);

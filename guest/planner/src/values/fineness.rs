@@ -1,6 +1,7 @@
 //! Measures what a live column lacks after the point: decimals, a time of day, or fractions of a second.
 
-use super::convert::text::{DATE, OFFSET, significant_decimals, time};
+use super::convert::text::significant_decimals;
+use super::iso::{DATE, OFFSET, time};
 use crate::sql::Sql;
 use crate::sql::pretty::{all, case};
 use crate::sql::types::ColumnType;

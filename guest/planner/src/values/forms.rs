@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use snowplan_model::protocol::text::NULL_WORDS;
 
-use super::convert::text::{DATE, NOT_FINITE, OFFSET};
+use super::convert::text::NOT_FINITE;
+use super::iso::{DATE, OFFSET};
 use super::notation::{
     DATE_END, GAPS, HALF_DAY, NEGATIVE, NotationGroup, SAME_EITHER_WAY, WEEKDAY, grouped, month_name,
 };
@@ -130,6 +131,9 @@ impl Forms {
 /// An aggregate for the [`Forms`] of `text`, which is trimmed and in upper case. With no `family`, any may be meant.
 pub(crate) fn measure(sql: &dyn Sql, text: &str, family: Option<NotationGroup>) -> String {
     let mut patterns = Vec::new();
+    if family.is_none() {
+        patterns.push((Form::NullWord, "0000-00-00( 00:00:00)?".into()));
+    }
     if family != Some(NotationGroup::Moments) {
         patterns.extend(numbers());
     }
@@ -187,7 +191,13 @@ fn hindrances() -> [(Form, String); 3] {
     [
         (Form::NullWord, words.join("|")),
         (Form::Money, format!("[-+−(]?({CURRENCY}) ?{AMOUNT}|{AMOUNT} ?({CURRENCY})[)]?")),
-        (Form::ShortYear, format!("[0-9]{{1,2}}(/[0-9]{{1,2}}/|[- ]{}[- ])[0-9]{{2}}( .*)?", month_name())),
+        (
+            Form::ShortYear,
+            format!(
+                "([0-9]{{1,2}}(/[0-9]{{1,2}}/|[- ]{}[- ])|[0-3][0-9][.](0[1-9]|1[0-2])[.])[0-9]{{2}}( .*)?",
+                month_name()
+            ),
+        ),
     ]
 }
 

@@ -7,6 +7,8 @@ pub(crate) mod derivation;
 pub(crate) mod field_stats;
 pub(crate) mod fineness;
 pub(crate) mod forms;
+pub(crate) mod iso;
 pub(crate) mod notation;
 pub(crate) mod retype;
 pub(crate) mod unit;
+pub(crate) mod zones;

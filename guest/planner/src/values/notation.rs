@@ -5,6 +5,7 @@ use snowplan_model::protocol::text::FieldStats;
 
 use super::derivation::Derivation;
 use super::unit::Unit;
+use super::zones::Zoning;
 use crate::base::advice;
 use crate::sql::Sql;
 use crate::sql::date_format::{DateFormat, Order};
@@ -115,6 +116,7 @@ pub(crate) struct Spelling {
     pub(crate) dates: Vec<DateFormat>,
     pub(crate) notation: Notation,
     pub(crate) unit: Option<Unit>,
+    pub(crate) zoning: Zoning,
     /// They are a workbook's cells, so some may be errors.
     pub(crate) are_cells: bool,
     /// Some JSON numbers are read as doubles, and none of them is written with more digits than a double keeps.

@@ -2,7 +2,7 @@
 
 use super::derivation::Derivation;
 use crate::sql::pretty::{all, case, continued};
-use crate::sql::types::{ColumnType, MAX_DIGITS, Zone};
+use crate::sql::types::{ColumnType, MAX_DIGITS, Shape, Zone};
 use crate::sql::{Sql, escape_regex};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,8 +11,12 @@ pub(crate) enum Unit {
     Epoch(Tick),
     /// Counted from midnight.
     TimeOfDay(Tick),
-    /// With this scale.
-    Base64Decimal(u8),
+    /// With this scale, or else as `{"scale":2,"value":"BOI="}`.
+    Base64Decimal(Option<u8>),
+    /// ISO 8601 with a `Z` that says nothing, for a column of this type.
+    FalseUtc(&'static ColumnType),
+    /// A JSON string that holds JSON.
+    JsonText,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +35,8 @@ impl Unit {
     /// The type of a new column that declares none.
     pub(crate) fn usual_type(&self) -> &'static ColumnType {
         match self {
+            Self::FalseUtc(data_type) => data_type,
+            Self::JsonText => &ColumnType::Json(Shape::Any),
             Self::TimeOfDay(_) => &ColumnType::Time { precision: None },
             Self::Currency(_) | Self::Base64Decimal(_) => &ColumnType::Number { precision: MAX_DIGITS, scale: 9 },
             Self::Epoch(Tick::Days) => &ColumnType::Date,
@@ -42,6 +48,8 @@ impl Unit {
     pub(crate) fn suits(&self, data_type: &ColumnType) -> bool {
         match self {
             Self::TimeOfDay(_) => matches!(data_type, ColumnType::Time { .. }),
+            Self::FalseUtc(_) | Self::JsonText => true,
+            Self::Base64Decimal(_) if matches!(data_type, ColumnType::Text { .. }) => true,
             Self::Currency(_) | Self::Base64Decimal(_) => {
                 data_type.digits().is_some() || matches!(data_type, ColumnType::Float { .. })
             }
@@ -60,6 +68,8 @@ impl Unit {
                 steps.respelled(&case(None, &[time], Some(text)))
             }
             Self::Base64Decimal(scale) => super::base64::as_decimal(sql, steps, text, *scale),
+            Self::FalseUtc(_) => steps.respelled(&format!("RTRIM({text}, 'Z')")),
+            Self::JsonText => text.into(),
         }
     }
 
@@ -67,7 +77,9 @@ impl Unit {
     pub(crate) fn as_decoded(&self, plain: &str) -> String {
         match self {
             Self::Base64Decimal(_) => format!("'{}' || {plain}", super::base64::DECODED),
-            Self::Currency(_) | Self::Epoch(_) | Self::TimeOfDay(_) => plain.into(),
+            Self::Currency(_) | Self::Epoch(_) | Self::TimeOfDay(_) | Self::FalseUtc(_) | Self::JsonText => {
+                plain.into()
+            }
         }
     }
 }

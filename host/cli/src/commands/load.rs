@@ -53,7 +53,7 @@ pub(crate) async fn run(args: LoadArgs) -> Status {
             Err(error) => vec![Err(error)],
         };
         for (subject, ended) in subjects.iter().zip(&outcomes) {
-            worst = worst.max(outcome::show(subject, args.run.json, ended));
+            worst = worst.max(outcome::show(subject, &args.run, ended));
         }
     }
     worst

@@ -12,8 +12,10 @@ pub(crate) struct CsvRecord<'a> {
     pub(crate) bytes: &'a [u8],
     /// Holds the record's cells.
     pub(crate) splitter: &'a CsvSplitter<'a>,
-    /// It has nothing but separators and spaces, in any number.
+    /// It has nothing but separators and spaces, in any number; or it is filler.
     pub(crate) is_blank: bool,
+    /// It is a rule of dashes, or the header again.
+    is_filler: bool,
     /// It has too few or too many fields, and is not blank.
     pub(crate) is_ragged: bool,
 }
@@ -21,16 +23,42 @@ pub(crate) struct CsvRecord<'a> {
 impl<'a> CsvRecord<'a> {
     fn new(line: u64, bytes: &'a [u8], splitter: &'a CsvSplitter<'a>, csv: &Delimited) -> Self {
         let cells = &splitter.cells[..];
-        let is_blank = are_empty(bytes, cells);
+        let is_empty = are_empty(bytes, cells);
+        let is_filler = !is_empty && csv.width > 1 && (is_rule(bytes, cells) || is_header(bytes, cells, &csv.header));
+        let is_blank = is_empty || is_filler;
         let fits = cells.len() == csv.width
             || (cells.len().checked_sub(csv.width) == Some(csv.rules.spare_fields)
                 && are_empty(bytes, &cells[csv.width..]));
-        Self { line, bytes, splitter, is_blank, is_ragged: !is_blank && !fits }
+        Self { line, bytes, splitter, is_blank, is_filler, is_ragged: !is_blank && !fits }
     }
 }
 
 fn are_empty(bytes: &[u8], cells: &[CsvCell]) -> bool {
     cells.iter().all(|cell| bytes[cell.range.clone()].iter().all(|byte| matches!(byte, b' ' | b'\t')))
+}
+
+/// A sheet's text cells have quotes around them.
+fn is_rule(bytes: &[u8], cells: &[CsvCell]) -> bool {
+    let is_mark = |cell: &CsvCell| unquoted(&bytes[cell.range.clone()]).iter().all(|byte| b" \t-=".contains(byte));
+    cells.iter().all(is_mark)
+}
+
+fn is_header(bytes: &[u8], cells: &[CsvCell], names: &[String]) -> bool {
+    let is_name = |(cell, name): (&CsvCell, &String)| {
+        let value = &bytes[cell.range.clone()];
+        unquoted(value.strip_prefix("\u{feff}".as_bytes()).unwrap_or(value)).trim_ascii() == name.trim().as_bytes()
+    };
+    !names.is_empty() && cells.len() >= names.len() && cells.iter().zip(names).all(is_name)
+}
+
+fn unquoted(value: &[u8]) -> &[u8] {
+    if let [b'"', inner @ .., b'"'] = value
+        && !inner.is_empty()
+    {
+        inner
+    } else {
+        value
+    }
 }
 
 /// Whether a record has just the separators that its lines would need to be rows.
@@ -85,6 +113,7 @@ pub(crate) fn walk(
         }
         irregular |= splitter.cells.len() != csv.width;
         let record = CsvRecord::new(line, bytes, &splitter, csv);
+        irregular |= record.is_filler;
         if csv.rules.skip_footer == 0 {
             if !visit(&record)? {
                 break;

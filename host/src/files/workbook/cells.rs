@@ -41,7 +41,8 @@ fn number(value: f64) -> String {
         _ if !shown.is_finite() => error_cell("#NUM!"),
         0.0 => "0".into(),
         1e15..1e20 if shown != value => error_cell(TOO_PRECISE),
-        1e-9..1e20 => shown.to_string(),
+        // A longer one has lost its last digits if it was an id, and with an exponent it fits no key or integer.
+        1e-9..1e15 => shown.to_string(),
         ..1.0 => format!("{shown:e}"),
         _ => format!("{shown:e}").replace('e', "e+"),
     }

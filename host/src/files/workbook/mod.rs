@@ -5,6 +5,7 @@
 
 mod archive;
 mod cells;
+mod declarations;
 mod sheet_text;
 
 use std::fs::File;
@@ -12,7 +13,8 @@ use std::io::{self, BufRead, BufReader};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use calamine::{Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{Reader, SheetType, Xlsx};
+use snowplan_model::protocol::questions::Sheet;
 
 use super::unnamed::no_room;
 use super::unreadable;
@@ -48,11 +50,18 @@ impl From<calamine::XlsxError> for WorkbookFault {
     }
 }
 
-/// The sheets that hold cells, and whether each is visible. Messages call the file `name`.
-pub(super) fn sheets(file: &Path, name: &str) -> Result<Vec<(String, bool)>, Error> {
+/// Charts aside. Messages call the file `name`.
+pub(super) fn sheets(file: &Path, name: &str) -> Result<Vec<Sheet>, Error> {
     read(file, name, |workbook| {
-        let with_cells = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
-        Ok(with_cells.map(|sheet| (sheet.name.clone(), sheet.visible == SheetVisible::Visible)).collect())
+        let mut sheets = Vec::new();
+        for sheet in workbook.sheets_metadata().to_vec().into_iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
+            let (mut reader, mut has_cells) = (workbook.worksheet_cells_reader(&sheet.name)?, false);
+            while !has_cells && let Some(cell) = reader.next_cell_with_formula_metadata()? {
+                has_cells = cells::field(&cell.value, cell.formula.is_some()).is_some();
+            }
+            sheets.push(Sheet { name: sheet.name, has_cells });
+        }
+        Ok(sheets)
     })
 }
 
@@ -60,7 +69,10 @@ pub(super) fn sheets(file: &Path, name: &str) -> Result<Vec<(String, bool)>, Err
 pub(super) fn text(file: &Path, name: &str, sheet: &str) -> Result<File, Error> {
     // The library has its own error for what it cannot read.
     let of_writing = |fault| if let WorkbookFault::Io(error) = fault { WorkbookFault::NoRoom(error) } else { fault };
-    read(file, name, |workbook| sheet_text::write(workbook, sheet).map_err(of_writing))
+    read(file, name, |workbook| {
+        let declared = declarations::of_sheet(file, workbook, sheet)?;
+        sheet_text::write(workbook, sheet, &declared).map_err(of_writing)
+    })
 }
 
 /// The first rows of a sheet's text as people see them, and whether that is all.

@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
+use calamine::DataRef;
 use snowplan_model::protocol::text::{MAX_FIELDS, MAX_RECORD_BYTES};
 
 use super::archive::within;
+use super::declarations::Declarations;
 use super::{Workbook, WorkbookFault, cells};
 
 /// Counted from A1 to the last row and column that hold a value.
@@ -13,12 +15,23 @@ const MAX_CELLS: u64 = 50_000_000;
 /// Any number of cells may repeat one long text, so the archive's size does not bound this.
 const MAX_TEXT_BYTES: u64 = 2048 << 20;
 
-pub(super) fn write(workbook: &mut Workbook, sheet: &str) -> Result<File, WorkbookFault> {
+pub(super) fn write(workbook: &mut Workbook, sheet: &str, declared: &Declarations) -> Result<File, WorkbookFault> {
     let mut reader = workbook.worksheet_cells_reader(sheet)?;
     let mut out = BufWriter::new(tempfile::tempfile()?);
     let (mut last, mut width, mut row_bytes, mut bytes) = (None, 0, 0, 0);
     while let Some(cell) = reader.next_cell_with_formula_metadata()? {
-        let Some(field) = cells::field(&cell.value, cell.formula.is_some()) else { continue };
+        let is_formula = cell.formula.is_some();
+        let field = match (&cell.value, declared.padded.get(&cell.pos)) {
+            _ if declared.totals_rows.contains(&cell.pos.0) => None,
+            (DataRef::Float(0.0), _) if is_formula && declared.asks_for_calculation => {
+                cells::field(&DataRef::Empty, true)
+            }
+            (DataRef::Float(code @ 0.0..1e15), Some(&width)) if code.fract() == 0.0 => {
+                Some(format!("\"{code:0width$}\""))
+            }
+            (value, _) => cells::field(value, is_formula),
+        };
+        let Some(field) = field else { continue };
         if last.is_some_and(|last| cell.pos <= last) {
             return Err(WorkbookFault::Damaged);
         }

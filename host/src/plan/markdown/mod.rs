@@ -33,11 +33,12 @@ pub(super) fn write(plan: &Plan, cautions: &[String]) -> String {
     }
     section(&mut lines, "Hazards", found);
     section(&mut lines, "Assumptions", bullets(notes(plan, NoteKind::Assumption)));
-    let mut warnings = bullets(notes(plan, NoteKind::Warning));
+    section(&mut lines, "Warnings", bullets(notes(plan, NoteKind::Warning)));
+    let mut details = bullets(notes(plan, NoteKind::Detail));
     for skipped in notes(plan, NoteKind::Skipped) {
-        warnings.push(format!("- skipped {}", prose(skipped)));
+        details.push(format!("- skipped {}", prose(skipped)));
     }
-    section(&mut lines, "Warnings", warnings);
+    section(&mut lines, "Notes", details);
     lines.join("\n") + "\n"
 }
 

@@ -37,7 +37,11 @@ fn plan(text: &str) -> Plan {
         summary: format!("Replace {text}"),
         outline: Some(outline),
         changes: Vec::new(),
-        notes: vec![Note::assumption(text), Note::warning(text), Note::skipped(text)],
+        notes: vec![
+            Note::assumption(text),
+            Note::warning(snowplan_model::plan::WarningCode::TypeKept, text),
+            Note::skipped(text),
+        ],
         steps: vec![Step::new(Phase::Publish, "Remove", "DELETE FROM t".to_owned()).hazard(Hazard::ReplacesRows)],
     }
 }

@@ -182,7 +182,7 @@ pub(super) fn lone(text: &str, name: &str) -> Result<Request, Error> {
         (Grouping::Lone, Some(request)) => Ok(request),
         _ => Err(Error::bad_request(
             format!("{name} is a pipeline, and this takes one request"),
-            "put the load in a file of its own; in Rust, read the file with Pipeline::read",
+            "put the load in a file of its own, or read the file as a pipeline",
         )),
     }
 }

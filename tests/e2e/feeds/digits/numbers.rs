@@ -6,18 +6,20 @@ use crate::support::advice::follow;
 use crate::support::loads::{lines, lines_of, load, try_load};
 use crate::support::site::{Site, on_every_site, parquet};
 
-async fn json_numbers_in_text_are_as_written_or_reported(site: Site) {
+async fn json_numbers_in_text_are_as_written_or_refused(site: Site) {
     site.put(
         "a.jsonl",
         "{\"id\":1,\"v\":19.90,\"n\":2.50}\n{\"id\":2,\"v\":100.00}\n{\"id\":3,\"v\":-0,\"n\":0.0000010}",
     );
-    let report = load(&site, "columns.v.type = 'text'", "a.jsonl").await;
-    let is_reported = format!("{report:?}").contains("1.10 becomes 1.1");
-    assert_eq!(is_reported, site.is_staged());
-    assert_eq!(lines(&site, &["n"]).await, ["0.000001", "2.5", "NULL"]);
-    if !is_reported {
+    let request = "columns.v.type = 'text'";
+    if site.is_staged() {
+        follow(&site, request, "a.jsonl", &["1.10 becomes 1.1"]).await;
+        assert_eq!(lines(&site, &["v"]).await, ["0", "100", "19.9"]);
+    } else {
+        load(&site, request, "a.jsonl").await;
         assert_eq!(lines(&site, &["v"]).await, ["-0", "100.00", "19.90"]);
     }
+    assert_eq!(lines(&site, &["n"]).await, ["0.000001", "2.5", "NULL"]);
 }
 
 async fn json_numbers_in_a_text_key_stay_apart_or_are_refused(site: Site) {
@@ -110,7 +112,7 @@ async fn duckdb_does_not_quote_text_that_it_cannot_decode() {
 }
 
 on_every_site!(
-    json_numbers_in_text_are_as_written_or_reported,
+    json_numbers_in_text_are_as_written_or_refused,
     json_numbers_in_a_text_key_stay_apart_or_are_refused,
     padded_json_numbers_load_into_a_decimal,
     integers_beside_doubles_are_not_rounded,

@@ -5,7 +5,7 @@ use crate::support::loads::{lines, load, try_load};
 use crate::support::site::{Site, on_both_engines};
 
 /// The live column's type, more of the request, the values, the setting that must be named, and the rows that follow.
-const CASES: [(&str, &str, &str, &str, &[&str]); 19] = [
+const CASES: [(&str, &str, &str, &str, &[&str]); 20] = [
     ("BIGINT", "", "2.5", "schema_evolution = \"widen\"", &["2.5"]),
     ("BIGINT", "schema_evolution = 'freeze'", "2.5|1e-05", "schema_evolution = \"widen\"", &["0.00001", "2.5"]),
     ("BIGINT", "columns.v.type = 'int'", "2.5", "type = \"number(38,9)\"", &["2.5"]),
@@ -18,7 +18,8 @@ const CASES: [(&str, &str, &str, &str, &[&str]); 19] = [
         "null_values = [\"?\"",
         &["5", "NULL", "NULL", "NULL", "NULL"],
     ),
-    ("BIGINT", "", "five|5", "max_rejects = 1", &["5"]),
+    ("BIGINT", "", "five|5", "type = \"text\"", &["5", "five"]),
+    ("BIGINT", "columns.v.type = 'int'", "five|5", "max_rejects = 1", &["5"]),
     ("DECIMAL(9,2)", "", "$1.50|-$2.00", "currency = \"$\"", &["-2", "1.5"]),
     ("DECIMAL(9,2)", "", "1.50 EUR", "currency = \"EUR\"", &["1.5"]),
     ("DECIMAL(9,2)", "", "\"1,250\"", "decimal_separator = \".\"", &["1250"]),
@@ -63,18 +64,14 @@ async fn a_point_before_three_digits_is_not_dropped_in_silence(site: Site) {
 async fn a_column_that_stays_text_says_which_option_it_lacks(site: Site) {
     let rows = "13/02/2025,\"1,200.50\",13-Feb-25,$1.50,\"101,102\",\"1,234,567\",Ann\nNA,NA,14-Feb-25,$2.50,\"103,104,105\",106,NA\n";
     site.put("1.csv", format!("day,n,short,price,refs,big,name\n{rows}"));
-    let warnings = load(&site, "", "1.csv").await.warnings.join("\n").to_lowercase();
-    for (column, option) in [
-        ("day", "null_values"),
-        ("n", "null_values"),
-        ("short", "date_format"),
-        ("price", "currency"),
-        ("refs", "decimal_separator"),
-    ] {
+    let dated = applied("", try_load(&site, "", "1.csv").await.unwrap_err().advice().unwrap());
+    let notes = follow(&site, &dated, "1.csv", &["null_values"]).await.notes.join("\n").to_lowercase();
+    for (column, option) in [("price", "currency"), ("refs", "decimal_separator")] {
         let start = format!("{column} is created as text");
-        assert!(warnings.lines().any(|line| line.starts_with(&start) && line.contains(option)), "{column}: {warnings}");
+        assert!(notes.lines().any(|line| line.starts_with(&start) && line.contains(option)), "{column}: {notes}");
     }
-    assert!(warnings.contains("dropping any commas") && !warnings.contains("name is created"), "{warnings}");
+    assert!(notes.contains("dropping any commas") && !notes.contains("name is created"), "{notes}");
+    assert_eq!(lines(&site, &["day", "n", "short"]).await, ["2025-02-13|1200.5|2025-02-13", "NULL|NULL|2025-02-14"]);
     assert_eq!(lines(&site, &["refs", "big"]).await, ["101,102|1234567", "103,104,105|106"]);
 }
 

@@ -24,19 +24,19 @@ async fn numbers_and_dates_do_not_rank_as_text(site: Site) {
         ("strings.jsonl", "{\"id\":1,\"r\":\"10\",\"v\":0}\n{\"id\":1,\"r\":\"9\",\"v\":1}".into(), "number(38,9)"),
     ] {
         site.put(path, content);
-        follow(&site, RANKED, path, &["would be text", setting]).await;
+        let cause = if setting == "null_values" { "makes r text" } else { "would be text" };
+        follow(&site, RANKED, path, &[cause, setting]).await;
         assert_eq!(lines(&site, &["v"]).await, ["0"], "{path}");
         site.sql("DROP TABLE t").await;
     }
 }
 
-async fn other_text_ranks_warn_until_they_are_declared(site: Site) {
+async fn text_ranks_of_one_width_load_in_silence(site: Site) {
     site.put("padded.csv", versions(&["1000", "0999"]));
     site.put("hex.csv", versions(&["ff0a", "a1b2", "1234"]));
     for path in ["padded.csv", "hex.csv"] {
-        for (more, warns) in [("", true), ("", true), ("columns.r.type = 'text'", false)] {
-            let warnings = load(&site, &format!("{RANKED}{more}"), path).await.warnings.join("\n");
-            assert_eq!(warnings.contains("ranks above"), warns, "{warnings}");
+        for _ in 0..2 {
+            assert_eq!(load(&site, RANKED, path).await.warnings, [""; 0]);
         }
         assert_eq!(lines(&site, &["v"]).await, ["0"]);
         site.sql("DROP TABLE t").await;
@@ -73,7 +73,7 @@ async fn a_value_that_only_compares_as_equal_is_updated(site: Site) {
 
 on_both_engines!(
     numbers_and_dates_do_not_rank_as_text,
-    other_text_ranks_warn_until_they_are_declared,
+    text_ranks_of_one_width_load_in_silence,
     json_is_no_rank_and_no_key,
     a_value_that_only_compares_as_equal_is_updated,
 );

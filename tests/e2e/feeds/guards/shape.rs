@@ -40,7 +40,7 @@ async fn a_file_that_belongs_all_the_same_can_be_vouched_for(site: Site) {
     follow(&site, "", "german.csv", &["shares no column"]).await;
     follow(&site, "", "new.jsonl", &["shares no column"]).await;
     site.put("wrapped.json", r#"{"data":[{"id":3,"item":"pin"}]}"#);
-    follow(&site, "", "wrapped.json", &["shares no column", "records"]).await;
+    follow(&site, "", "wrapped.json", &["one JSON object", "records"]).await;
     assert_eq!(
         lines(&site, &["id", "item", "weight"]).await,
         ["1|nut|NULL", "2|bolt|NULL", "3|pin|NULL", "NULL|NULL|2.5"]

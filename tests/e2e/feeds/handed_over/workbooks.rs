@@ -2,7 +2,7 @@
 
 use snowplan::{Dialect, ErrorKind};
 
-use super::xlsx::{ledger, sheet, workbook};
+use super::xlsx::{RELATIONS, ledger, sheet, with_parts, workbook};
 use crate::support::advice::follow;
 use crate::support::loads::{lines, load, snowflake, try_load};
 use crate::support::site::Site;
@@ -35,7 +35,7 @@ async fn each_cell_keeps_its_type() {
     load(&site, "", "a.xlsx").await;
     assert_eq!(
         families(&site).await,
-        "at timestamp, clock time, code text, day date, digits text, id integer, note text, ok boolean, span text, \
+        "at timestamp, clock time, code text, day date, digits integer, id integer, note text, ok boolean, span text, \
          sum decimal"
     );
     assert_eq!(
@@ -105,7 +105,11 @@ async fn one_of_several_sheets_must_be_named() {
     let site = site_with(workbook(&[("First", &sheet("id\nn:1")), ("Second", &sheet("id\nn:2"))], false));
     let draft = site.shared_loader().draft("t", site.folder(), "a.xlsx").await.unwrap();
     assert!(draft.matches("\n# sheet = ").count() > 1, "{draft}");
-    follow(&site, "", "a.xlsx", &["2 sheets", "\"Second\""]).await;
+    assert!(
+        refusal(&site, "", "a.xlsx")
+            .await
+            .contains("2 sheets with cells, and the request names none: \"First\", \"Second\"")
+    );
     follow(&site, "source.sheet = 'Secnd'", "a.xlsx", &["no sheet \"Secnd\""]).await;
     // Each sheet is tracked by itself.
     load(&site, "source.sheet = 'FIRST'", "a.xlsx").await;
@@ -123,8 +127,7 @@ async fn a_folder_gives_its_workbooks_unless_it_has_other_data() {
         assert_eq!(lines(&site, &["id", "v"]).await, ["1|x", "2|y"]);
     }
     site.put("in/c.csv", "id,v\n3,z\n");
-    let report = load(&site, "mode = 'replace'", "in").await;
-    assert!(report.inserted == 1 && report.warnings.concat().contains("a.xlsx"), "{report:?}");
+    assert_eq!(follow(&site, "mode = 'replace'", "in", &["a.xlsx"]).await.inserted, 1);
     load(&site, "mode = 'replace'", "in/*").await;
     assert_eq!(lines(&site, &["id", "v"]).await, ["1|x", "2|y", "3|z"]);
 }
@@ -157,4 +160,27 @@ async fn a_staged_workbook_is_refused() {
     let site = snowflake();
     site.put("in/a.xlsx", ledger("id\nn:1"));
     assert!(refusal(&site, "", "in/").await.contains("save the sheet as CSV"));
+}
+
+#[tokio::test]
+async fn what_a_workbook_declares_is_read() {
+    let link = format!(
+        "<Relationships><Relationship Id='t' Type='{RELATIONS}/table' Target='../tables/table1.xml'/></Relationships>"
+    );
+    let parts = [
+        ("xl/worksheets/_rels/1.xml.rels", link),
+        ("xl/tables/table1.xml", "<table displayName='Parts' ref='A1:C4' totalsRowCount='1'/>".into()),
+    ];
+    let rows = sheet("item|zip|n\nnut|z:2134|n:10\nbolt|z:90210|n:20\nMean||f:15");
+    let site = site_with(with_parts(&[("Empty", ""), ("Ledger", &rows)], false, "", &parts));
+    assert_eq!(load(&site, "", "a.xlsx").await.warnings, [""; 0]);
+    assert_eq!(lines(&site, &["item", "zip", "n"]).await, ["bolt|90210|20", "nut|02134|10"]);
+}
+
+#[tokio::test]
+async fn values_that_a_sheet_has_lost_are_refused() {
+    let uncalculated = with_parts(&[("Ledger", &sheet("id|sum\nn:1|f:0"))], false, "<calcPr fullCalcOnLoad='1'/>", &[]);
+    assert!(refusal(&site_with(uncalculated), "", "a.xlsx").await.contains("#UNCALCULATED"));
+    let site = site_with(ledger("id|a\nn:1234567890123450000|x"));
+    assert!(refusal(&site, "primary_keys = ['id']", "a.xlsx").await.contains("lost its last digits"));
 }

@@ -1,6 +1,6 @@
 //! Which row holds the names, if any does.
 
-use super::{assert_rows, refusal, start, warnings};
+use super::{assert_rows, refusal, start};
 use crate::support::advice::follow;
 use crate::support::loads::load;
 use crate::support::site::{Site, on_both_engines};
@@ -58,12 +58,12 @@ async fn a_file_with_no_header_among_others_shows_no_value(site: Site) {
 async fn numbers_may_be_names(site: Site) {
     let _session = site.session().await;
     start(&site, "a.csv", "country,2019,2020\nfr,5,7\n").await;
-    assert!(warnings(&load(&site, "", "a.csv").await).contains("`header = true`"));
+    assert_eq!(load(&site, "", "a.csv").await.warnings, [""; 0]);
     assert_rows(&site, &["country", "2019", "2020"], &["fr|5|7"]).await;
-    assert!(!warnings(&load(&site, "track_files = false", "a.csv").await).contains("header"));
+    assert_eq!(load(&site, "track_files = false", "a.csv").await.warnings, [""; 0]);
 
     start(&site, "b.csv", "7,3\n1,2\n").await;
-    assert!(!warnings(&load(&site, "source.header = true", "b.csv").await).contains("header"));
+    assert_eq!(load(&site, "source.header = true", "b.csv").await.warnings, [""; 0]);
     assert_rows(&site, &["7", "3"], &["1|2"]).await;
 }
 

@@ -4,8 +4,6 @@ mod headers;
 mod rows;
 mod syntax;
 
-use snowplan::Report;
-
 use crate::support::loads::{lines, try_load};
 use crate::support::site::Site;
 
@@ -17,10 +15,6 @@ async fn start(site: &Site, name: &str, content: impl AsRef<[u8]>) {
 
 async fn refusal(site: &Site, toml: &str, path: &str) -> String {
     try_load(site, toml, path).await.unwrap_err().to_string()
-}
-
-fn warnings(report: &Report) -> String {
-    serde_json::to_value(report).unwrap()["warnings"].to_string()
 }
 
 async fn assert_rows(site: &Site, columns: &[&str], rows: &[&str]) {

@@ -3,7 +3,7 @@
 use encoding_rs::{SHIFT_JIS, WINDOWS_1252};
 use snowplan::Dialect;
 
-use super::{assert_rows, refusal, start, warnings};
+use super::{assert_rows, refusal, start};
 use crate::support::advice::follow;
 use crate::support::loads::load;
 use crate::support::site::{Site, on_both_engines, parquet};
@@ -61,11 +61,11 @@ async fn the_encoding_is_settled(site: Site) {
     let _session = site.session().await;
     let names = ["Agnès", "Bjørn", "Hélène", "João", "Núñez", "Søren"];
     start(&site, "a.csv", WINDOWS_1252.encode(&format!("name\n{}\n", names.join("\n"))).0).await;
-    assert!(warnings(&load(&site, "", "a.csv").await).contains("WINDOWS1252"));
+    follow(&site, "", "a.csv", &["line 2", "not valid UTF8"]).await;
     assert_rows(&site, &["name"], &names).await;
 
     start(&site, "b.csv", SHIFT_JIS.encode("id,city\n1,東京\n").0).await;
-    follow(&site, "", "b.csv", &["not UTF-8"]).await;
+    load(&site, "source.encoding = 'SHIFTJIS'", "b.csv").await;
     assert_rows(&site, &["city"], &["東京"]).await;
 }
 
@@ -99,7 +99,7 @@ async fn a_local_file_is_refused_for_its_own_cause() {
 fn a_copy_that_cannot_be_written_is_not_blamed_on_the_file() {
     let site = Site::new(Dialect::DuckDb);
     site.put("a.csv", b"name\nZo\xeb\n");
-    site.put("load.toml", site.request_text("table = 't'", "a.csv"));
+    site.put("load.toml", site.request_text("table = 't'\nsource.encoding = 'WINDOWS1252'", "a.csv"));
     let output = site.program(&["load", "load.toml"]).env("TMPDIR", site.folder().join("absent")).output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(said.contains("cannot write a temporary copy of a.csv") && said.contains("TMPDIR"), "{said}");

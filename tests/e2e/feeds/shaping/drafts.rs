@@ -21,7 +21,7 @@ async fn what_the_files_settle_is_written_and_loads_with_no_warning() {
     let typed = parquet("SELECT 1 AS a").await;
     let cases: [(&str, &[u8], &[&str], &str); 6] = [
         ("in/dt=2026-01-02/a.json", br#"{"page":1,"data":[{"id":7}]}"#, &["id", "dt"], "7|2026-01-02"),
-        ("in/a.csv", b"name;price\nCaf\xe9 cr\xe8me;1.234,50\n", &["name", "price"], "Café crème|1234.5"),
+        ("in/a.csv", "name;price\nCafé crème;1.234,50\n".as_bytes(), &["name", "price"], "Café crème|1234.5"),
         ("in/a.csv", b"id,day\n1,25.03.2026\n", &["day"], "2026-03-25"),
         ("in/a.csv", b"Stock report\n\nid,item,qty\n1,nut,5\n", &["item", "qty"], "nut|5"),
         ("in/d=4/a.csv", b"1,2026-01-02,2.5\n", &["column_1", "column_3", "d"], "1|2.5|4"),
@@ -43,12 +43,7 @@ async fn what_they_leave_open_is_a_choice_that_works() {
         ("a.csv", b"id,v\n1,5\n2,NA\n", "null_values", &["5", "NULL"]),
         ("a.csv", b"id,v\n1,$5.50\n", "v.currency = \"$\"", &["5.5"]),
         ("a.csv", b"a|b;v\nc|d;e\n", "delimiter = \";\"", &["e"]),
-        (
-            "a.csv",
-            b"id,v\n1,\xcc\xee\xf1\xea\xe2\xe0 \xe8 \xee\xe1\xeb\xe0\xf1\xf2\xfc\n",
-            "encoding = \"WINDOWS1251\"",
-            &["Москва и область"],
-        ),
+        ("a.csv", b"id,v\n1,Caf\xe9\n", "encoding = \"WINDOWS1252\"", &["Café"]),
         ("a.csv", b"id,v,w\n1,2,3\n4,5,6\nTotal: 2\n", "skip_footer = 1", &["2", "5"]),
         ("a.json", br#"{"data":[{"v":1}],"links":[{"v":2}]}"#, "records = \"$1:data\"", &["1"]),
     ];

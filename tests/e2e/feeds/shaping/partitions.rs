@@ -1,7 +1,7 @@
 //! Hive folders.
 
-use super::{refused, warning};
-use crate::support::advice::{applied, follow};
+use super::refused;
+use crate::support::advice::follow;
 use crate::support::loads::{lines, load};
 use crate::support::site::{Site, on_every_site, parquet};
 use crate::support::table::Table;
@@ -55,15 +55,19 @@ async fn a_path_that_gives_no_one_value_is_refused(site: Site) {
     refused(&site, HIVE, "bytes/", &["not UTF-8"]).await;
 }
 
-async fn without_the_option_known_columns_are_filled_and_others_are_warned_of(site: Site) {
+async fn above_the_source_only_known_columns_are_filled(site: Site) {
     site.sql("CREATE TABLE t (id INTEGER, dt DATE)").await;
     site.put("in/dt=2026-01-02/shop=7/region=north/a.csv", "id\n1\n");
     site.put("in/dt=2026-01-02/shop=8/region=south/a.csv", "id,dt\n2,2020-05-05\n");
     let request = "primary_keys = ['id']\ncolumns.shop.type = 'text'";
-    let report = load(&site, request, "in/").await;
+    for folder in ["shop=7/region=north/", "shop=8/region=south/"] {
+        assert_eq!(
+            load(&site, request, &format!("in/dt=2026-01-02/{folder}")).await.added_columns.len(),
+            usize::from(folder.contains('7'))
+        );
+    }
     assert_eq!(lines(&site, &["id", "dt", "shop"]).await, ["1|2026-01-02|7", "2|2020-05-05|8"]);
-    let mended = applied(request, warning(&report, "values of region, which are not loaded").unwrap());
-    load(&site, &mended, "in/dt=2026-01-02/shop=7/").await;
+    load(&site, request, "in/dt=2026-01-02/shop=7/").await;
     assert_eq!(lines(&site, &["id", "region"]).await, ["1|north", "2|NULL"]);
 }
 
@@ -96,6 +100,6 @@ on_every_site!(
     folders_are_keys_and_ranks_across_many_files,
     a_file_must_agree_with_its_folder,
     a_path_that_gives_no_one_value_is_refused,
-    without_the_option_known_columns_are_filled_and_others_are_warned_of,
+    above_the_source_only_known_columns_are_filled,
     a_folders_column_takes_no_position,
 );

@@ -1,7 +1,7 @@
 //! JSON whose rows are an array inside an envelope.
 
-use super::{refused, warning};
-use crate::support::advice::applied;
+use super::refused;
+use crate::support::advice::follow;
 use crate::support::loads::{lines, lines_of, load};
 use crate::support::site::{Site, on_every_site};
 
@@ -48,13 +48,12 @@ async fn a_reject_is_placed_in_its_array(site: Site) {
     assert_eq!(lines_of(&site, "t_rejects", &["row_number", "raw_value"]).await, ["2|x"]);
 }
 
-async fn an_envelope_is_warned_of(site: Site) {
+async fn an_envelope_is_asked_about(site: Site) {
     site.put("a.json", r#"{"page":1,"tags":["a"],"the data":[{"id":1,"item":"nut"},{"id":2,"item":"bolt"}]}"#);
     site.put("b.jsonl", "{\"page\":1,\"the data\":[{\"id\":1}]}\n{\"page\":2,\"the data\":[{\"id\":2}]}");
-    assert_eq!(warning(&load(&site, "", "b.jsonl").await, "records"), None);
-    let report = load(&site, "", "a.json").await;
+    assert_eq!(load(&site, "", "b.jsonl").await.inserted, 2);
     site.sql("DROP TABLE t").await;
-    load(&site, &applied("force = true", warning(&report, "loads as one row").unwrap()), "a.json").await;
+    follow(&site, "", "a.json", &["may be one row"]).await;
     assert_eq!(lines(&site, &["id", "item"]).await, ["1|nut", "2|bolt"]);
 }
 
@@ -62,5 +61,5 @@ on_every_site!(
     rows_keep_the_order_of_their_arrays,
     a_value_without_the_array_is_refused,
     a_reject_is_placed_in_its_array,
-    an_envelope_is_warned_of,
+    an_envelope_is_asked_about,
 );

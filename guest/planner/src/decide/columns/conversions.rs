@@ -6,9 +6,8 @@ use super::LoadColumn;
 use crate::decide::fields::incoming::Slot;
 use crate::spec::Spec;
 use crate::sql::pretty::{any, coalesce};
-use crate::values::convert::{Cast, Raw, convert};
+use crate::values::convert::{Ambiguity, Cast, Raw, convert};
 use crate::values::derivation::{Layer, Named, Role, Stems};
-use crate::values::notation::Notation;
 
 /// Its items give the typed value the column's own name.
 #[derive(Default)]
@@ -18,8 +17,8 @@ pub(crate) struct ColumnSql {
     pub(crate) named: Vec<Named>,
     /// True for a value that does not fit, and otherwise false or NULL. None if every value fits.
     pub(crate) misfit: Option<String>,
-    /// Likewise, for a value that an unsettled notation leaves with two readings.
-    pub(crate) ambiguities: Vec<(String, Notation)>,
+    /// Likewise, for a value that has no one reading.
+    pub(crate) ambiguities: Vec<(String, Ambiguity)>,
     /// The staging column that says whether a row leaves the cell unchanged. It is NULL for a file that lacks it.
     pub(crate) unchanged: Option<String>,
 }
@@ -64,8 +63,8 @@ fn of(spec: &Spec, column: &LoadColumn, stems: &mut Stems) -> ColumnSql {
         if staged != result {
             derivation.named.push(Named::new(Layer::Typed, &conversion.value, &result));
         }
-        if let Some(test) = conversion.ambiguity {
-            found.ambiguities.push((derivation.add(Layer::Proofs, Role::Ambiguous, &test), spelling.notation));
+        for (test, ambiguity) in conversion.ambiguities {
+            found.ambiguities.push((derivation.ambiguous(&test), ambiguity));
         }
         if let Some(test) = conversion.proof.misfit() {
             misfits.push(derivation.add(Layer::Proofs, Role::Misfit, &test));
@@ -90,5 +89,5 @@ fn of(spec: &Spec, column: &LoadColumn, stems: &mut Stems) -> ColumnSql {
 
 /// A staging column called `rowid` would hide the id that orders the staged records.
 fn keeps_its_name(column: &LoadColumn, slot: &Slot) -> bool {
-    slot.raw.is_already(&column.data_type) && !column.name.as_str().eq_ignore_ascii_case("rowid")
+    slot.raw.is_already(&slot.spelling, &column.data_type) && !column.name.as_str().eq_ignore_ascii_case("rowid")
 }

@@ -1,6 +1,5 @@
-//! Refuses, or reports, a column whose digits the engine's reader changes before any proof can see them.
+//! Refuses a column whose digits the engine's reader changes before any proof can see them.
 
-use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::PlainKind;
 
@@ -11,7 +10,7 @@ use crate::sql::types::{ColumnType, MAX_DIGITS};
 use crate::stored::facts::{Facts, JsonNumbers};
 use crate::values::convert::Raw;
 
-pub(super) fn check(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mut Vec<Note>) -> Result<(), Refusal> {
+pub(super) fn check(spec: &Spec, facts: &Facts, column: &LoadColumn) -> Result<(), Refusal> {
     let (name, is_key) = (column.name.as_str(), spec.lists(&spec.keys, &column.key));
     let is_float = matches!(column.data_type, ColumnType::Float { .. });
     let takes_nearest = is_float && !is_key && !column.is_inferred();
@@ -39,15 +38,16 @@ pub(super) fn check(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mut
         }
         return Err(Refusal::data(message, remedy));
     }
-    if is_text {
-        let cause =
-            format!("{name} is text, and the engine does not keep how a JSON number is written: 1.10 becomes 1.1");
-        let remedy = "write those values as JSON strings";
-        if is_key && *numbers == JsonNumbers::Fractions {
-            let remedy = format!("if 1.10 and 1.1 are one key, {}; or {remedy}", retyped(column, "number(38,9)"));
-            return Err(Refusal::data(format!("the key {cause}"), remedy));
-        }
-        notes.push(Note::warning(format!("{cause}, and 1.0 becomes 1; if that matters, {remedy}")));
+    if is_text && (*numbers == JsonNumbers::Padded || (is_key && *numbers == JsonNumbers::Fractions)) {
+        let role = if is_key { "the key " } else { "" };
+        let message = format!(
+            "{role}{name} is text, and the engine does not keep how a JSON number is written: 1.10 becomes 1.1"
+        );
+        let exact = retyped(column, "number(38,9)");
+        return Err(Refusal::data(
+            message,
+            format!("if 1.10 and 1.1 are one value, {exact}; or write those values as JSON strings"),
+        ));
     }
     Ok(())
 }

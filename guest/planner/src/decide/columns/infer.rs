@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use snowplan_model::protocol::text::PlainKind;
 
 use crate::decide::fields::incoming::Incoming;
+use crate::spec::Spec;
+use crate::spec::columns::Declared;
 use crate::sql::Sql;
-use crate::sql::types::{ColumnType, DOUBLE_DIGITS, MAX_DIGITS, Shape, Zone};
+use crate::sql::types::{ColumnType, DOUBLE_DIGITS, MAX_DIGITS, PRINTED_DIGITS, Shape, Zone};
 use crate::values::classify::{Profile, ValueKind};
 use crate::values::convert::Raw;
 
@@ -19,7 +21,32 @@ const DOUBLE_SCALE: u32 = 22;
 const ROOMY_SCALES: [u32; 2] = [9, 18];
 
 /// None if the column has no value to go by.
-pub(crate) fn infer(sql: &dyn Sql, column: &Incoming, seen: Option<&Profile>, is_key: bool) -> Option<ColumnType> {
+pub(crate) fn infer(spec: &Spec, column: &Incoming, seen: Option<&Profile>) -> Option<ColumnType> {
+    let inferred = of_values(spec.sql, column, seen, spec.lists(&spec.keys, &column.key))?;
+    // One batch of a log may hold few rows, and must not choose a type that the source's later values do not fit.
+    let is_bare_event = column.declared.is_some_and(Declared::is_of_events);
+    let is_dms_text = spec.reads_dms()
+        && column.slots.iter().any(|slot| slot.raw == Raw::Text && !slot.fields.is_empty())
+        && !spec.lists(&spec.rank, &column.key);
+    let fits_double = seen.is_some_and(|seen| {
+        seen.digits.saturating_add(seen.scale) <= if seen.digits > 1 { PRINTED_DIGITS } else { DOUBLE_SCALE }
+    });
+    Some(match inferred {
+        _ if is_dms_text => ColumnType::TEXT,
+        ColumnType::Date | ColumnType::Time { .. } | ColumnType::Timestamp { .. } if is_bare_event => ColumnType::TEXT,
+        ColumnType::Number { scale: 1.., .. }
+            if is_bare_event && fits_double && !spec.lists(&spec.keys, &column.key) =>
+        {
+            ColumnType::DOUBLE
+        }
+        ColumnType::Timestamp { zone: Zone::None, precision } if spec.source.zone.is_some() => {
+            ColumnType::Timestamp { zone: Zone::Offset, precision }
+        }
+        other => other,
+    })
+}
+
+fn of_values(sql: &dyn Sql, column: &Incoming, seen: Option<&Profile>, is_key: bool) -> Option<ColumnType> {
     let mut profile = seen.cloned().unwrap_or_default();
     let natives: Vec<&ColumnType> = (column.slots.iter())
         .filter_map(|slot| if let Raw::Native(data_type) = &slot.raw { Some(data_type) } else { None })
@@ -42,6 +69,10 @@ pub(crate) fn infer(sql: &dyn Sql, column: &Incoming, seen: Option<&Profile>, is
     // As keys in a text file, 1.1 and 1.10 are more likely two versions than one number.
     let fractions = [ValueKind::Decimal, ValueKind::Float, ValueKind::FloatOrCode, ValueKind::NotFinite];
     let is_text_key = is_key && column.slots.iter().any(|slot| slot.raw == Raw::Text);
+    // But 1.0 and 2.0 are whole numbers that a program has held as floats.
+    if is_text_key && profile.scale == 0 && profile.kinds.remove(&ValueKind::Decimal) {
+        profile.kinds.insert(ValueKind::Integer);
+    }
     if is_text_key && fractions.iter().any(|kind| profile.kinds.contains(kind)) {
         return Some(ColumnType::TEXT);
     }
@@ -76,7 +107,7 @@ fn from_profile(profile: &Profile) -> Option<ColumnType> {
     } else if within(&[ValueKind::Date]) {
         Some(ColumnType::Date)
     } else if within(&[ValueKind::Date, ValueKind::Timestamp, ValueKind::Instant]) {
-        let zone = if kinds.contains(&ValueKind::Instant) { Zone::Offset } else { Zone::None };
+        let zone = if within(&[ValueKind::Instant]) { Zone::Offset } else { Zone::None };
         Some(ColumnType::Timestamp { zone, precision })
     } else {
         within(&[ValueKind::Time]).then_some(ColumnType::Time { precision })

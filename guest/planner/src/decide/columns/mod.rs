@@ -12,7 +12,7 @@ mod widening;
 
 use std::collections::BTreeMap;
 
-use snowplan_model::plan::Note;
+use snowplan_model::plan::{Note, WarningCode};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Metadata, SchemaEvolution};
 use snowplan_model::suggest::nearest;
@@ -140,7 +140,7 @@ pub(crate) fn decide<'a>(
     let is_made_null = |column: &&Incoming| column.partial && !spec.mode.applies_changes;
     let partial: Vec<&str> = incoming.iter().filter(is_made_null).map(|column| column.name.as_str()).collect();
     if !partial.is_empty() {
-        notes.push(Note::warning(format!("missing from some files, and NULL in their rows: {}", words::some(partial))));
+        notes.push(Note::detail(format!("missing from some files, and NULL in their rows: {}", words::some(partial))));
     }
 
     let mut columns = Vec::new();
@@ -162,7 +162,7 @@ pub(crate) fn decide<'a>(
             is_partial: column.partial,
             unchanged: column.unchanged,
         };
-        digits::check(spec, facts, &column, notes)?;
+        digits::check(spec, facts, &column)?;
         digits::admit_numbers(spec, facts, &mut column);
         reading::report(spec, facts, &column, notes)?;
         reading::stage_typed(spec, &mut column);
@@ -220,7 +220,7 @@ fn apply_evolution(
             remedies,
         ));
     }
-    notes.push(Note::warning(format!("left out, as the table lacks them and schema_evolution is ignore: {names}")));
+    notes.push(Note::detail(format!("left out, as the table lacks them and schema_evolution is ignore: {names}")));
     incoming.retain(|column| column.live.is_some() || column.transient);
     Ok(())
 }
@@ -256,7 +256,7 @@ fn declared_only<'a>(
         }
         // A feed's first batches may have no delete.
         if spec.deletes.as_ref().is_none_or(|deletes| spec.fold(&deletes.column) != key) {
-            notes.push(Note::warning(absent));
+            notes.push(Note::warning(WarningCode::MissingColumn, absent));
         }
     }
     let Some(data_type) = declared.data_type.clone().filter(|_| may_add) else { return Ok(None) };

@@ -16,7 +16,7 @@ use crate::values::convert::plain::ScannedField;
 use crate::values::forms::Hindrance;
 use crate::values::notation::{Mark, Spelling};
 
-/// Reports every guess. An ambiguous value is left to the check, which can show it, unless it could end as a reject.
+/// Notes each reading that the values prove. An ambiguous value is left to the check, which can show it, unless it could end as a reject.
 pub(super) fn report(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mut Vec<Note>) -> Result<(), Refusal> {
     let name = column.name.as_str();
     for slot in column.slots.iter().filter(|slot| slot.spelling.notation.concerns(&column.data_type)) {
@@ -28,9 +28,9 @@ pub(super) fn report(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mu
             if spec.max_rejects > 0 {
                 return Err(Refusal::data(message, advice));
             }
-            notes.push(Note::warning(format!("{message}, so the load will be refused; {advice}")));
+            notes.push(Note::detail(format!("{message}, so the load will be refused; {advice}")));
         } else if let Some(guess) = guess(spec, &slot.spelling) {
-            notes.push(Note::warning(format!("{files}: read {name} {guess}")));
+            notes.push(Note::detail(format!("{files}: read {name} {guess}")));
         }
     }
     let Some(profile) = facts.profiles.get(&column.key).filter(|_| column.is_inferred()) else { return Ok(()) };
@@ -44,13 +44,15 @@ pub(super) fn report(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mu
         ValueKind::Instant,
     ];
     if column.data_type == ColumnType::Boolean && has(&[ValueKind::Yes, ValueKind::No]) {
-        notes.push(Note::warning(format!("read yes and no in {name} as booleans; declare it as text if it is not")));
+        notes.push(Note::detail(format!(
+            "read yes and no, or t and f, in {name} as booleans; declare it as text if it is not"
+        )));
     } else if column.data_type == ColumnType::TEXT
-        && let Some(hindrance) = facts.hindrances.get(&column.key)
+        && let Some(cause) = facts.hindrances.get(&column.key).and_then(explain)
     {
-        notes.push(Note::warning(format!("{name} is created as text, as {}", explain(*hindrance))));
+        notes.push(Note::detail(format!("{name} is created as text, as {cause}")));
     } else if column.data_type == ColumnType::TEXT && has(&typed) {
-        notes.push(Note::warning(format!(
+        notes.push(Note::detail(format!(
             "{name} is created as text, though it holds numbers or dates, since no other type keeps all of its values; declare its \
              type if it has one"
         )));
@@ -58,15 +60,13 @@ pub(super) fn report(spec: &Spec, facts: &Facts, column: &LoadColumn, notes: &mu
     Ok(())
 }
 
-fn explain(hindrance: Hindrance) -> &'static str {
+/// None for those that refuse the load.
+fn explain(hindrance: &Hindrance) -> Option<&'static str> {
     match hindrance {
-        Hindrance::NullWords => {
-            "words such as NA or NULL stand among its numbers or dates; source.null_values lists them"
-        }
-        Hindrance::Currency => "its numbers have a currency sign; the column's currency names it",
-        Hindrance::ShortYears => "its years have two digits; source.date_format, such as \"%d-%b-%y\", reads them",
+        Hindrance::NullWords | Hindrance::ShortYears => None,
+        Hindrance::Currency => Some("its numbers have a currency sign; the column's currency names it"),
         Hindrance::Lists => {
-            "its values may be lists as well as grouped numbers; source.decimal_separator makes them numbers"
+            Some("its values may be lists as well as grouped numbers; source.decimal_separator makes them numbers")
         }
     }
 }
@@ -119,8 +119,7 @@ pub(super) fn stage_typed(spec: &Spec, column: &mut LoadColumn) {
         for own in slot.stats.values() {
             stats.absorb(own);
         }
-        let field =
-            ScannedField { raw: &slot.raw, stats: &stats, notation: slot.spelling.notation, to: &column.data_type };
+        let field = ScannedField { raw: &slot.raw, stats: &stats, spelling: &slot.spelling, to: &column.data_type };
         let typed = slot.values.iter().map(|(layout, value)| Some((*layout, field.typed(spec.sql, value)?)));
         if let Some(values) = typed.collect() {
             (slot.values, slot.raw) = (values, Raw::Native(column.data_type.clone()));

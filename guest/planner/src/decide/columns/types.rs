@@ -11,9 +11,10 @@ use crate::spec::Spec;
 use crate::spec::columns::Declared;
 use crate::spec::deletes::MarkerValue;
 use crate::sql::Sql;
-use crate::sql::types::ColumnType;
+use crate::sql::types::{ColumnType, Zone};
 use crate::stored::facts::Facts;
 use crate::values::convert::Raw;
+use crate::values::zones::Zoning;
 
 /// The live type, else the declared one, else an inferred one.
 pub(super) fn settle(
@@ -27,6 +28,7 @@ pub(super) fn settle(
         declared.check_unit(&data_type)?;
     }
     refuse_misreading(spec, column, &data_type)?;
+    refuse_unknown_zone(spec, facts, column)?;
     Ok((data_type, state))
 }
 
@@ -58,6 +60,24 @@ fn refuse_misreading(spec: &Spec, column: &Incoming, data_type: &ColumnType) -> 
     }
 }
 
+/// The batch's times would be stored in UTC, beside live ones that may be local.
+fn refuse_unknown_zone(spec: &Spec, facts: &Facts, column: &Incoming) -> Result<(), Refusal> {
+    let has_no_zone = |own: Option<&ColumnType>| matches!(own, Some(ColumnType::Timestamp { zone: Zone::None, .. }));
+    let is_shifted = |slot: &Slot| matches!(&slot.spelling.zoning, Zoning::Local(zone) if !zone.is_utc());
+    if !has_no_zone(column.live_type.as_ref())
+        || has_no_zone(column.declared_type())
+        || column.is_vacant(spec, facts)
+        || !column.slots.iter().any(is_shifted)
+    {
+        return Ok(());
+    }
+    let utc = advice::set(&["columns", spec.written_name(&column.name)], "type", "timestamp_ntz");
+    Err(Refusal::data(
+        format!("{} has no time zone, and its values may be local times or UTC", column.name),
+        format!("if they are local, {}; if they are UTC, {utc}", advice::reload()),
+    ))
+}
+
 fn choose(
     spec: &Spec,
     facts: &Facts,
@@ -68,14 +88,13 @@ fn choose(
     let needed = facts.outgrown.get(&column.key).copied();
     let declared = column.declared_type();
     let Some(live) = &column.live_type else {
-        let inferred =
-            || infer::infer(sql, column, facts.profiles.get(&column.key), spec.lists(&spec.keys, &column.key));
+        let inferred = || infer::infer(spec, column, facts.profiles.get(&column.key));
         let chosen = declared
             .map(|declared| widening::grown(declared, needed).unwrap_or(declared.clone()))
             .or(column.implied_type().cloned());
         let chosen = chosen.or_else(|| marker_type(sql, marker_values(spec, column).unwrap_or_default(), inferred()));
         if chosen.is_none() && !column.transient {
-            notes.push(Note::warning(format!(
+            notes.push(Note::detail(format!(
                 "{} has no values, so it is created as text; declare its type if it is not",
                 column.name
             )));

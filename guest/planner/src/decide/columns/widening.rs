@@ -1,6 +1,6 @@
 //! Whether a live column changes its type, and to which.
 
-use snowplan_model::plan::Note;
+use snowplan_model::plan::{Note, WarningCode};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::SchemaEvolution;
 
@@ -13,6 +13,7 @@ use crate::sql::Sql;
 use crate::sql::types::{ColumnType, MAX_DIGITS, Zone};
 use crate::stored::facts::{Facts, Fineness};
 use crate::values::convert::Raw;
+use crate::values::notation::NotationGroup;
 use crate::values::retype::only_grows;
 
 /// The digits before the point that a column keeps at least when it gains scale: every 64-bit integer has room.
@@ -34,21 +35,26 @@ pub(super) fn new_type(
         let wanted = spec.sql.adopt(declared.clone());
         let difference =
             format!("{} is declared as {declared}, but has the type {}", column.name, spec.sql.type_name(live));
-        if is_pinned {
-            notes.push(Note::warning(format!(
-                "{difference}, and keeps it, as a key, an index or a constraint holds it"
-            )));
-            return Ok(None);
-        }
-        if spec.evolution == SchemaEvolution::Widen {
+        if !is_pinned && spec.evolution == SchemaEvolution::Widen {
             check_key(spec, column, live, &wanted)?;
             return Ok(Some(wanted));
         }
-        if spec.evolution.alters_table() && only_grows(live, &wanted) {
+        if !is_pinned && spec.evolution.alters_table() && only_grows(live, &wanted) {
             return Ok(Some(wanted));
         }
-        let remedy = advice::set(&[], "schema_evolution", "widen");
-        notes.push(Note::warning(format!("{difference}, and keeps it; to change it, {remedy}")));
+        let remedy = match is_pinned {
+            true => "a key, an index or a constraint holds it, so change it by hand".into(),
+            false => format!("to change it, {}", advice::set(&[], "schema_evolution", "widen")),
+        };
+        let is_implied = column.declared.is_some_and(Declared::is_of_events);
+        // As a number or a date, 1.10 and 007 would lose what the request asks to keep.
+        if matches!(declared, ColumnType::Text { .. }) && NotationGroup::of(live).is_some() && !is_implied {
+            return Err(Refusal::data(difference, remedy).at(&["columns", spec.written_name(&column.name), "type"]));
+        }
+        // Text holds whatever the events do.
+        if !(is_implied && matches!(live, ColumnType::Text { .. })) {
+            notes.push(Note::warning(WarningCode::TypeKept, format!("{difference}, and keeps it; {remedy}")));
+        }
     }
     if is_pinned || !spec.evolution.alters_table() {
         return Ok(None);
@@ -156,7 +162,7 @@ fn finer(live: &ColumnType, Fineness { scale, has_offset }: Fineness, digits: Op
 /// The batch's type, unless the live one serves. Text is what a column gets that has no value to go by.
 fn for_vacant(spec: &Spec, facts: &Facts, column: &Incoming, live: &ColumnType) -> Option<ColumnType> {
     let profile = facts.profiles.get(&column.key);
-    let inferred = spec.sql.adopt(infer::infer(spec.sql, column, profile, spec.lists(&spec.keys, &column.key))?);
+    let inferred = spec.sql.adopt(infer::infer(spec, column, profile)?);
     let (mut digits, mut scale) = profile.map_or((0, 0), |profile| (profile.digits, profile.scale));
     if column.slots.iter().any(|slot| matches!(slot.raw, Raw::Native(_))) {
         (digits, scale) =

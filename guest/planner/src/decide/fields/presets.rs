@@ -123,7 +123,7 @@ fn captured(spec: &Spec, facts: &Facts, column: &str, regex: &regex_lite::Regex)
 }
 
 /// The names in the files' `name=value` folders, outermost first.
-pub(crate) fn folder_names(spec: &Spec, facts: &Facts) -> Vec<String> {
+fn folder_names(spec: &Spec, facts: &Facts) -> Vec<String> {
     let (mut names, mut keys) = (Vec::new(), BTreeSet::new());
     for file in files_with_rows(facts) {
         for (name, _) in paths::partitions(&facts.path(file)) {
@@ -136,7 +136,16 @@ pub(crate) fn folder_names(spec: &Spec, facts: &Facts) -> Vec<String> {
 }
 
 fn partitions(spec: &Spec, facts: &Facts) -> Result<Vec<PresetColumn>, Refusal> {
+    if spec.source.ignores_folders {
+        return Ok(Vec::new());
+    }
     let folders = folder_names(spec, facts);
+    let mut below = BTreeSet::new();
+    for file in files_with_rows(facts).filter(|_| spec.source.reads_folders && spec.source.matches_names()) {
+        let path = facts.path(file);
+        let own = paths::partitions(spec.source.below_folder(&path, &file.name));
+        below.extend(own.into_iter().map(|(name, _)| spec.fold(&name)));
+    }
     if let Some(file) = files_with_rows(facts).next().filter(|_| spec.source.partitioned && folders.is_empty()) {
         let message = format!("source.partitions is set, and {} is in no name=value folder", facts.path(file));
         return Err(Refusal::data(message, "check the path, or remove partitions").at(&["source", "partitions"]));
@@ -146,7 +155,10 @@ fn partitions(spec: &Spec, facts: &Facts) -> Result<Vec<PresetColumn>, Refusal> 
         let mut names: Vec<&String> = spec.takers(folder).into_iter().map(|column| &column.name).collect();
         let own = spec.columns.iter().find(|column| spec.fold(&column.name) == spec.fold(folder));
         let is_free = own.is_none_or(|own| own.takes_a_field() && own.from.is_none());
-        if names.is_empty() && is_free && (spec.source.partitioned || is_known(spec, facts, folder)) {
+        if names.is_empty()
+            && is_free
+            && (spec.source.partitioned || below.contains(&spec.fold(folder)) || is_known(spec, facts, folder))
+        {
             names.push(folder);
         }
         if !names.is_empty() && !spec.source.partitioned {

@@ -7,12 +7,11 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Format, MatchBy, SchemaEvolution};
 use snowplan_model::suggest::nearest;
 
-use crate::base::{advice, words};
+use crate::base::{advice, file_names, words};
 use crate::decide::columns::infer;
 use crate::decide::fields::field_names::{letters, name_of, selected_keys};
 use crate::decide::fields::incoming::Incoming;
 use crate::spec::Spec;
-use crate::spec::select::{Segment, spelled};
 use crate::sql::types::ColumnType;
 use crate::stored::facts::{Facts, Layout, LiveColumn};
 
@@ -43,6 +42,7 @@ struct BatchShape<'s> {
     /// The folded names that the table or the request knows.
     known: BTreeSet<String>,
     selected: BTreeSet<String>,
+    main_layout: usize,
 }
 
 impl<'s> BatchShape<'s> {
@@ -63,7 +63,15 @@ impl<'s> BatchShape<'s> {
             }
             known.insert(key);
         }
-        Self { spec, facts, incoming, expected, known, selected: selected_keys(spec) }
+        let mut rows = vec![0_u64; facts.layouts.len()];
+        facts.files.iter().for_each(|file| file.layout.into_iter().for_each(|at| rows[at] += file.rows.unwrap_or(1)));
+        // A manifest is one JSON record, and an error page has one column.
+        let weight = |at: &usize| {
+            let layout = &facts.layouts[*at];
+            (layout.fields.len() > 1, rows[*at], layout.format != Format::Json, std::cmp::Reverse(*at))
+        };
+        let main_layout = (0..rows.len()).max_by_key(weight).unwrap_or_default();
+        Self { spec, facts, incoming, expected, known, selected: selected_keys(spec), main_layout }
     }
 
     fn files(&self, at: usize) -> String {
@@ -73,8 +81,8 @@ impl<'s> BatchShape<'s> {
 
     fn belongs(&self, at: usize, layout: &Layout) -> bool {
         let is_new = self.facts.table.columns.is_none();
-        // With no table to go by, only a lone column among other files is plainly a stray.
-        if is_new && (self.facts.layouts.len() == 1 || layout.fields.len() != 1) {
+        // With no table to go by, the files that hold the most say what belongs.
+        if is_new && self.main_layout == at {
             return true;
         }
         if layout.fields.iter().any(|field| self.selected.contains(&self.spec.fold(&field.name))) {
@@ -103,26 +111,27 @@ impl<'s> BatchShape<'s> {
             }
         };
         let mut remedies = vec!["check what wrote the file, and mend or remove it".to_owned()];
+        let (own, others): (Vec<_>, Vec<_>) = self.facts.files.iter().partition(|file| file.layout == Some(at));
+        let [own, others] = [own, others].map(|files| files.iter().map(|file| file.name.as_str()).collect::<Vec<_>>());
+        if let Some(pattern) = file_names::pattern(&others, &own) {
+            remedies.push(format!("to leave it out {}", advice::set(&["source"], "pattern", pattern)));
+        }
         if layout.format != Format::Csv && !layout.fields.is_empty() {
             message.push_str(&format!("; it has {}", words::some(layout.fields.iter().map(name_of))));
         }
         let offered = self.incoming.values().find(|column| is_from_field(column) && holds(at, column));
-        match (layout.arrays.first(), offered) {
-            (Some(key), _) if self.spec.source.records.is_empty() => {
-                let records = advice::set(&["source"], "records", spelled(&[Segment::Key(key.clone())]));
-                remedies.push(format!("if its rows are in the array {key:?}, {records}"));
-            }
-            (_, None) => remedies.push("if the file is right, correct the request's select or target_columns".into()),
-            (_, Some(column)) if layout.format != Format::Csv => {
+        match offered {
+            None => remedies.push("if the file is right, correct the request's select or target_columns".into()),
+            Some(column) if layout.format != Format::Csv => {
                 remedies.push(format!("if it belongs in the table, {}", self.as_new(&column.field)));
             }
-            (_, Some(_)) if layout.fields.len() == live.len() && live.len() > 1 => {
+            Some(_) if layout.fields.len() == live.len() && live.len() > 1 => {
                 let by_position = advice::set(&["source"], "match_by", "position");
                 let skip = advice::set(&["source"], "skip_lines", layout.skip_records as u64);
                 remedies
                     .push(format!("if it has a header of other names in the table's order, {by_position}, and {skip}"));
             }
-            (_, Some(_)) => {
+            Some(Incoming { .. }) => {
                 remedies.push("if it belongs in the table, declare one of its columns under [columns]".into())
             }
         }
@@ -224,7 +233,7 @@ impl<'s> BatchShape<'s> {
         let key = self.spec.fold(field);
         let mut data_type = None;
         if let Some(column) = self.incoming.get(key.as_str()) {
-            data_type = infer::infer(self.spec.sql, column, self.facts.profiles.get(&key), false);
+            data_type = infer::infer(self.spec, column, self.facts.profiles.get(&key));
         }
         let written = match data_type {
             Some(ColumnType::Other(_)) => "variant".into(),

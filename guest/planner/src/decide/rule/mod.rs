@@ -65,13 +65,6 @@ impl Rule {
             |name: &String| columns.iter().find(|column| column.key == spec.fold(name) && !column.slots.is_empty());
         for column in columns.iter().filter(|column| !column.slots.is_empty()) {
             check_comparable(spec, facts, column)?;
-            if ranks_as_text(spec, column) {
-                let name = column.name.as_str();
-                let declare = advice::set(&["columns", spec.written_name(name)], "type", "text");
-                notes.push(Note::warning(format!(
-                    "the replication key {name} is text, so \"9\" ranks above \"10\"; if that is right, {declare}"
-                )));
-            }
         }
         let key =
             |column: &LoadColumn| MatchKey { name: column.name.clone(), value: column.expr(), is_normalised: false };

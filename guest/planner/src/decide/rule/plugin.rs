@@ -53,7 +53,7 @@ pub(crate) fn apply(
         )
     })?;
     let identity = format!("{}, sha256 {}", plugin.path, found.sha256);
-    Ok([identity].into_iter().chain(parts).map(|text| Note { kind: NoteKind::Rule, text }).collect())
+    Ok([identity].into_iter().chain(parts).map(|text| Note::new(NoteKind::Rule, text)).collect())
 }
 
 /// Its errors complete the sentence "the rule …".

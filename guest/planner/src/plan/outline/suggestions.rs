@@ -1,4 +1,4 @@
-//! The settings that would put an end to a plan's warnings.
+//! The settings that say what the files showed, or what they leave open.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,6 @@ use snowplan_model::suggestion::Suggestion;
 
 use crate::base::advice::{choice, settled};
 use crate::decide::batch::Batch;
-use crate::decide::guards::unread;
 use crate::sql::date_format::Order;
 use crate::sql::types::ColumnType;
 use crate::stored::facts::Layout;
@@ -16,16 +15,7 @@ use crate::values::forms::Hindrance;
 use crate::values::notation::{Mark, Notation};
 
 pub(crate) fn of(batch: &Batch) -> Vec<Suggestion> {
-    let (spec, facts, mut found) = (batch.spec, batch.facts, Vec::new());
-    if !unread::folders(spec, facts).is_empty() {
-        found.push(settled("partitions", "hive", "name=value folders become columns"));
-    }
-    match &unread::arrays(spec, facts)[..] {
-        [] => {}
-        [only] => found.push(settled("records", only, "the rows are this array; the rest of the object is left out")),
-        several => found.push(choice("records", several, "each file is one row, unless its rows are in an array")),
-    }
-    found.extend(encoding(batch));
+    let mut found = Vec::new();
     found.extend(title(batch));
     found.extend(dates(batch));
     found.extend(numbers(batch));
@@ -37,12 +27,6 @@ pub(crate) fn of(batch: &Batch) -> Vec<Suggestion> {
 fn shared<'a, T: Ord>(batch: &Batch<'a>, of_layout: impl Fn(&'a Layout) -> Option<T>) -> Option<T> {
     let mut values: BTreeSet<T> = batch.facts.layouts.iter().filter_map(of_layout).collect();
     values.pop_first().filter(|_| values.is_empty())
-}
-
-fn encoding(batch: &Batch) -> Option<Suggestion> {
-    let name = shared(batch, |layout| layout.options.text("ENCODING"))?;
-    let is_guessed = name != "UTF8" && batch.spec.source.options.text("ENCODING").is_none();
-    is_guessed.then(|| settled("encoding", name, "remove this if later files may be UTF-8"))
 }
 
 fn title(batch: &Batch) -> Option<Suggestion> {

@@ -1,11 +1,12 @@
 //! Reads local files with DuckDB's own readers.
 
-use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step};
+use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step, WarningCode};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::protocol::text::{MAX_RECORD_BYTES, TextFile, TextFiles, TextFormat};
 use snowplan_model::request::Format;
 
+use super::arrow_schema;
 use super::joined::{is_joined, sharing_copies};
 use super::parquet::{self, Int96Trait};
 use super::records::{self, CHECKSUM, MODIFIED, PATH};
@@ -21,7 +22,7 @@ use crate::spec::Spec;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::{clause, enclosed, list, subquery};
 use crate::sql::{DuckDb, RAGGED, Sql};
-use crate::stored::facts::{Facts, Field, File, Layout};
+use crate::stored::facts::{Facts, Field, File, Layout, Storage};
 use crate::values::convert::Raw;
 
 pub(crate) struct FileReader<'a> {
@@ -64,6 +65,7 @@ impl Reader for FileReader<'_> {
             let schemas = part.by_file(reply.rows().map(|row| (row.text("path"), row)));
             let mut own: Vec<Vec<Field>> = schemas.iter().map(|nodes| parquet::top_level_fields(nodes)).collect();
             self.find_nanos(questions, part, number, &mut own)?;
+            self.read_metadata(questions, part, number, &mut own)?;
             fields.extend(own);
         }
         Ok(fields)
@@ -146,10 +148,16 @@ impl Reader for FileReader<'_> {
     fn notes(&self) -> Vec<Note> {
         let mut notes = Vec::new();
         if let Some(name) = &self.spec.source.named_format {
-            notes.push(Note::skipped(format!("the file format {name}: DuckDB cannot look it up")));
+            notes.push(Note::warning(
+                WarningCode::IgnoredFileFormat,
+                format!("skipped the file format {name}: DuckDB cannot look it up"),
+            ));
         }
         for name in local::ignored_options(self.spec) {
-            notes.push(Note::skipped(format!("the file format option {name}: it has no meaning on DuckDB")));
+            notes.push(Note::warning(
+                WarningCode::IgnoredFileFormat,
+                format!("skipped the file format option {name}: it has no meaning on DuckDB"),
+            ));
         }
         notes
     }
@@ -180,6 +188,36 @@ impl FileReader<'_> {
                 for at in group {
                     parquet::note_nanos(&mut fields[*at], counts);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_metadata(
+        &self,
+        questions: &mut Questions,
+        file_set: &FileSet,
+        part: usize,
+        fields: &mut [Vec<Field>],
+    ) -> Asked<()> {
+        let (paths, parameters) = self.named(file_set);
+        let sql = arrow_schema::query(&self.file_of(file_set, "file_name"), &paths);
+        let statement = Statement { parameters, ..reading_schemas(self.spec, sql) };
+        for row in questions.ask(query(format!("metadata-{part}"), "read the files' metadata", statement))?.rows() {
+            let counts = arrow_schema::counts(row.text("arrow"));
+            let counted = fields.iter_mut().flatten().filter(|field| counts.contains(&field.name));
+            counted.for_each(|field| field.storage = Some(Storage::Count));
+            let index = row.text("range_index");
+            let is_wanted =
+                self.spec.target_columns.as_ref().is_none_or(|names| self.spec.lists(names, &self.spec.fold(index)));
+            if !index.is_empty() && is_wanted && !fields.iter().flatten().any(|field| field.name == index) {
+                let message =
+                    format!("{} has no column for its index {index}, which pandas saved as a range", row.text("path"));
+                return Err(Refusal::data(
+                    message,
+                    "write it with to_parquet(index=True); or list the other columns in target_columns",
+                )
+                .into());
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! How DuckDB reads local files and inline rows.
 
+mod arrow_schema;
 mod copies;
 mod files;
 mod joined;

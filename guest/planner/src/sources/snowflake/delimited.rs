@@ -3,7 +3,7 @@
 use crate::sources::scan::Scan;
 use crate::sources::stage::ROW_NUMBER;
 use crate::sources::stage::format::{header_records, record_number};
-use crate::sql::pretty::{all, any, joined, list};
+use crate::sql::pretty::{all, any, case, joined, list};
 use crate::sql::{Snowflake, Sql};
 use crate::stored::facts::Layout;
 
@@ -18,6 +18,11 @@ pub(super) fn restrict(scan: &mut Scan, layout: &Layout) {
     let mut filled: Vec<String> = (1..=widest + SPARE_FIELDS).map(is_filled).collect();
     filled.push(format!("${} IS NOT NULL", widest + SPARE_FIELDS + 1));
     scan.filter.push(any(&filled));
+    if layout.width > 1 {
+        let goes_on = format!("${} IS NOT NULL", widest + SPARE_FIELDS + 1);
+        let is_empty = format!(r"TRIM({}, ' \t') = ''", all_fields(layout));
+        scan.filter.push(any(&[format!("NOT {}", blank(layout)), is_empty, goes_on]));
+    }
     scan.record = record_number(layout, ROW_NUMBER);
     for left_out in outside_rows(layout, &scan.record).into_iter().chain(listed_as_ragged(layout, &scan.record)) {
         scan.filter.push(format!("NOT {left_out}"));
@@ -38,9 +43,18 @@ pub(super) fn restrict(scan: &mut Scan, layout: &Layout) {
     }
 }
 
-/// Whether a record holds nothing, in a form that a `COPY` takes.
+/// Whether a record holds nothing, is a rule of dashes, or is the header again, in a form that a `COPY` takes.
 pub(super) fn blank(layout: &Layout) -> String {
-    format!(r"EQUAL_NULL(TRIM({}, ' \t'), '')", all_fields(layout))
+    let marks = format!("{}\u{feff}", filler_marks(layout));
+    let text = format!("TRIM({}, {})", all_fields(layout), Snowflake.literal(&marks));
+    let whole = |names: Vec<&str>| names.concat().trim_matches(|c| marks.contains(c)).to_owned();
+    let texts = [String::new()].into_iter().chain(layout.header().map(whole));
+    case(Some(&text), &texts.map(|own| (Snowflake.literal(&own), "TRUE".into())).collect::<Vec<_>>(), Some("FALSE"))
+}
+
+/// What a record may hold, and still be no row.
+pub(super) fn filler_marks(layout: &Layout) -> &'static str {
+    if layout.width > 1 { " \t-=" } else { " \t" }
 }
 
 pub(super) fn listed_as_ragged(layout: &Layout, record: &str) -> Option<String> {

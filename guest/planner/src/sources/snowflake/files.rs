@@ -123,6 +123,15 @@ impl Reader for StageReader<'_> {
         Some(delimited::blank(layout))
     }
 
+    fn framing_records(&self, facts: &Facts) -> Option<u64> {
+        let of_file = |layout: &Layout| {
+            let header = if facts.sampled { 1 } else { format::header_records(layout) as u64 };
+            let footer = if layout.footer.is_some() { layout.row_rules.skip_footer } else { 0 };
+            (layout.format == Format::Csv).then_some(header + u64::from(footer))
+        };
+        facts.files.iter().filter_map(|file| facts.layouts.get(file.layout?)).map(of_file).sum()
+    }
+
     fn ragged(&self, layout: &Layout) -> Option<String> {
         delimited::listed_as_ragged(layout, &format::record_number(layout, ROW_NUMBER))
     }

@@ -65,7 +65,7 @@ pub(super) fn json_keys(scan: &Scan) -> String {
     format!(
         "SELECT\n  records.path AS path,\n  entries.key AS field,\n  \
          COUNT(CASE WHEN NOT IS_OBJECT(records.record) THEN 1 END) AS not_objects,\n  \
-         COUNT(CASE WHEN IS_ARRAY(entries.value) AND IS_OBJECT(GET(entries.value, 0)) THEN 1 END) AS arrays,\n  \
+         COUNT(CASE WHEN IS_ARRAY(entries.value) OR IS_OBJECT(entries.value) THEN 1 END) AS arrays,\n  \
          MAX(records.place) AS last_record\n\
          FROM {} AS records, LATERAL FLATTEN(INPUT => records.record, OUTER => TRUE) AS entries\n\
          GROUP BY records.path, entries.key\n\

@@ -167,7 +167,7 @@ fn marked(layout: &Layout) -> String {
 }
 
 fn is_empty() -> String {
-    format!(r"TRIM({MARKED}, ' \t\r\n') = ''")
+    format!(r"TRIM({MARKED}, ' \t\r\n-=') = ''")
 }
 
 /// The fields come first, so that they are $1, $2 and so on, as in the file.
@@ -192,9 +192,10 @@ fn doubts_of_lines(layout: &Layout, files: usize, staging: &ObjectName) -> Strin
     let (field, line) = field_and_line(layout);
     let names: Vec<&str> = layout.fields.iter().map(|field| field.name.as_str()).collect();
     let header = Snowflake.literal(&format!("\n{}\n", names.join("\n")));
-    let is_header = all(&[format!("{LINE} = 1"), format!(r"REPLACE({MARKED}, '\r', '') = {header}")]);
+    let is_header = format!(r"REPLACE(REPLACE({MARKED}, '\r', ''), {}, '') = {header}", Snowflake.literal("\u{feff}"));
     let count = format!(r"LENGTH({MARKED}) - LENGTH(REPLACE({MARKED}, '\n', '')) - 1");
     let is_odd = any(&[
+        format!("({LINE} = 1) <> COALESCE({is_header}, FALSE)"),
         format!(r"CONTAINS({WHOLE}, '\r')"),
         all(&[format!("CONTAINS({WHOLE}, '\"')"), format!("NOT {}", Snowflake.matches(&line, &format!("({field})*")))]),
         format!("{count} > {}", layout.width),
@@ -203,7 +204,7 @@ fn doubts_of_lines(layout: &Layout, files: usize, staging: &ObjectName) -> Strin
     let lines = format!("SELECT *, {}\nFROM {}", aliased(&marked(layout), MARKED), staging.sql());
     format!(
         "SELECT ABS({} - {files})\n  + {} AS doubts\nFROM {}",
-        count_where(&is_header),
+        count_where(&format!("{LINE} = 1")),
         count_where(&is_odd),
         subquery(&lines)
     )

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step};
+use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step, WarningCode};
 use snowplan_model::protocol::text::TextFormat;
 use snowplan_model::request::Format;
 
@@ -237,10 +237,16 @@ impl Reader for UploadReader<'_> {
     fn notes(&self) -> Vec<Note> {
         let mut notes = Vec::new();
         if let Some(name) = &self.spec.source.named_format {
-            notes.push(Note::skipped(format!("the options of {name} that apply to staged files only")));
+            notes.push(Note::warning(
+                WarningCode::IgnoredFileFormat,
+                format!("skipped the options of {name} that apply to staged files only"),
+            ));
         }
         for name in local::ignored_options(self.spec) {
-            notes.push(Note::skipped(format!("the file format option {name}: it applies to staged files only")));
+            notes.push(Note::warning(
+                WarningCode::IgnoredFileFormat,
+                format!("skipped the file format option {name}: it applies to staged files only"),
+            ));
         }
         notes
     }

@@ -1,6 +1,6 @@
 //! Reads the first lines of staged text files.
 
-use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::{Refusal, text};
 use snowplan_model::request::{Format, FormatOption};
 
 use super::{PATH, ROW_NUMBER, StageAccess};
@@ -9,9 +9,9 @@ use crate::sources::Head;
 use crate::sources::file_set::FileSet;
 use crate::sources::scan::Scan;
 use crate::spec::options::Options;
-use crate::sql::Sql;
-use crate::sql::pretty::{any, subquery};
 
+/// In this encoding every byte is a character, so the bytes come back as they are.
+const BYTES: &str = "ISO88591";
 const HEAD_LINES: usize = 60;
 const HEAD_LINE_CHARS: usize = 500_000;
 /// No file this large is empty once decompressed, so one that yields nothing was not read.
@@ -25,16 +25,18 @@ pub(super) fn read(stage: &StageAccess, questions: &mut Questions, file_set: &Fi
         return Ok(Vec::new());
     }
     let line_break = given.text("RECORD_DELIMITER").unwrap_or("\n");
-    let scan = stage.select_from(questions, file_set, &whole_lines(given, line_break));
+    // Bytes are asked for, so that a byte-order mark can overrule the request.
+    let foreign = encoding.filter(|name| text::encoding(name).is_none());
+    let mut options = whole_lines(given, line_break);
+    options.set_text("ENCODING", foreign.unwrap_or(BYTES));
+    let scan = stage.select_from(questions, file_set, &options);
     let skipped = spec.source.skip_lines.or(given.number("SKIP_HEADER")).unwrap_or(0);
     let lines = HEAD_LINES.saturating_add(skipped as usize);
     let sql = if file_set.facts.sampled {
         // With no sort, the engine can stop reading.
         format!("{}\nLIMIT {lines}", first_lines(&scan, lines))
-    } else if encoding.is_some() {
-        format!("{}\nORDER BY 1, 2", first_lines(&scan, lines))
     } else {
-        with_samples(spec.sql, &scan, lines)
+        format!("{}\nORDER BY 1, 2", first_lines(&scan, lines))
     };
     let reply = questions.ask(query("heads", "read the start of each file", scan.statement(spec, sql)))?;
 
@@ -47,7 +49,7 @@ pub(super) fn read(stage: &StageAccess, questions: &mut Questions, file_set: &Fi
         }
         rows.sort_by_key(|row| row.number("line"));
         let (text, complete) = join_lines(&rows, lines, line_break);
-        heads.push(Head { text, encoding: encoding.map(String::from), sample: sample(&rows), complete });
+        heads.push(Head { text, is_decoded: foreign.is_some(), complete });
     }
     Ok(heads)
 }
@@ -70,8 +72,7 @@ pub(super) fn whole_lines(given: &Options, line_break: &str) -> Options {
     options.set_text("FIELD_DELIMITER", "NONE");
     options.set_text("ESCAPE_UNENCLOSED_FIELD", "NONE");
     options.set_text("RECORD_DELIMITER", line_break);
-    // In this encoding every byte is a character, so the bytes come back as they are.
-    options.set_text("ENCODING", given.text("ENCODING").unwrap_or("ISO88591"));
+    options.set_text("ENCODING", given.text("ENCODING").unwrap_or(BYTES));
     if let Some(compression) = given.text("COMPRESSION") {
         options.set_text("COMPRESSION", compression);
     }
@@ -101,24 +102,4 @@ fn items() -> [String; 3] {
 
 fn first_lines(scan: &Scan, lines: usize) -> String {
     scan.select(&items(), Some(format!("{ROW_NUMBER} <= {lines}")))
-}
-
-/// Also a few later lines that look like UTF-8 beyond ASCII, and a few that do not.
-fn with_samples(sql: &dyn Sql, scan: &Scan, lines: usize) -> String {
-    let is_telling = any(&[format!("{ROW_NUMBER} <= {lines}"), "OCTET_LENGTH($1) > LENGTH($1)".into()]);
-    format!(
-        "SELECT path, line, head\nFROM {}\nQUALIFY line <= {lines} OR ROW_NUMBER() OVER (PARTITION BY path, {} ORDER BY line DESC) <= 20\n\
-         ORDER BY 1, 2",
-        subquery(&scan.select(&items(), Some(is_telling))),
-        sql.matches("head", ".*[Â-ô][^ -~À-ÿ].*"),
-    )
-}
-
-fn sample(lines: &[ReplyRow]) -> String {
-    let mut sample = String::new();
-    for line in lines {
-        sample.push_str(line.text("head"));
-        sample.push('\n');
-    }
-    sample
 }

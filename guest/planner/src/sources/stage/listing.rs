@@ -21,7 +21,7 @@ impl StageAccess<'_> {
         let path = &self.location.path;
         let sql = format!("LIST {}", self.address(path));
         let pattern = self.pattern()?;
-        let mut found = if pattern.is_some() { Found::Named } else { Found::Folder };
+        let mut found = if pattern.is_some() { Found::Matched } else { Found::Folder };
         let advice = "check the stage's name, and that the role may read it";
         let reply = questions.ask(query("list", "list the files", Statement::from(sql).advising(advice)))?;
         let prefix = self.listed_prefix(questions, reply.rows().next().map_or("", |row| row.text("name")))?;
@@ -62,6 +62,21 @@ impl StageAccess<'_> {
             }
         }
         Ok(Listing { files, folder: key_prefix(&prefix) + &folder, found })
+    }
+
+    /// A folder above the stage's root is out of reach.
+    pub(super) fn folder_holds(
+        &self,
+        questions: &mut Questions,
+        listing: &Listing,
+        folder: &str,
+        part: &str,
+    ) -> Asked<bool> {
+        let own = format!("{}/", self.location.path.trim_end_matches('/'));
+        let root = listing.folder.strip_suffix(own.trim_start_matches('/')).unwrap_or(&listing.folder);
+        let Some(below) = folder.strip_prefix(root) else { return Ok(false) };
+        let list = query(format!("holds {folder}"), "look for a table's log", format!("LIST {}", self.address(below)));
+        Ok(questions.ask(list)?.rows().any(|row| row.text("name").contains(part)))
     }
 
     /// Lists the folders of those files that are in this stage, and not in the batch.

@@ -36,6 +36,10 @@ impl Files for StageAccess<'_> {
         self.listing(questions)
     }
 
+    fn holds(&self, questions: &mut Questions, listing: &Listing, folder: &str, part: &str) -> Asked<bool> {
+        self.folder_holds(questions, listing, folder, part)
+    }
+
     fn locate(&self, questions: &mut Questions, facts: &Facts, files: &[RecordedFile]) -> Asked<Vec<Option<String>>> {
         self.look_for(questions, facts, files)
     }

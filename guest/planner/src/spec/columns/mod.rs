@@ -63,7 +63,7 @@ pub(super) fn all(request: &Request) -> Result<Vec<Declared>, Refusal> {
             data_type = data_type.or(select.cast.clone());
         }
         let tags = tags(request, &column.tags, &["columns", name, "tags"])?;
-        let (unit, from) = (unit::of(name, column)?, column.from.clone());
+        let (unit, from) = (unit::of(name, column, data_type.as_ref())?, column.from.clone());
         let preset = preset(name, column).map_err(|refusal| refusal.at(&["columns", name]))?;
         declared.push(Declared { name: name.clone(), data_type, unit, tags, from, derived, preset });
     }

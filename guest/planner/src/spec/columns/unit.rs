@@ -8,9 +8,12 @@ use crate::base::advice;
 use crate::sql::types::ColumnType;
 use crate::values::unit::{Tick, Unit};
 
-pub(crate) fn of(name: &str, column: &Column) -> Result<Option<Unit>, Refusal> {
+pub(crate) fn of(name: &str, column: &Column, data_type: Option<&ColumnType>) -> Result<Option<Unit>, Refusal> {
     match (column.epoch, &column.currency) {
         (None, None) => Ok(None),
+        (Some(epoch), None) if matches!(data_type, Some(ColumnType::Time { .. })) => {
+            Ok(Some(Unit::TimeOfDay(tick(epoch))))
+        }
         (Some(epoch), None) => Ok(Some(Unit::Epoch(tick(epoch)))),
         (None, Some(sign))
             if !sign.trim().is_empty()
@@ -51,7 +54,8 @@ impl Declared {
         let key = match unit {
             Unit::Epoch(_) => "epoch",
             Unit::Currency(_) => "currency",
-            Unit::TimeOfDay(_) | Unit::Base64Decimal(_) => {
+            Unit::TimeOfDay(_) if !self.is_of_events() => "epoch",
+            Unit::TimeOfDay(_) | Unit::Base64Decimal(_) | Unit::FalseUtc(_) | Unit::JsonText => {
                 let message =
                     format!("column {} has the type {data_type}, which the events' schema does not suit", self.name);
                 let as_written = advice::set(&["columns", &self.name], "type", data_type.to_string().to_lowercase());

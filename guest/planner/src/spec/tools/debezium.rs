@@ -9,17 +9,21 @@ use crate::base::advice::set;
 use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived, Tags};
 use crate::spec::select::{Formula, Select};
-use crate::sql::types::{ColumnType, MAX_DIGITS};
+use crate::sql::types::{ColumnType, MAX_DIGITS, Zone};
 use crate::values::unit::{Tick, Unit};
 
 pub(crate) const OP: &str = "_op";
 pub(crate) const ROW_OPS: [&str; 4] = ["c", "r", "u", "d"];
-const SOURCE_TIME: &str = "_source_time";
-const STREAMED: &str = "_streamed";
+pub(crate) const SOURCE_TIME: &str = "_source_time";
+pub(crate) const STREAMED: &str = "_streamed";
+pub(crate) const WAL_POSITION: &str = "_wal_position";
+pub(crate) const LSN: &str = "_lsn";
+/// The file, the position and the row.
+pub(crate) const BINLOG: [&str; 3] = ["_binlog_file", "_binlog_pos", "_binlog_row"];
 
 /// What stands for a large value that an update left alone: as text and as bytes, in an array of each and of UUIDs, and
 /// in an hstore.
-const UNAVAILABLE: [&str; 6] = [
+pub(crate) const UNAVAILABLE: [&str; 6] = [
     "__debezium_unavailable_value",
     "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==",
     r#"["__debezium_unavailable_value"]"#,
@@ -78,14 +82,17 @@ impl Connector {
         let streamed = number(STREAMED, shape.path(&["op"]).through(Formula::IsStreamed));
         match self {
             Self::Postgres => {
-                let position = Formula::NotBeforeLastCommit(Box::new(source("sequence")));
-                vec![number("_wal_position", source("lsn").through(position)), streamed, number("_lsn", source("lsn"))]
+                let position = Formula::NotBeforeLastCommit {
+                    sequence: Box::new(source("sequence")),
+                    marks_first: shape.has_first_transaction || shape.has_first_snapshot,
+                };
+                vec![number(WAL_POSITION, source("lsn").through(position)), streamed, number(LSN, source("lsn"))]
             }
             Self::MySql => vec![
-                number("_binlog_file", source("file").through(Formula::Extension)),
-                number("_binlog_pos", source("pos")),
+                number(BINLOG[0], source("file").through(Formula::Extension)),
+                number(BINLOG[1], source("pos")),
                 streamed,
-                number("_binlog_row", source("row")),
+                number(BINLOG[2], source("row")),
             ],
             // An LSN is hexadecimal of one width, so it sorts as text.
             Self::SqlServer => vec![
@@ -118,6 +125,12 @@ impl Spec {
     /// Whether the request leaves the rank to the connector, and it is still to be filled in.
     pub(crate) fn ranks_by_log(&self) -> bool {
         self.rank == [SOURCE_TIME]
+    }
+
+    /// Whether the events fill this column with their place in the log, and it ranks.
+    pub(crate) fn ranks_by_position(&self, name: &str) -> bool {
+        let key = self.fold(name);
+        self.lists(&self.rank, &key) && self.declared(&key).is_some_and(Declared::is_of_events)
     }
 
     /// Gives the events' columns their paths and types, where the request does not.
@@ -168,7 +181,7 @@ impl Spec {
         if self.lists(&self.rank, &key) && !self.lists(&self.keys, &key) {
             return Err(ranked_by_field(name, [&select, &shape.path(&["before", &field.name])]));
         }
-        if self.lists(&self.keys, &key) {
+        if self.lists(&self.keys, &key) && !shape.is_flat {
             select.fallbacks.push(shape.path(&["before", &field.name]));
         }
         let is_wanted = self.lists(&self.keys, &key) || self.target_columns.iter().all(|own| self.lists(own, &key));
@@ -177,6 +190,13 @@ impl Spec {
             Some(FieldForm::Opaque(logical)) if is_wanted && !is_typed => return Err(opaque(name, logical)),
             None | Some(FieldForm::Opaque(_)) => (None, None),
             Some(FieldForm::Plain(data_type)) => (ColumnType::parse(data_type), None),
+            Some(FieldForm::IsoDate) => (None, Some(Unit::FalseUtc(&ColumnType::Date))),
+            Some(FieldForm::IsoTime) => (None, Some(Unit::FalseUtc(&ColumnType::Time { precision: None }))),
+            Some(FieldForm::IsoTimestamp) => {
+                (None, Some(Unit::FalseUtc(&ColumnType::Timestamp { zone: Zone::None, precision: None })))
+            }
+            Some(FieldForm::Json) => (None, Some(Unit::JsonText)),
+            Some(FieldForm::ScaledDecimal) => (None, Some(Unit::Base64Decimal(None))),
             Some(FieldForm::Days) => (None, Some(Unit::Epoch(Tick::Days))),
             Some(FieldForm::Timestamp(digits)) => (None, Some(Unit::Epoch(tick(*digits)))),
             Some(FieldForm::Time(digits)) => {
@@ -185,7 +205,11 @@ impl Spec {
             }
             Some(FieldForm::Decimal { scale, is_base64 }) => {
                 let scale = MAX_DIGITS.min(*scale);
-                let unit = if *is_base64 { Some(Unit::Base64Decimal(scale)) } else { None };
+                let entries: Vec<Select> = field.entries.iter().filter_map(|entry| shape.in_schema(entry)).collect();
+                let unit = is_base64.then_some(Unit::Base64Decimal(entries.is_empty().then_some(scale)));
+                if *is_base64 && !entries.is_empty() {
+                    select = select.through(Formula::WithScale(field.name.clone(), entries));
+                }
                 (Some(ColumnType::Number { precision: MAX_DIGITS, scale }), unit)
             }
         };

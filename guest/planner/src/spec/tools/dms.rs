@@ -7,13 +7,16 @@ use crate::spec::Spec;
 use crate::spec::tools::Tool;
 
 pub(crate) const OP: &str = "Op";
-/// Begins the name of a full load's file.
+/// In the name of a full load's file, after the number of any segment.
 pub(crate) const FULL_LOAD: &str = "LOAD0";
+/// What an endpoint writes for NULL in CSV, and puts before the name of a before image, unless it is told otherwise.
+pub(crate) const NULL_WORD: &str = "NULL";
+pub(crate) const BEFORE: &str = "BI_";
 const FILE: &str = "_dms_file";
 const RECORD: &str = "_dms_record";
 
 /// A full load's counter starts with 0, and so sorts below the year that a change file's name starts with.
-const FILE_NAME: &str = r"(?:^|/)(?:LOAD)?(0[0-9A-F]*|[12][0-9]{3}[^/.]*)(?:[.][^/]*)?$";
+const FILE_NAME: &str = r"(?:^|/)(?:(?:SEGMENT[0-9]+_)?LOAD)?(0[0-9A-F]*|[12][0-9]{3}[^/.]*)(?:[.][^/]*)?$";
 
 pub(super) fn expand(request: &mut Request) -> Result<(), Refusal> {
     if request.source.rows.is_some() {

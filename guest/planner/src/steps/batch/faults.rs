@@ -11,8 +11,7 @@ use crate::decide::columns::LoadColumn;
 use crate::sql::pretty::{aliased, all, any, case, coalesce, list, subquery};
 use crate::sql::{FILE, RAGGED, RECORD};
 use crate::stored::secrets;
-use crate::values::convert::Raw;
-use crate::values::notation::Notation;
+use crate::values::convert::{Ambiguity, Raw};
 
 /// The number of the first fault in a row.
 const CULPRIT: &str = "_snowplan_culprit";
@@ -31,9 +30,16 @@ pub(crate) enum Cause {
     /// A fault of the whole row. Its values may be in the wrong columns, so it comes first and shows none.
     Ragged,
     Misfit,
-    Ambiguity(Notation),
+    Ambiguity(Ambiguity),
     DoubtfulMarker,
-    TextRank,
+    /// These two keep a new column from being numbers or dates.
+    NullWord,
+    Unread,
+    NullMark,
+    DoubtfulKey,
+    /// A JSON record that has none of the table's columns.
+    Stray,
+    KeyChange,
     NullKey,
     UnrankedDelete,
 }
@@ -47,10 +53,20 @@ pub(crate) fn misfits<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
         faults.push(Fault { column, test: RAGGED.into(), reason, cause: Cause::Ragged });
     }
     for column in batch.staged() {
-        for (test, notation) in &batch.sql_of(column).ambiguities {
-            let (name, (question, _)) = (column.name.as_str(), notation.question());
-            let reason = format!("is ambiguous in {name}, as the file does not settle {question}");
-            faults.push(Fault { column, test: test.clone(), reason, cause: Cause::Ambiguity(*notation) });
+        for (test, ambiguity) in &batch.sql_of(column).ambiguities {
+            let (name, zone) = (column.name.as_str(), batch.spec.source.zone.as_ref().map_or("", |zone| zone.name));
+            let reason = match ambiguity {
+                Ambiguity::Unsettled(notation) => {
+                    format!("is ambiguous in {name}, as the file does not settle {}", notation.question().0)
+                }
+                Ambiguity::LocalTime => format!("has no offset, and {name} holds instants"),
+                Ambiguity::Offset => format!("has an offset, and {name} holds times that have none"),
+                Ambiguity::RepeatedHour => {
+                    format!("in {name} is in the repeated hour, which the clocks of {zone} show twice")
+                }
+                Ambiguity::SkippedHour => format!("in {name} is a time that the clocks of {zone} skip"),
+            };
+            faults.push(Fault { column, test: test.clone(), reason, cause: Cause::Ambiguity(*ambiguity) });
         }
     }
     for column in batch.staged() {
@@ -60,6 +76,7 @@ pub(crate) fn misfits<'l>(batch: &'l Batch) -> Vec<Fault<'l>> {
             faults.push(Fault { column, test: test.clone(), reason, cause: Cause::Misfit });
         }
     }
+    faults.extend(super::implausible::values(batch));
     faults.extend(super::doubtful::values(batch));
     if let Some(doubt) = &batch.rule.doubt
         && let Some(column) = batch.staged().find(|column| column.name == doubt.column)
@@ -166,7 +183,12 @@ impl Faulty {
         if has_ragged {
             value = case(None, &[(format!("{CULPRIT} > 0"), value)], None);
         }
-        let mut query = staged_rows::proved(batch, Position::Record, &[]);
+        let read: Vec<&LoadColumn> = faults
+            .iter()
+            .filter(|fault| matches!(fault.cause, Cause::NullWord | Cause::Unread))
+            .map(|fault| fault.column)
+            .collect();
+        let mut query = staged_rows::proved(batch, Position::Record, &read);
         query.add("blamed", &[aliased(&case(None, &culprits, None), CULPRIT)]);
         query.keep(format!("{CULPRIT} IS NOT NULL"));
         staged_rows::leave_out_repeats(batch, &mut query);

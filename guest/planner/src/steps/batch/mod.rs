@@ -3,6 +3,7 @@
 pub(crate) mod digests;
 mod doubtful;
 pub(crate) mod faults;
+mod implausible;
 pub(crate) mod snapshots;
 pub(crate) mod staged_rows;
 pub(crate) mod staging;

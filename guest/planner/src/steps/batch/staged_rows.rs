@@ -9,7 +9,7 @@ use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all};
-use crate::sql::{BLANK, FILE, RECORD, REPEAT, ROW};
+use crate::sql::{BLANK, FILE, RECORD, REPEAT, ROW, Sql};
 use crate::values::derivation::{Layer, add_layers};
 
 /// A file's name with its numbers padded, which sorts as the survey sorted the files.
@@ -80,12 +80,15 @@ pub(crate) fn numbered(batch: &Batch, position: Position, columns: &[&LoadColumn
         }
         query.add("numbered", &items);
     } else if position > Position::Unneeded && sorts_by_numbers(batch) {
-        let (sql, zeros) = (batch.spec.sql, "0".repeat(file_names::DIGITS));
-        let padded = sql.replace_all(FILE, "([0-9]+)", &format!(r"{zeros}\1"));
-        let order = sql.replace_all(&padded, &format!("0*([0-9]{{{}}})", file_names::DIGITS), r"\1");
-        query.add("sorted", &[aliased(&order, FILE_ORDER)]);
+        query.add("sorted", &[aliased(&with_padded_numbers(batch.spec.sql, FILE), FILE_ORDER)]);
     }
     query
+}
+
+/// `text`, so that it sorts by its numbers.
+pub(crate) fn with_padded_numbers(sql: &dyn Sql, text: &str) -> String {
+    let padded = sql.replace_all(text, "([0-9]+)", &format!(r"{}\1", "0".repeat(file_names::DIGITS)));
+    sql.replace_all(&padded, &format!("0*([0-9]{{{}}})", file_names::DIGITS), r"\1")
 }
 
 /// Gives these columns their typed values, under their own names.

@@ -1,10 +1,11 @@
 //! One pass over staging that proves every cast exact, and counts the batch, before anything live is touched.
 
-use snowplan_model::plan::{Caution, Comparison, Count, Expectation, Phase, Step};
+use snowplan_model::plan::{Caution, Comparison, Count, Expectation, Phase, Step, WarningCode};
 
 use super::examples;
 use crate::decide::batch::Batch;
 use crate::decide::guards::preconditions::{EMPTY_REPLACE_ADVICE, empty_batch};
+use crate::spec::columns::Derived;
 use crate::sql::REPEAT;
 use crate::sql::pretty::{aliased, all, case, clause, count_where};
 use crate::sql::types::ColumnType;
@@ -34,6 +35,9 @@ pub(crate) fn prove(batch: &Batch, part: &mut Part) {
     if batch.rule.keep.is_some() {
         step = step.adds("filtered", Count::Skipped);
     }
+    if empty_rows(batch).is_some() {
+        step = step.adds("empty_rows", Count::EmptyRows);
+    }
     if batch.may_repeat() {
         step = step.adds("repeats", Count::Skipped);
     }
@@ -42,12 +46,18 @@ pub(crate) fn prove(batch: &Batch, part: &mut Part) {
     }
     if snapshots::is_current(batch).is_some() {
         let message = "a newer snapshot has been loaded, so this one changes no row".into();
-        step.warnings.push(Caution { column: "outdated".into(), message });
+        step.warnings.push(Caution { column: "outdated".into(), message, code: WarningCode::OutdatedSnapshot });
     }
     if batch.facts.rows.is_some() || batch.facts.is_empty() {
         let rows = batch.facts.rows.unwrap_or(0);
         let message = format!("the survey read {rows} rows, and the load {{actual}}");
-        let advice = "wait until the files stop changing, and load again";
+        let advice = match batch.staged().any(|column| matches!(column.derived(), Some(Derived::Expression(_)))) {
+            true => {
+                "an expression must give one value for each row, so remove any unnest: source.records names an array of \
+                     rows; otherwise wait until the files stop changing"
+            }
+            false => "wait until the files stop changing, and load again",
+        };
         step = step.expecting(Expectation::equals("rows_read", rows, message, advice));
     }
     step.expectations.extend(limits(batch, &misfits, &null_keys));
@@ -82,6 +92,7 @@ fn query(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> String {
         ("outdated_rows", snapshots::is_newest(batch).map(|is_newest| format!("NOT {is_newest}"))),
     ];
     let mut totals = vec!["COALESCE(SUM(records), 0) AS rows_read".into(), total("= 0", "accepted")];
+    totals.extend(empty_rows(batch));
     let (mut branches, mut sound) = (Vec::new(), vec!["0".to_owned()]);
     for (name, test) in reasons {
         let Some(test) = test else { continue };
@@ -119,6 +130,13 @@ fn query(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> String {
     query.reduce("verdicts", &items, "");
     query.reduce("counted", &[VERDICT.into(), "COUNT(*) AS records".into()], &clause("GROUP BY", &groups));
     query.select(&totals, "")
+}
+
+/// The staged records that are not counted as rows. The engine has a table's size at hand.
+fn empty_rows(batch: &Batch) -> Option<String> {
+    let framing = batch.source.reader.framing_records(batch.facts).filter(|_| !batch.facts.is_empty())?;
+    let staged = format!("(SELECT COUNT(*) FROM {})", batch.scratch.staging().sql());
+    Some(format!("{staged}\n  - {framing} - COALESCE(SUM(records), 0) AS empty_rows"))
 }
 
 fn total(verdicts: &str, name: &str) -> String {

@@ -1,8 +1,8 @@
 //! Gathers all that is known of the batch's keys into the layer `events`.
 
 use super::names::{
-    Bit, END, IS_DELETE, IS_PINNED, ORIGIN, VERSION, differs, empty_mask, implied_mask, mask, member_names, origin,
-    over, place, same_key, same_moment, stored_mask,
+    Bit, END, IS_DELETE, IS_PINNED, ORIGIN, START, VERSION, differs, empty_mask, implied_mask, mask, member_names,
+    origin, over, place, same_key, same_moment, start, stored_mask,
 };
 use super::{TimelineInputs, snapshots, truncations};
 use crate::decide::batch::Batch;
@@ -97,6 +97,7 @@ fn live_rows(inputs: &TimelineInputs, timeline: &Timeline) -> String {
     let mut items: Vec<String> =
         timeline.members.iter().map(|member| aliased(&member.in_table, &member.name.sql())).collect();
     items.extend(timeline.period.iter().map(|period| aliased(&period.live_to, END)));
+    items.extend(timeline.period.iter().filter(|own| own.clock().is_some()).map(|own| aliased(&own.live_from, START)));
     match inputs.batch.facts.table.columns {
         Some(_) => format!("{}\nFROM {}", clause("SELECT", &items), inputs.target.name.sql()),
         None => format!("{}\nFROM {}\nWHERE FALSE", clause("SELECT", &items), inputs.batch.scratch.staging().sql()),
@@ -170,7 +171,7 @@ fn versions(timeline: &Timeline) -> String {
     let items = [
         "*".into(),
         format!("ROW_NUMBER() {window} AS {VERSION}"),
-        format!("LEAD({}) {window} AS {NEXT}", period.from),
+        format!("LEAD({}) {window} AS {NEXT}", start(period)),
     ];
     format!("{}\nFROM touched", clause("SELECT", &items))
 }
@@ -196,7 +197,7 @@ fn live_event(timeline: &Timeline, has_entries: bool) -> Event {
     if let Some(period) = &timeline.period {
         let mut adjoins = same_key(timeline, LIVE, INCOMING);
         adjoins.push(format!("{LIVE}.{VERSION} = {INCOMING}.{VERSION} - 1"));
-        adjoins.push(format!("{LIVE}.{END} = {INCOMING}.{}", period.from));
+        adjoins.push(format!("{LIVE}.{END} = {INCOMING}.{}", start(period)));
         from.push_str(&format!("\nLEFT JOIN versions AS {LIVE} ON {}", all(&adjoins)));
         let differs = differs(timeline, |role| role == ColumnRole::Cell);
         is_pinned = all(&[format!("{LIVE}.{VERSION} IS NOT NULL"), format!("NOT {differs}")]);

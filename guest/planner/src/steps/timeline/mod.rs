@@ -18,6 +18,7 @@
 //! works out the rest, and `write` carries it out.
 
 mod events;
+pub(crate) mod first_transaction;
 mod latest;
 mod moments;
 mod names;

@@ -6,6 +6,7 @@ use super::names::{
     ORIGIN, OWNS_CELLS, TURN, has_value, mask, origin, over, place,
 };
 use crate::decide::changes::timeline::Timeline;
+use crate::spec::tools::debezium::{BINLOG, LSN};
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all, any, case, continued, count_where};
 use crate::steps::batch::staged_rows;
@@ -50,7 +51,12 @@ pub(crate) fn add(inputs: &TimelineInputs, timeline: &Timeline, query: &mut Laye
 
 fn ordered(inputs: &TimelineInputs, timeline: &Timeline) -> Vec<String> {
     let ranks = timeline.rank.chronological();
-    let mut order = [&ranks[..], &[ORIGIN.into()]].concat();
+    let mut order = ranks.clone();
+    // A change to a part of the source's key is a delete and then a create, at one place in the log.
+    if [LSN, BINLOG[2]].iter().any(|name| timeline.spec.ranks_by_position(name)) {
+        order.push(format!("{IS_DELETE} DESC"));
+    }
+    order.push(ORIGIN.into());
     order.extend(staged_rows::arrival(inputs.batch).iter().map(|name| (*name).to_owned()));
     let window = over(timeline, &order, "");
     let moment = if ranks.is_empty() { "1".into() } else { format!("RANK() {}", over(timeline, &ranks, "")) };

@@ -1,6 +1,6 @@
 //! The helper columns of a timeline, and the pieces of SQL that its layers share.
 
-use crate::decide::changes::timeline::{ColumnRole, Member, Timeline};
+use crate::decide::changes::timeline::{ColumnRole, Member, Period, Timeline};
 use crate::spec::Spec;
 use crate::spec::checks::Test;
 use crate::sql::pretty::{any, case, clause, enclosed, joined};
@@ -11,6 +11,8 @@ use crate::stored::change_state::MASK;
 /// Of a live row: its number among its key's, and its `valid_to`.
 pub(crate) const VERSION: &str = "_snowplan_version";
 pub(crate) const END: &str = "_snowplan_end";
+/// Its `valid_from`, where that may be earlier than its change was made.
+pub(crate) const START: &str = "_snowplan_start";
 /// Of a live version: it equals the one before it, as it may in a table that was written on other terms. It stays.
 pub(crate) const IS_PINNED: &str = "_snowplan_is_pinned";
 
@@ -48,6 +50,11 @@ pub(crate) mod origin {
     pub(crate) const MISSING: u8 = 3;
     pub(crate) const BATCH: u8 = 4;
     pub(crate) const REMEMBERED_DELETE: u8 = 5;
+}
+
+/// The column that has a version's `valid_from` as the table holds it.
+pub(crate) fn start(period: &Period) -> &str {
+    if period.clock().is_some() { START } else { &period.from }
 }
 
 pub(crate) fn member_names(timeline: &Timeline, row: &str) -> Vec<String> {

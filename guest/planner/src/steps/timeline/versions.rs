@@ -1,8 +1,8 @@
 //! The outcome in history: a moment opens a version if a compared value differs from the moment before.
 
 use super::names::{
-    BATCH_DELETE, BATCH_TURN, END, IS_DELETE, IS_PINNED, IS_PRESENT, KNOWN_DELETE, MOMENT, ORIGIN, TURN, VERSION,
-    differs, implied_mask, is_rewritten, origin, over, same_key, same_moment,
+    BATCH_DELETE, BATCH_TURN, END, IS_DELETE, IS_PINNED, IS_PRESENT, KNOWN_DELETE, MOMENT, ORIGIN, START, TURN,
+    VERSION, differs, implied_mask, is_rewritten, origin, over, same_key, same_moment, start,
 };
 use super::{TimelineInputs, write};
 use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
@@ -20,14 +20,20 @@ const MOVES_END: &str = "_snowplan_moves_end";
 
 pub(crate) fn outcome(inputs: &TimelineInputs, timeline: &Timeline, period: &Period, mut query: Layers) -> String {
     query.then("compared", &compared(timeline));
-    let boundary = format!("CASE WHEN {OPENS} OR NOT {IS_PRESENT} THEN {} END", period.from);
-    let end = continued(&timeline.spec.sql.skipping_nulls("LEAD", &boundary), &over(timeline, &[TURN.into()], ""));
-    query.add("periods", &[aliased(&end, END)]);
+    let boundary = |start: &str| format!("CASE WHEN {OPENS} OR NOT {IS_PRESENT} THEN {start} END");
+    let mut moves = format!("({LIVE}.{END} IS DISTINCT FROM {INCOMING}.{END})");
+    if period.clock().is_some() {
+        let from_last = over(timeline, &[format!("{TURN} DESC")], "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW");
+        query.add("started", &[aliased(&continued(&format!("MIN({})", boundary(&period.from)), &from_last), START)]);
+        moves = any(&[moves, format!("({LIVE}.{START} IS DISTINCT FROM {INCOMING}.{START})")]);
+    }
+    let end = timeline.spec.sql.skipping_nulls("LEAD", &boundary(start(period)));
+    query.add("periods", &[aliased(&continued(&end, &over(timeline, &[TURN.into()], "")), END)]);
 
     let items = vec![
         format!("{LIVE}.{VERSION} IS NOT NULL AS {IS_STORED}"),
         aliased(&differs(timeline, is_rewritten), DIFFERS),
-        format!("({LIVE}.{END} IS DISTINCT FROM {INCOMING}.{END}) AS {MOVES_END}"),
+        format!("{moves} AS {MOVES_END}"),
     ];
     let joined = format!("LEFT JOIN versions AS {LIVE} ON {}", all(&same_moment(timeline, LIVE, INCOMING)));
     write::judge(inputs, timeline, &mut query, "periods", items, &joined);

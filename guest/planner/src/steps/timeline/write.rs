@@ -2,7 +2,7 @@
 
 use snowplan_model::plan::{Hazard, Phase, Step};
 
-use super::names::{END, IS_DELETE, MEMO, member_names, place, same_key, same_moment, stored_mask};
+use super::names::{END, IS_DELETE, MEMO, START, member_names, place, same_key, same_moment, start, stored_mask};
 use super::{TimelineInputs, events, snapshots, truncations};
 use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
 use crate::sql::layers::Layers;
@@ -66,7 +66,8 @@ pub(crate) fn outcome(
     let mut items = member_names(timeline, "");
     items.extend([ACTION, MEMO, VERDICT, IS_DELETE].map(String::from));
     items.extend(place(timeline.spec).iter().map(|name| (*name).to_owned()));
-    if timeline.period.is_some() {
+    if let Some(period) = &timeline.period {
+        items.extend(period.clock().map(|_| START.into()));
         items.push(END.into());
     }
     if !timeline.places.is_empty() {
@@ -109,7 +110,9 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
     let mut written = Vec::new();
     for member in &timeline.members {
         let is_fixed = member.role == ColumnRole::Key { is_normalised: false };
-        written.push((member.name.sql(), format!("{INCOMING}.{}", member.name.sql()), is_fixed));
+        let name = member.name.sql();
+        let value = timeline.period.as_ref().filter(|period| period.from == name).map_or(name.as_str(), start);
+        written.push((name.clone(), format!("{INCOMING}.{value}"), is_fixed));
     }
     let mut matches = same_key(timeline, LIVE, INCOMING);
     if let Some(period) = &timeline.period {
@@ -118,7 +121,8 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
         let mut same_rank = timeline.rank.equal(LIVE, INCOMING);
         if let (Some(rank), Some(first)) = (&period.copied, same_rank.get_mut(period.place)) {
             let from = &period.from;
-            *first = format!("(COALESCE({LIVE}.{from}, {LIVE}.{rank}) IS NOT DISTINCT FROM {INCOMING}.{from})");
+            let [one, other] = if period.clock().is_some() { [rank, from] } else { [from, rank] };
+            *first = format!("(COALESCE({LIVE}.{one}, {LIVE}.{other}) IS NOT DISTINCT FROM {INCOMING}.{from})");
         }
         matches.extend(same_rank);
     }

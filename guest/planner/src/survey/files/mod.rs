@@ -1,5 +1,7 @@
 //! Which files make up the batch, and in which formats.
 
+mod strays;
+mod table_formats;
 pub(crate) mod workbooks;
 
 use std::collections::BTreeSet;
@@ -9,6 +11,7 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::request::Format;
 
+use self::strays::{is_document, is_hidden, is_leftover};
 use crate::ask::questions::{Asked, Questions};
 use crate::base::{advice, file_names, words};
 use crate::sources::{BatchSource, Found, Place};
@@ -47,37 +50,54 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
         keep_only(wanted, &mut listing.files)?;
         listing.found = Found::Named;
     }
+    table_formats::refuse(spec, source.files.as_ref(), questions, &listing)?;
 
     let (mut files, mut formats, mut ignored) = (Vec::new(), Vec::new(), Vec::new());
     let mut lacks_format = false;
-    // Beside other data files, a workbook is more likely what they were exported from.
+    // Beside other data files, a workbook may be what they were exported from.
     let has_other_data =
         listing.files.iter().any(|file| format_of(&file.name).is_some() && !is_hidden(&file.name, true));
     let wants_workbooks = listing.found != Found::Folder || spec.source.sheet.is_some() || !has_other_data;
     for file in listing.files {
         let is_workbook = wants_workbooks && workbooks::is_workbook(spec, &file.name);
         let by_extension = if is_workbook { Some(Format::Csv) } else { format_of(&file.name) };
-        // A folder is expected to hold markers and other strays. A file that was asked for by name is not one.
-        let stray = listing.found == Found::Folder
-            && (is_hidden(&file.name, by_extension.is_some())
-                || format.map_or(by_extension.is_none(), |asked| by_extension.is_some_and(|own| own != asked)));
+        let path = format!("{}{}", listing.folder, file.name);
+        let is_other = format.map_or(by_extension.is_none(), |asked| by_extension.is_some_and(|own| own != asked));
+        let stray = match listing.found {
+            Found::Folder => {
+                is_hidden(&file.name, by_extension.is_some())
+                    || is_leftover(&file.name)
+                    || is_other
+                    || (by_extension.is_none() && is_document(&file.name))
+            }
+            // A glob that ends so asks for them.
+            Found::Matched => {
+                let below = spec.source.below_folder(&path, &file.name);
+                below.split('/').any(|folder| folder == "_temporary")
+                    || (is_leftover(&file.name) && !spec.source.asks_for_ending(&file.name))
+            }
+            Found::Named | Found::Rows => false,
+        };
         if stray || workbooks::is_lock_file(spec, &file.name) {
             lacks_format |= stray && format.is_none() && file.size > 0 && !is_hidden(&file.name, false);
-            ignored.extend((file.size > 0).then_some(file.name));
+            ignored.push(file);
             continue;
         }
         let format = if listing.found == Found::Rows { Some(Format::Json) } else { format.or(by_extension) };
-        let path = format!("{}{}", listing.folder, file.name);
         workbooks::check_readable(spec, &path)?;
         formats.push(format.ok_or_else(|| unknown_format(&path))?);
         files.push(file);
     }
+    if listing.found == Found::Folder {
+        strays::refuse_data(spec, &files, &ignored)?;
+    }
+    let ignored: Vec<String> = ignored.into_iter().filter(|file| file.size > 0).map(|file| file.name).collect();
     source.files.identify(questions, &listing.folder, &mut files)?;
     workbooks::identify(spec, questions, &listing.folder, &mut files)?;
     let mut strays = None;
     if !ignored.is_empty() {
         let text = format!("left out, as not data files of this load: {}", words::some(ignored));
-        facts.note(Note::warning(&text));
+        facts.note(Note::detail(&text));
         strays = Some(text);
     }
     (facts.folder, facts.files) = (listing.folder, files);
@@ -105,14 +125,6 @@ fn keep_only(wanted: &[String], files: &mut Vec<File>) -> Result<(), Refusal> {
         "names are relative to the source's folder, and letter case matters",
     )
     .at(&["source", "files"]))
-}
-
-/// Writers such as Spark keep checksums, logs and unfinished parts beside the data.
-fn is_hidden(path: &str, has_data_extension: bool) -> bool {
-    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-    folders.split('/').any(|folder| folder.starts_with(['.', '_']))
-        || name.starts_with('.')
-        || (name.starts_with('_') && !has_data_extension)
 }
 
 pub(super) fn format_of(name: &str) -> Option<Format> {

@@ -8,7 +8,7 @@ use snowplan_model::suggest::nearest;
 use crate::ask::questions::{Asked, Questions, misanswered, question};
 use crate::base::{advice, words};
 use crate::sources::Head;
-use crate::spec::options::{Options, UTF8};
+use crate::spec::options::Options;
 use crate::spec::{Spec, Tracking};
 use crate::stored::facts::File;
 
@@ -80,33 +80,35 @@ pub(crate) fn open(spec: &Spec, questions: &mut Questions, path: &str) -> Asked<
     let Answer::Heads(mut heads) = questions.look_up("read the sheet", Ask::SheetHead(name))? else {
         return Err(misanswered().into());
     };
-    Ok((sheet, Head::new(heads.pop().ok_or_else(misanswered)?, Some(UTF8))))
+    Ok((sheet, Head::new(heads.pop().ok_or_else(misanswered)?, true)))
 }
 
 fn choose(spec: &Spec, path: &str, sheets: &[Sheet]) -> Result<String, Refusal> {
     let names: Vec<&str> = sheets.iter().map(|sheet| sheet.name.as_str()).collect();
-    let Some(shown) = sheets.iter().find(|sheet| sheet.visible).or(sheets.first()) else {
+    let filled: Vec<&str> = sheets.iter().filter(|sheet| sheet.has_cells).map(|sheet| sheet.name.as_str()).collect();
+    let Some(first) = filled.first().or(names.first()) else {
         return Err(Refusal::data(
             format!("{path} has no sheet of cells"),
             "save it as .xlsx, with the rows in a sheet",
         ));
     };
-    let all = words::some(names.iter().map(|name| format!("{name:?}")));
+    let choices = if filled.is_empty() { &names } else { &filled };
+    let all = choices.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
     let Some(wanted) = &spec.source.sheet else {
-        if let [only] = names[..] {
-            return Ok(only.into());
+        if filled.len() < 2 {
+            return Ok((*first).into());
         }
         return Err(Refusal::data(
-            format!("{path} has {}, and the request names none: {all}", words::count(names.len(), "sheet")),
-            format!("{}, or name another", advice::set(&["source"], "sheet", shown.name.as_str())),
+            format!("{path} has {} with cells, and the request names none: {all}", words::count(filled.len(), "sheet")),
+            "name the one that has the rows as the sheet of [source]",
         )
-        .suggesting(advice::choice("sheet", &names, "the workbook has several sheets")));
+        .suggesting(advice::choice("sheet", &filled, "the workbook has several sheets")));
     };
     // No two sheets of a workbook differ only in case.
     if let Some(found) = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase()) {
         return Ok((*found).into());
     }
-    let likely = nearest(wanted, names.iter().copied()).unwrap_or(shown.name.as_str());
+    let likely = nearest(wanted, names.iter().copied()).unwrap_or(first);
     Err(Refusal::data(
         format!("{path} has no sheet {wanted:?}; it has {all}"),
         format!("{}, or name another", advice::set(&["source"], "sheet", likely)),

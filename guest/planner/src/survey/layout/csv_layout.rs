@@ -11,22 +11,13 @@ use snowplan_model::request::{Format, FormatOption};
 use super::csv::{self, CsvOpening, CsvSettings};
 use super::headers::{self, Headed};
 use super::{defaults, dms, encoding, flaws, positions};
+use crate::base::advice;
 use crate::base::limits::MAX_COLUMNS;
-use crate::base::{advice, words};
 use crate::sources::file_set::FileSet;
 use crate::sources::{Files, Head};
 use crate::spec::Spec;
-use crate::spec::options::{Options, UTF8};
+use crate::spec::options::Options;
 use crate::stored::facts::{Facts, Field, Layout};
-
-pub(crate) fn decode(path: &str, head: &Head, notes: &mut Vec<Note>) -> Result<(String, String), Refusal> {
-    flaws::check_is_text(path, &head.text)?;
-    let (encoding, text) = encoding::decode(path, head)?;
-    if head.encoding.is_none() && encoding != UTF8 {
-        notes.push(Note::warning(format!("{path}: read as {encoding}; source.encoding settles this")));
-    }
-    Ok((encoding, text))
-}
 
 /// Names that a header is likely to hold.
 pub(crate) fn expected_names(spec: &Spec, facts: &Facts) -> BTreeSet<String> {
@@ -57,7 +48,13 @@ pub(crate) fn csv_layouts(
         let is_found_headless = spec.source.has_header() && layout.fields.iter().any(|field| field.column.is_some());
         layouts.push(Some(layout));
         if !is_found_headless {
-            headed.push(Headed { path, first: opening.first, first_row: opening.first_row });
+            headed.push(Headed {
+                path,
+                first: opening.first,
+                first_row: opening.first_row,
+                later_header: opening.later_header,
+                units_end: opening.units_end,
+            });
         }
     }
     if spec.source.header == Some(false) {
@@ -105,10 +102,16 @@ impl CsvRound<'_> {
     }
 
     fn layout(&self, path: &str, head: &Head, notes: &mut Vec<Note>) -> Result<Option<(Layout, CsvOpening)>, Refusal> {
-        let (encoding, text) = decode(path, head, notes)?;
+        let (encoding, text) = encoding::decode(path, head, self.given)?;
         if text.split(['\r', '\n']).next().is_some_and(|line| line.contains('\0')) {
             let message = format!("{path} is not a text file: its first line holds a NUL");
-            return Err(Refusal::data(message, "check source.format and source.encoding"));
+            return Err(Refusal::data(
+                message,
+                format!(
+                    "if it is text in UTF-16, {}; or name its format",
+                    advice::set(&["source"], "encoding", if text.starts_with('\0') { "UTF16BE" } else { "UTF16LE" })
+                ),
+            ));
         }
         let mut options = defaults(Format::Csv).with(self.given);
         let settings = self.settings(path, head, &text, &options);
@@ -123,14 +126,12 @@ impl CsvRound<'_> {
         self.check(path, &text, &settings, &opening)?;
 
         if opening.title_lines > 0 {
-            let title = words::count(opening.title_lines, "line");
-            notes.push(Note::warning(format!(
-                "{path}: skipped {title} of title above the header; skip_lines settles this"
-            )));
+            let lines = advice::set(&["source"], "skip_lines", opening.skip_lines.saturating_sub(1) as u64);
+            notes.push(Note::detail(format!("{path}: skipped a title above the header; to say so, {lines}")));
         }
         if opening.padded && settings.has_header && settings.separator.is_none() && settings.trim.is_none() {
             options.set("TRIM_SPACE", FormatOption::Flag(true));
-            notes.push(Note::warning(format!(
+            notes.push(Note::detail(format!(
                 "{path}: dropped the spaces around values, as one follows every separator; source.delimiter keeps them"
             )));
         }
@@ -191,6 +192,17 @@ impl CsvRound<'_> {
                 format!("no record of {path} ends with {:?}", settings.line_break.unwrap_or_default()),
                 format!("if its records are lines, {lines}"),
             ));
+        }
+        if opening.is_title_doubtful {
+            let [title, none] = [1, 0].map(|lines| advice::set(&["source"], "skip_lines", lines));
+            let whole = advice::set(&["source"], "delimiter", if opening.separator == "," { "\t" } else { "," });
+            let message = format!("the first line of {path} may be a title, or the header of its only column");
+            let choice = advice::choice("skip_lines", [1], "the first line may be a title");
+            return Err(Refusal::data(
+                message,
+                format!("if it is a title, {title}; if it is the header, {none}, and {whole}"),
+            )
+            .suggesting(choice));
         }
         if let Some(rival) = &opening.rival {
             let [one, other] = [&opening.separator, rival].map(|own| advice::set(&["source"], "delimiter", own));

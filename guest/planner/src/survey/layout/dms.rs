@@ -5,7 +5,7 @@ use snowplan_model::protocol::Refusal;
 use super::positions::columns_in_order;
 use crate::base::words;
 use crate::spec::Spec;
-use crate::spec::tools::dms::OP;
+use crate::spec::tools::dms::{FULL_LOAD, OP};
 use crate::stored::facts::{Facts, Field, Layout};
 
 /// Whether the file's first line starts with `Op`, or names every key. A row may spell a key by chance, as `ID` does, so
@@ -54,15 +54,22 @@ pub(crate) fn in_order(
     first: &[String],
     text: &str,
 ) -> Result<Vec<Field>, Refusal> {
+    if path.contains("CDC_TXN") {
+        let message = format!("{path} holds the transactions of several tables, which are not supported");
+        return Err(Refusal::data(
+            message,
+            "turn PreserveTransactions off on the endpoint, so that each table has its own files",
+        ));
+    }
     let mut names: Vec<&str> = positional(spec, facts).into_iter().map(String::as_str).collect();
-    let is_full_load = path.rsplit('/').next().is_some_and(|name| name.starts_with("LOAD"));
+    let is_full_load = path.rsplit('/').next().is_some_and(|name| name.contains(FULL_LOAD));
     // The width alone does not tell: the table may have gained a column since the full load.
     let is_inserted = |line: &str| {
         line.trim_start_matches(['\u{feff}', '"'])
             .strip_prefix('I')
             .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
     };
-    let is_marked = first.len() > names.len() || text.lines().nth(1).is_none_or(is_inserted);
+    let is_marked = first.len() > names.len() || text.lines().nth(1).map_or(spec.target_columns.is_none(), is_inserted);
     let has_op = !is_full_load || (is_marked && first.first().is_some_and(|op| op == "I"));
     if has_op {
         names.insert(0, OP);

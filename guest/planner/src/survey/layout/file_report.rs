@@ -43,7 +43,7 @@ pub(crate) fn apply(
         return Err(not_objects(&format!("{path}, from line {line},")));
     }
     layout.needs_copy = layout.sheet.is_some() || report.irregular || layout.options.text("ENCODING") != Some(UTF8);
-    layout.gapless = !report.blank_rows;
+    layout.gapless = report.blank_rows == 0;
     layout.row_rules.marks_ragged = report.ragged.is_some();
     if layout.format == Format::Json {
         layout.fields = report.keys.into_iter().map(Field::named).collect();

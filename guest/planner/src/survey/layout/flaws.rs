@@ -28,10 +28,7 @@ pub(crate) fn refusal(place: &str, flaw: Flaw, layout: &Layout) -> Refusal {
             "a value holds a line break, which DuckDB reads only in a format that has a quote".into(),
             format!("{}, or another character that starts no value", quoted_by("^")),
         ),
-        Flaw::Encoding => (
-            format!("the text is not valid {}", layout.options.text("ENCODING").unwrap_or_default()),
-            "save the whole file in one encoding, or set source.encoding to the right one".into(),
-        ),
+        Flaw::Encoding => return super::encoding::invalid(place, layout.options.text("ENCODING").unwrap_or_default()),
         Flaw::NotJson => (
             "the text is not valid JSON".into(),
             "mend it: a file holds one object to a line, an array of objects, or one object; or set source.format"

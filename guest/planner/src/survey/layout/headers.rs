@@ -1,5 +1,5 @@
-//! Holds the first row of each CSV file to what the request says of headers. No message shows a field of that row,
-//! which may be a tagged value.
+//! Holds the first row of each CSV file to what the request says of headers. No message shows a field of a row that
+//! may be data, and so a hidden value.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +17,8 @@ pub(crate) struct Headed {
     pub(crate) path: String,
     pub(crate) first: Vec<String>,
     pub(crate) first_row: FirstRow,
+    pub(crate) later_header: Option<usize>,
+    pub(crate) units_end: Option<usize>,
 }
 
 impl Headed {
@@ -25,7 +27,7 @@ impl Headed {
     }
 }
 
-/// Refuses a file whose header is a row of data, and warns of one that may be.
+/// Refuses a file whose header is a row of data, or has a row of units below it.
 pub(crate) fn check_present(
     spec: &Spec,
     facts: &Facts,
@@ -57,18 +59,35 @@ pub(crate) fn check_present(
         if file.first_row == FirstRow::Data || is_like_others || is_like_table {
             return Err(no_header(spec, facts, file, is_mixed && files.len() > 1));
         }
+        if let Some(line) = file.units_end {
+            return Err(units(file, line));
+        }
         if is_doubtful || (is_stranger && width > 1 && strangers[&width] > 1) {
             doubtful.push(&file.path);
         }
     }
     if !doubtful.is_empty() {
-        notes.push(Note::warning(format!(
+        notes.push(Note::detail(format!(
             "{}: took the first row for the header, though it may be data; if it is the header, {}",
             words::some(doubtful),
             set_header(true)
         )));
     }
     Ok(())
+}
+
+fn units(file: &Headed, line: usize) -> Refusal {
+    let names: Vec<&str> = file.first.iter().map(|name| name.trim()).collect();
+    let (skip, columns) =
+        (advice::set(&["source"], "skip_lines", line as u64), advice::set(&[], "target_columns", names));
+    Refusal::data(
+        format!("{}, line {line}: the row has words, such as units, where every other has numbers or dates", file.path),
+        format!(
+            "to leave it out {skip}, and {}, and {columns}; if it is a row, {}",
+            set_header(false),
+            set_header(true)
+        ),
+    )
 }
 
 fn no_header(spec: &Spec, facts: &Facts, file: &Headed, others_have_one: bool) -> Refusal {
@@ -91,6 +110,11 @@ fn no_header(spec: &Spec, facts: &Facts, file: &Headed, others_have_one: bool) -
     }
     if others_have_one {
         headless = format!("give it a header like the other files, or load it apart from them and {headless}");
+    }
+    if let Some(lines) = file.later_header {
+        let skip = advice::set(&["source"], "skip_lines", lines as u64);
+        headless = format!("if line {} is the header, {skip}; otherwise {headless}", lines + 1);
+        suggestions = vec![advice::choice("skip_lines", [lines as u64], "the header may come after some labels")];
     }
     let refusal = Refusal::data(
         format!("{} has no header: its first row looks like data", file.path),

@@ -1,6 +1,5 @@
 //! How each file is read, and which fields it has. Every file is judged on its own.
 
-pub(crate) mod alphabets;
 pub(crate) mod breadth;
 pub(crate) mod csv;
 pub(crate) mod csv_layout;
@@ -8,20 +7,22 @@ pub(crate) mod dms;
 pub(crate) mod encoding;
 pub(crate) mod file_report;
 pub(crate) mod flaws;
+pub(crate) mod footers;
 pub(crate) mod headers;
 pub(crate) mod json_keys;
 pub(crate) mod odd_rows;
 pub(crate) mod positions;
 pub(crate) mod shared_layouts;
 
+use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::{Format, FormatOption};
 
 use self::breadth::NewColumns;
-use self::csv_layout::{csv_layouts, decode};
+use self::csv_layout::csv_layouts;
 use self::json_keys::json_layouts;
 use self::positions::match_fields;
-use self::shared_layouts::{intern, share_encoding};
+use self::shared_layouts::intern;
 use super::files::workbooks;
 use crate::ask::questions::{Asked, Questions};
 use crate::base::advice;
@@ -77,27 +78,33 @@ pub(super) fn survey(
         let options = workbooks::options(pending.options);
         let mut drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &[head], &options, &mut notes)?;
         drafts.iter_mut().flatten().for_each(|draft| draft.sheet = Some(sheet.clone()));
-        complete(spec, source, questions, &file_set, drafts, &mut rows)?
+        complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?
     } else if is_text {
         let heads = source.files.heads(questions, &file_set)?;
         let drafts: Vec<Option<Layout>> = if format == Format::Csv {
-            let mut drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?;
-            if source.files.can_be_mended() {
-                share_encoding(&mut drafts, &heads);
-            }
-            drafts
+            csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?
         } else {
             let mut drafts = Vec::new();
             for (at, file) in file_set.files.iter().enumerate() {
                 let mut layout = template.clone();
                 if let Some(head) = heads.get(at) {
-                    layout.options.set_text("ENCODING", decode(&file_set.path(file), head, &mut notes)?.0);
+                    layout
+                        .options
+                        .set_text("ENCODING", encoding::decode(&file_set.path(file), head, pending.options)?.0);
                 }
                 drafts.push(Some(layout));
             }
             drafts
         };
-        complete(spec, source, questions, &file_set, drafts, &mut rows)?
+        let mut layouts = complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?;
+        // A record that has a line of its own, or stands in an array, is a row whatever it holds.
+        for (at, (file, layout)) in file_set.files.iter().zip(&mut layouts).enumerate() {
+            let is_array = heads.get(at).is_some_and(|head| head.text.trim_start().starts_with('['));
+            if is_array || [".jsonl", ".ndjson"].iter().any(|extension| file.name.to_lowercase().contains(extension)) {
+                layout.iter_mut().for_each(|layout| layout.arrays.clear());
+            }
+        }
+        layouts
     } else {
         let layout = |fields| Some(Layout { fields, ..template.clone() });
         source.reader.typed_fields(questions, &file_set)?.into_iter().map(layout).collect()
@@ -126,6 +133,7 @@ fn complete(
     file_set: &FileSet,
     drafts: Vec<Option<Layout>>,
     rows: &mut Vec<(u64, u64)>,
+    notes: &mut Vec<Note>,
 ) -> Asked<Vec<Option<Layout>>> {
     let paths = || file_set.files.iter().map(|file| file_set.path(file));
     let files: Vec<(String, &Layout)> =
@@ -138,6 +146,11 @@ fn complete(
         };
     };
     file_report::check_ragged(spec, &files, &reports)?;
+    footers::check_local(spec, source, questions, file_set.facts, &files, &reports)?;
+    for ((path, _), report) in files.iter().zip(&reports).filter(|(_, report)| report.blank_rows > 0) {
+        let skipped = format!("rows with no value, only dashes, or the header again: {}, in {path}", report.blank_rows);
+        notes.push(Note::skipped(skipped));
+    }
     let (mut reports, mut layouts) = (reports.into_iter(), Vec::new());
     for (path, draft) in paths().zip(drafts) {
         let counted = draft.and_then(|draft| Some((draft, reports.next()?)));

@@ -9,14 +9,15 @@ use snowplan_model::protocol::text::Flaw;
 use super::flaws;
 use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, query};
 use crate::base::limits::EXAMPLES;
-use crate::sources::BatchSource;
 use crate::sources::file_set::FileSet;
+use crate::sources::{BatchSource, Feed, RawValue};
 use crate::spec::Spec;
-use crate::sql::pretty::{aliased, subquery};
-use crate::stored::facts::{Facts, Layout};
+use crate::sql::pretty::{aliased, case, joined, subquery};
+use crate::stored::facts::{Facts, File, Layout};
 
 /// How many ragged rows can be set aside. Their numbers are spelled out in the plan.
 const MAX_LISTED: u64 = 10_000;
+const COMPARED_FIELDS: usize = 8;
 
 pub(crate) fn find_footers(
     spec: &Spec,
@@ -27,18 +28,38 @@ pub(crate) fn find_footers(
     if spec.source.skip_footer == 0 {
         return Ok(());
     }
+    let files = facts.files.len();
+    let layout = facts.files.iter().find_map(|file| file.layout);
+    facts.files.extend(facts.earlier_file.clone().map(|file| File { layout, ..file }));
+    let footers = read_footers(spec, source, questions, facts);
+    facts.files.truncate(files);
+    divide(facts, footers?, |layout, footer| layout.footer = Some(*footer));
+    Ok(())
+}
+
+/// The numbers of the first and last record of each file's footer.
+fn read_footers(
+    spec: &Spec,
+    source: &BatchSource,
+    questions: &mut Questions,
+    facts: &Facts,
+) -> Asked<BTreeMap<String, (u64, u64)>> {
     let tail = format!("WHERE from_end <= {}\nGROUP BY path", spec.source.skip_footer);
-    let items = "path, MIN(record) AS first_record, MAX(record) AS last_record";
-    let mut footers = BTreeMap::new();
+    let items = "path, MIN(record) AS first_record, MAX(record) AS last_record,\n  \
+                 MIN_BY(CASE WHEN is_flawed OR is_unlike THEN 0 ELSE 1 END, record) AS fits";
+    let (mut footers, mut fitting) = (BTreeMap::new(), Vec::new());
     for (file_set, reply) in ask(spec, source, questions, facts, "find the footers", items, &tail)? {
         for (file, rows) in file_set.files.iter().zip(by_file(&file_set, &reply)) {
-            if let Some(row) = rows.first() {
-                footers.insert(file.name.clone(), (row.number("first_record"), row.number("last_record")));
+            let Some(row) = rows.first() else { continue };
+            footers.insert(file.name.clone(), (row.number("first_record"), row.number("last_record")));
+            // With no row above it, a footer has nothing to be unlike.
+            if row.number("first_record") > 1 {
+                fitting.push((file_set.path(file), row.number("fits") == 1));
             }
         }
     }
-    divide(facts, footers, |layout, footer| layout.footer = Some(*footer));
-    Ok(())
+    super::footers::compare(facts, &fitting)?;
+    Ok(footers)
 }
 
 /// Lists the ragged rows, or refuses them if they cannot all be set aside.
@@ -105,15 +126,25 @@ fn ask<'f>(
             aliased(&scan.file, "path"),
             aliased(&scan.record, "record"),
             aliased(&scan.flawed(), "is_flawed"),
+            aliased(&numbers(spec, source, file_set.layout), "numbers"),
             format!("CASE WHEN {swallows_rows} THEN 1 ELSE 0 END AS swallows_rows"),
         ];
         let rows = subquery(&scan.select(&rows, None));
-        let placed =
-            format!("SELECT *, ROW_NUMBER() OVER (PARTITION BY path ORDER BY record DESC) AS from_end\nFROM {rows}");
+        let placed = format!(
+            "SELECT *, ROW_NUMBER() OVER (PARTITION BY path ORDER BY record DESC) AS from_end,\n  numbers IS DISTINCT FROM LAG(numbers) OVER (PARTITION BY path ORDER BY record) AS is_unlike\nFROM {rows}"
+        );
         let sql = format!("SELECT {items}\nFROM {}\n{tail}", subquery(&placed));
         asked.push(query(format!("odd-rows-{number}"), purpose, scan.statement(spec, sql)));
     }
     Ok(file_sets.into_iter().zip(questions.ask_all(asked)?).collect())
+}
+
+/// SQL for which of a record's first fields start like a number or a date. A footer differs from a row in that.
+fn numbers(spec: &Spec, source: &BatchSource, layout: &Layout) -> String {
+    let fields: Vec<Feed> = (0..layout.width.min(COMPARED_FIELDS)).map(Feed::Field).collect();
+    let digit =
+        |value: RawValue| case(None, &[(spec.sql.matches(&value.sql, " *[-+]?[0-9].*"), "'1'".into())], Some("'0'"));
+    joined("||", &source.reader.values(layout, &fields).into_iter().map(digit).collect::<Vec<_>>())
 }
 
 fn by_file<'r>(file_set: &FileSet, reply: &'r Reply) -> Vec<Vec<ReplyRow<'r>>> {

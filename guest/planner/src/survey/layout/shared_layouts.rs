@@ -5,11 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use snowplan_model::protocol::text::FieldStats;
 use snowplan_model::request::Format;
 
-use super::encoding::WESTERN;
 use crate::base::limits::MAX_COLUMNS;
-use crate::sources::Head;
 use crate::spec::Spec;
-use crate::spec::options::UTF8;
 use crate::stored::facts::{Field, Layout, TableFacts};
 
 /// Finds or adds the layout. JSON files whose keys differ can still be read by one statement, so they share one.
@@ -50,22 +47,6 @@ pub(crate) fn intern(spec: &Spec, table: &TableFacts, layouts: &mut Vec<Layout>,
         .zip(&layout.fields)
         .for_each(|(field, other)| absorb(&mut field.stats, other.stats.as_ref()));
     at
-}
-
-/// Among many files in Windows-1252, a small one that is all ASCII is read in that too. It would otherwise end their run.
-pub(crate) fn share_encoding(drafts: &mut [Option<Layout>], heads: &[Head]) {
-    const MANY: usize = 8;
-    let is_in = |layout: &Layout, encoding| layout.options.text("ENCODING") == Some(encoding);
-    if drafts.iter().flatten().filter(|layout| is_in(layout, WESTERN)).count() < MANY {
-        return;
-    }
-    for (draft, head) in drafts.iter_mut().zip(heads) {
-        if let Some(layout) =
-            draft.as_mut().filter(|layout| is_in(layout, UTF8) && head.complete && head.text.is_ascii())
-        {
-            layout.options.set_text("ENCODING", WESTERN);
-        }
-    }
 }
 
 /// A file that is foreign to the table, or to the files before it, keeps its own layout, by which it is refused.

@@ -14,6 +14,7 @@ use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::request::Format;
 
 use self::recorded_files::{Entry, is_own};
+use super::files::workbooks::is_workbook;
 use super::table::catalog::{Catalogued, has_rows};
 use crate::ask::questions::{Asked, Questions, Reply};
 use crate::base::words;
@@ -107,6 +108,9 @@ pub(super) fn survey(
         std::mem::take(&mut facts.files).into_iter().zip(std::mem::take(formats)).zip(loaded)
     {
         if is_loaded {
+            if spec.source.skip_footer > 0 && format == Format::Csv && file.size > 0 && !is_workbook(spec, &file.name) {
+                facts.earlier_file = Some(file.clone());
+            }
             let shown = secrets::shown_path(spec, &facts.table, &facts.path(&file));
             skipped.push(if shown == facts.path(&file) { file.name } else { shown });
             continue;
@@ -168,7 +172,7 @@ fn refuse_second_full_load(spec: &Spec, facts: &Facts, recorded: &BTreeMap<&str,
     for entry in recorded.values().flatten().filter(|_| spec.reads_dms() && !spec.is_forced && !spec.marks_loaded) {
         known.entry(last_name(entry.name)).or_default().push(entry.bytes());
     }
-    for file in facts.files.iter().filter(|file| last_name(&file.name).starts_with(FULL_LOAD)) {
+    for file in facts.files.iter().filter(|file| last_name(&file.name).contains(FULL_LOAD)) {
         if known.get(&last_name(&file.name)).is_some_and(|bytes| !bytes.contains(&bytes_id(file).as_str())) {
             let message = format!(
                 "{} is of a second full load, whose rows would rank below the changes so far",

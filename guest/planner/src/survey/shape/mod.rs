@@ -1,5 +1,6 @@
 //! What the records hold, where the request reshapes them.
 
+pub(crate) mod envelopes;
 pub(crate) mod events;
 pub(crate) mod partitions;
 pub(crate) mod selects;

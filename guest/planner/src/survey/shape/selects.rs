@@ -1,6 +1,6 @@
 //! Finds each `select` that matches no record: a slip in its path would make a whole column NULL.
 
-use snowplan_model::plan::Note;
+use snowplan_model::plan::{Note, WarningCode};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::request::Format;
 
@@ -79,10 +79,16 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
         let is_live = facts.table.live_columns().iter().any(|live| spec.fold(&live.name) == key);
         let mut needed = spec.keys.iter().chain(&spec.rank).chain(spec.placing_columns().map(|(_, name)| name));
         if is_live && !needed.any(|name| spec.fold(name) == key) {
-            facts.note(Note::warning(format!("{message}, so the files count as lacking it; {advice}")));
+            facts.note(Note::warning(
+                WarningCode::MissingColumn,
+                format!("{message}, so the files count as lacking it; {advice}"),
+            ));
             facts.unmatched.insert(key);
         } else {
-            facts.note(Note::warning(format!("{message}, so it is NULL in every row; {advice}")));
+            facts.note(Note::warning(
+                WarningCode::MissingColumn,
+                format!("{message}, so it is NULL in every row; {advice}"),
+            ));
         }
     }
     Ok(())

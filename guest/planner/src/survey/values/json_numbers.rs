@@ -7,7 +7,7 @@ use snowplan_model::protocol::text::{FieldStats, PlainKind};
 use crate::decide::columns::infer::infer;
 use crate::decide::fields::incoming::Incoming;
 use crate::spec::Spec;
-use crate::sql::types::{ColumnType, DOUBLE_DIGITS, MAX_DIGITS};
+use crate::sql::types::{ColumnType, DOUBLE_DIGITS};
 use crate::stored::facts::Layout;
 use crate::values::classify::Profile;
 use crate::values::notation::NotationGroup;
@@ -28,7 +28,7 @@ pub(crate) fn needs(spec: &Spec, columns: &[Incoming], profiles: &BTreeMap<Strin
     let mut needs = BTreeMap::new();
     for column in columns {
         let is_key = spec.lists(&spec.keys, &column.key);
-        let inferred = infer(spec.sql, column, profiles.get(&column.key), is_key);
+        let inferred = infer(spec, column, profiles.get(&column.key));
         let types: Vec<&ColumnType> =
             [column.known_type(), column.declared_type(), inferred.as_ref()].into_iter().flatten().collect();
         let is_number = |own: &&ColumnType| NotationGroup::of(own) == Some(NotationGroup::Numbers);
@@ -56,7 +56,7 @@ pub(crate) fn read_doubles(spec: &Spec, layout: &mut Layout, needs: &BTreeMap<St
     for field in &mut layout.fields {
         match (&field.stats, needs.get(&spec.fold(&field.name))) {
             (Some(stats), Some(Need::NearestDouble))
-                if stats.digits <= MAX_DIGITS.into() && within(stats, &[Integer, Decimal, Thousandths, Float]) =>
+                if stats.digits <= DOUBLE_DIGITS && within(stats, &[Integer, Decimal, Thousandths, Float]) =>
             {
                 field.data_type = Some("DOUBLE".into());
             }

@@ -137,8 +137,9 @@ fn of_numbers(column: &Seen, given: Given, in_file: Evidence<Mark>) -> Notation 
         _ if has(&[Form::CommaOrThousands]) => unsettled,
         // Dropping `.000` would make a whole number a thousand times smaller.
         (.., Evidence::Nothing) if given.commas_nearby || (column.is_whole && may_be_thousands) => unsettled,
-        // Semicolons hint at decimal commas, so this reading is reported.
-        (.., Evidence::Nothing) if given.separator == Some(";") || !is_plain => with(Mark::Point),
+        // Those who write semicolons mostly write decimal commas.
+        (.., Evidence::Nothing) if given.separator == Some(";") => unsettled,
+        (.., Evidence::Nothing) if !is_plain => with(Mark::Point),
         _ => Notation::default(),
     }
 }

@@ -19,6 +19,7 @@ use crate::values::derivation::{Derivation, Named, Role, Stems, add_layers};
 use crate::values::forms::{self, Forms};
 use crate::values::notation::{Mark, NotationGroup};
 use crate::values::unit::Unit;
+use crate::values::zones::Zoning;
 use crate::values::{classify, fineness};
 
 /// One column's values in one batch of files.
@@ -53,13 +54,13 @@ pub(crate) fn of<'a>(
             (None, None) => None,
         };
         // A JSON string is never taken for a number.
-        let holds_codes = slot.raw != Raw::Text || spec.lists(&spec.keys, &column.key);
+        let holds_codes = (slot.raw != Raw::Text && !slot.spelling.are_cells) || spec.lists(&spec.keys, &column.key);
         let is_whole = column.known_type().and_then(ColumnType::digits).is_some_and(|(_, scale)| scale == 0)
             && family != Some(None);
-        let is_epoch = matches!(slot.spelling.unit, Some(Unit::Epoch(_) | Unit::TimeOfDay(_) | Unit::Base64Decimal(_)));
+        let is_encoded = slot.spelling.unit.as_ref().is_some_and(|unit| !matches!(unit, Unit::Currency(_)));
         // How a file writes its values says nothing of its path.
         let is_written = is_written && slot.preset.is_none();
-        let seen = family.filter(|_| is_written && !is_epoch && !matches!(slot.raw, Raw::Native(_)));
+        let seen = family.filter(|_| is_written && !is_encoded && !matches!(slot.raw, Raw::Native(_)));
         let seen = seen.map(|family| Seen { forms: Forms::default(), family, holds_codes, is_whole });
         // The host knows nothing of units.
         let stats = if slot.spelling.unit.is_some() { None } else { slot.stats.get(&layout) };
@@ -210,7 +211,10 @@ impl Measures {
         match probe.measure {
             Some(Measure::Kinds) => {
                 let kind = format!("kind_{number}");
-                kinds.push(aliased(&classify::kind(sql, &probe.slot.raw, &raw, &text), &kind));
+                kinds.push(aliased(
+                    &classify::kind(sql, &probe.slot.raw, probe.slot.spelling.are_cells, &raw, &text),
+                    &kind,
+                ));
                 measures.extend(["kinds", "digits", "scale"].into_iter().zip(classify::measures(sql, &text, &kind)));
             }
             Some(measure @ (Measure::Outgrowth(live) | Measure::Drift(live))) => {
@@ -259,5 +263,6 @@ fn plain_text(sql: &dyn Sql, probe: &ColumnProbe, derivation: &mut Derivation) -
     }
     // A date that matches the format and does not exist still counts, as text.
     let iso = spelling.iso_date(sql, derivation, &trimmed);
-    if iso == trimmed { iso } else { derivation.respelled(&format!("COALESCE({iso}, {trimmed})")) }
+    let text = if iso == trimmed { iso } else { derivation.respelled(&format!("COALESCE({iso}, {trimmed})")) };
+    if let Zoning::Local(zone) = &spelling.zoning { zone.unnamed(sql, derivation, &text) } else { text }
 }

@@ -22,7 +22,7 @@ use crate::survey::layout::odd_rows;
 use crate::values::classify::{FAR_YEAR, Profile, ValueKind};
 use crate::values::convert::Raw;
 use crate::values::field_stats;
-use crate::values::forms::{Forms, Hindrance};
+use crate::values::forms::{Form, Forms, Hindrance};
 use crate::values::notation::Notation;
 
 /// The notations of one file that are not the default, by column.
@@ -88,7 +88,7 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
             sightings.push(Sighting { file: &file.name, layout: file_set.layout, keys, columns });
         }
     }
-    let (notations, hindrances) = (judge(spec, &sightings), hindrances(&sightings));
+    let (notations, hindrances) = (judge(spec, &sightings), hindrances(&sightings, &found.profiles));
     let needs = json_numbers::needs(spec, &columns, &found.profiles);
     facts.layouts.iter_mut().for_each(|layout| json_numbers::read_doubles(spec, layout, &needs));
     facts.json_numbers = found.json_numbers;
@@ -251,12 +251,19 @@ fn judge(spec: &Spec, sightings: &[Sighting]) -> BTreeMap<String, Notations> {
     notations
 }
 
-fn hindrances(sightings: &[Sighting]) -> BTreeMap<String, Hindrance> {
+fn hindrances(sightings: &[Sighting], profiles: &BTreeMap<String, Profile>) -> BTreeMap<String, Hindrance> {
     let mut all: BTreeMap<&String, Forms> = BTreeMap::new();
     for (key, seen) in sightings.iter().flat_map(|own| own.keys.iter().zip(&own.columns)) {
         if seen.family.is_none() {
             all.entry(key).or_default().0 |= seen.forms.0;
         }
+    }
+    // Forms are those of text, and so leave out JSON's own numbers.
+    let is_number = |kind: &ValueKind| [ValueKind::Integer, ValueKind::Decimal, ValueKind::Float].contains(kind);
+    for (_, forms) in
+        all.iter_mut().filter(|(key, _)| profiles.get(**key).is_some_and(|own| own.kinds.iter().any(is_number)))
+    {
+        forms.0 |= Forms::of(&[Form::Bare]).0;
     }
     all.into_iter().filter_map(|(key, forms)| Some((key.clone(), forms.hindrance()?))).collect()
 }

@@ -9,17 +9,16 @@ use crate::sources::BatchSource;
 use crate::spec::Spec;
 use crate::spec::columns::Derived;
 use crate::spec::select::Segment;
-use crate::sql::types::{ColumnType, DOUBLE_DIGITS, MAX_DIGITS};
+use crate::sql::types::{ColumnType, DOUBLE_DIGITS, MAX_DIGITS, PRINTED_DIGITS};
 use crate::stored::facts::{Facts, JsonNumbers};
 use crate::values::classify::ValueKind;
-
-/// No double is printed with more.
-const PRINTED_DIGITS: u32 = 17;
 
 #[derive(Clone, Copy)]
 enum NumberDoubt {
     /// Whole numbers in a text key, where `1.0` would become the key `1`.
     KeySpelling,
+    /// Numbers in other text, where `1.10` would become `1.1`.
+    TextSpelling,
     /// Whole numbers in a new column, where `4.0` tells that fractions will come.
     Scale,
     /// Doubles in an exact column.
@@ -57,7 +56,8 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     for (at, (key, doubt)) in doubts.into_iter().enumerate() {
         let is_found = replies.iter().flat_map(Reply::rows).any(|row| row.number(&format!("found_{at}")) > 0);
         let numbers = match (doubt, is_found) {
-            (NumberDoubt::KeySpelling | NumberDoubt::Scale, false) => continue,
+            (NumberDoubt::KeySpelling | NumberDoubt::TextSpelling | NumberDoubt::Scale, false) => continue,
+            (NumberDoubt::TextSpelling, true) => JsonNumbers::Padded,
             (NumberDoubt::KeySpelling, true) => JsonNumbers::Fractions,
             (NumberDoubt::Scale, true) => {
                 facts.profiles.entry(key).or_default().kinds.insert(ValueKind::Decimal);
@@ -73,11 +73,14 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
 
 fn doubt(spec: &Spec, facts: &Facts, column: &Incoming) -> Option<NumberDoubt> {
     let is_key = spec.lists(&spec.keys, &column.key);
-    let inferred = infer(spec.sql, column, facts.profiles.get(&column.key), is_key);
+    let inferred = infer(spec, column, facts.profiles.get(&column.key));
     let data_type = column.declared_type().or(column.known_type()).or(inferred.as_ref())?;
     let is_exact = data_type.digits().is_some();
     match (facts.json_numbers.get(&column.key)?, data_type) {
         (JsonNumbers::Whole, ColumnType::Text { .. }) if is_key => Some(NumberDoubt::KeySpelling),
+        (JsonNumbers::Whole | JsonNumbers::Fractions, ColumnType::Text { .. }) if !is_key => {
+            Some(NumberDoubt::TextSpelling)
+        }
         // Files are not read again for this: a later fraction is refused, not cut.
         (JsonNumbers::Whole, _) if is_exact && column.known_type().is_none() && spec.source.is_inline() => {
             Some(NumberDoubt::Scale)
@@ -97,6 +100,7 @@ impl NumberDoubt {
         };
         match self {
             Self::KeySpelling => "-?[0-9]+[.]|-0".into(),
+            Self::TextSpelling => "(-?[0-9]+[.][0-9]*0|-0)([^0-9.]|$)".into(),
             Self::Scale => "-?[0-9]+[.]".into(),
             // A number that is too small for a double becomes 0.
             Self::ExactDigits => format!("{}|-?[0-9.]+e-0*[1-9][0-9]{{2}}", longer_than(DOUBLE_DIGITS)),

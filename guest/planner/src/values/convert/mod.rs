@@ -11,9 +11,11 @@ use snowplan_model::Dialect;
 
 use self::plain::ScannedField;
 use super::derivation::Derivation;
-use super::notation::Spelling;
+use super::notation::{Notation, Spelling};
+use super::unit::Unit;
+use super::zones::Zoning;
 use crate::sql::pretty::{any, case, coalesce};
-use crate::sql::types::{ColumnType, Shape};
+use crate::sql::types::{ColumnType, DOUBLE_DIGITS, Shape, Zone};
 use crate::sql::{Precise, Sql};
 
 /// How a value is held in staging.
@@ -97,9 +99,24 @@ impl Raw {
         }
     }
 
+    /// Whether it is a typed local time that must be given an offset, or be refused for the lack of one.
+    fn needs_zone(&self, spelling: &Spelling, data_type: &ColumnType) -> bool {
+        let (Self::Native(ColumnType::Timestamp { zone: Zone::None, .. }), ColumnType::Timestamp { zone, .. }) =
+            (self, data_type)
+        else {
+            return false;
+        };
+        match spelling.zoning {
+            Zoning::Utc => false,
+            Zoning::Unknown => *zone != Zone::None,
+            Zoning::Local(_) => true,
+        }
+    }
+
     /// Whether a staged value needs no conversion to be one of this type.
-    pub(crate) fn is_already(&self, data_type: &ColumnType) -> bool {
+    pub(crate) fn is_already(&self, spelling: &Spelling, data_type: &ColumnType) -> bool {
         match self {
+            _ if self.needs_zone(spelling, data_type) => false,
             Self::Text | Self::String | Self::Native(ColumnType::Text { .. }) => {
                 matches!(data_type, ColumnType::Text { .. })
             }
@@ -116,7 +133,7 @@ pub(crate) struct Cast<'a> {
     pub(crate) raw: &'a Raw,
     pub(crate) spelling: &'a Spelling,
     pub(crate) to: &'a ColumnType,
-    /// Whether the request itself gave the type. Only then may `007` be read as 7.
+    /// Whether the request itself gave the type. Only then may `007` be read as 7, or an id lose its last digits.
     pub(crate) is_declared: bool,
     /// Whether a floating-point column may take the nearest value to a number that has too many digits for it.
     pub(crate) may_round: bool,
@@ -127,8 +144,19 @@ pub(crate) struct Cast<'a> {
 pub(crate) struct Conversion {
     pub(crate) value: String,
     pub(crate) proof: Proof,
-    /// True for a value that has two readings.
-    pub(crate) ambiguity: Option<String>,
+    /// Each is true for a value that has no one reading.
+    pub(crate) ambiguities: Vec<(String, Ambiguity)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Ambiguity {
+    Unsettled(Notation),
+    /// A time with no offset, for a column of instants.
+    LocalTime,
+    /// The reverse.
+    Offset,
+    RepeatedHour,
+    SkippedHour,
 }
 
 /// Tells a value that does not fit. The first test that holds decides, by its verdict.
@@ -155,12 +183,19 @@ impl Conversion {
     }
 
     fn proved(value: String, proof: Proof) -> Self {
-        Self { value, proof, ambiguity: None }
+        Self { value, proof, ambiguities: Vec::new() }
     }
 }
 
 pub(crate) fn convert(cast: &Cast, derivation: &mut Derivation) -> Conversion {
     let mut conversion = cast_or_null(cast).unwrap_or_else(|| by_types(cast, derivation));
+    if let (Raw::Native(ColumnType::Float { .. }), Some(_), false) = (cast.raw, cast.to.digits(), cast.is_declared) {
+        // From here on, floats skip whole numbers.
+        conversion
+            .proof
+            .tests
+            .insert(0, (format!("ABS({}) >= {}", cast.staged, 1_u64 << f64::MANTISSA_DIGITS), "TRUE".into()));
+    }
     if cast.spelling.are_cells {
         conversion.proof.tests.insert(0, (cells::is_error(cast.sql, cast.raw, cast.staged), "TRUE".into()));
     }
@@ -169,15 +204,24 @@ pub(crate) fn convert(cast: &Cast, derivation: &mut Derivation) -> Conversion {
 
 /// A far shorter conversion, where each value is known either to fit or to be a null word.
 fn cast_or_null(&Cast { sql, staged, raw, spelling, to, result, .. }: &Cast) -> Option<Conversion> {
-    let field = ScannedField { raw, stats: spelling.among_null_words.as_ref()?, notation: spelling.notation, to };
+    let field = ScannedField { raw, stats: spelling.among_null_words.as_ref()?, spelling, to };
     let misfit = format!("({result} IS NULL AND TRIM({staged}) <> '')");
     Some(Conversion::proved(field.cast_or_null(sql, staged)?, Proof::misfit_if(misfit)))
 }
 
 fn by_types(cast: &Cast, derivation: &mut Derivation) -> Conversion {
-    let Cast { sql, staged, to, .. } = *cast;
-    match (cast.raw, to) {
-        (Raw::Native(from), _) if from.always_fits(to) && cast.raw.is_already(to) => Conversion::exact(staged.into()),
+    let Cast { sql, staged, raw, spelling, to, .. } = *cast;
+    match (raw, to) {
+        _ if raw.needs_zone(spelling, to) => text::convert(cast, derivation).0,
+        (_, ColumnType::Json(_)) if spelling.unit == Some(Unit::JsonText) && *raw != Raw::Text => {
+            let text = derivation.text(&raw.text(sql, staged));
+            let json = derivation.respelled(&sql.try_parse_json(&text));
+            let misfit = Proof::misfit_if(format!("({json} IS NULL AND {text} IS NOT NULL)"));
+            Conversion::proved(sql.json_value(&json, Shape::Any), misfit)
+        }
+        (Raw::Native(from), _) if from.always_fits(to) && raw.is_already(spelling, to) => {
+            Conversion::exact(staged.into())
+        }
         (Raw::Native(from), _) if from.always_fits(to) && !needs_proof(cast, from) => {
             Conversion::exact(format!("CAST({staged} AS {})", sql.type_name(to)))
         }
@@ -210,7 +254,9 @@ fn needs_proof(cast: &Cast, from: &ColumnType) -> bool {
     match cast.to {
         ColumnType::Timestamp { precision: Some(7..), .. } => !cast.sql.abilities().has_far_nanoseconds,
         // A decimal is divided on its way, which may miss the nearest value.
-        ColumnType::Float { .. } => from.digits().is_some_and(|(_, scale)| scale > 0 || !cast.may_round),
+        ColumnType::Float { .. } => from.digits().is_some_and(|(digits, scale)| {
+            scale > 0 || !cast.may_round || (!cast.is_declared && u32::from(digits) > DOUBLE_DIGITS)
+        }),
         _ => false,
     }
 }

@@ -1,15 +1,19 @@
 //! Converts a value by way of its text, and proves the result by that text.
 
-use super::{Cast, Conversion, Proof};
+use super::{Ambiguity, Cast, Conversion, Proof, Raw};
 use crate::sql::pretty::{all, any, continued};
-use crate::sql::types::ColumnType;
+use crate::sql::types::{ColumnType, Zone};
 use crate::sql::{Precise, Sql};
 use crate::values::derivation::Derivation;
+use crate::values::iso::{DATE, OFFSET, time};
 use crate::values::notation::NotationGroup;
+use crate::values::unit::Unit;
+use crate::values::zones::{REPEATED, SKIPPED, Zoning};
 
-pub(crate) const DATE: &str = "[0-9]{4}(-[0-9]{1,2}){2}";
-pub(crate) const OFFSET: &str = "( ?Z| UTC| ?[-+](0[0-9]|1[0-5])(:?[0-5][0-9])?)";
 pub(crate) const NOT_FINITE: &str = "[-+]?([Nn][Aa][Nn]|[Ii][Nn][Ff]([Ii][Nn][Ii][Tt][Yy])?)";
+/// Whole numbers that are more likely a phone number, or an id that a spreadsheet has cut to a few digits.
+pub(crate) const PHONE: &str = "[+][0-9]{8,}";
+pub(crate) const CUT_ID: &str = "[0-9][.,][0-9]+[eE][+]?0?(1[1-9]|[2-9][0-9])";
 const EXPONENT: &str = "[eE][-+]?[0-9]{1,4}";
 
 /// Also gives the name of the text.
@@ -21,24 +25,61 @@ pub(super) fn convert(cast: &Cast, derivation: &mut Derivation) -> (Conversion, 
 pub(super) fn convert_written(cast: &Cast, derivation: &mut Derivation, written: String) -> (Conversion, String) {
     let Cast { sql, staged, raw, spelling, to, result, .. } = *cast;
     if let ColumnType::Text { length } = to {
-        let proof = Proof { otherwise: length.map(|most| format!("LENGTH({result}) > {most}")), ..Proof::default() };
+        let mut proof =
+            Proof { otherwise: length.map(|most| format!("LENGTH({result}) > {most}")), ..Proof::default() };
+        if let Some(Unit::Base64Decimal(_)) = spelling.unit {
+            proof.tests.push((format!("LEFT({result}, 1) = '?'"), "TRUE".into()));
+            let encoded = derivation.text(&written);
+            return (Conversion::proved(spelling.bare(sql, derivation, &encoded), proof), result.into());
+        }
         return (Conversion::proved(written, proof), result.into());
     }
     let trimmed = derivation.text(&format!("TRIM({written})"));
     let bare = spelling.bare(sql, derivation, &trimmed);
-    let text = match NotationGroup::of(to) {
+    let mut text = match NotationGroup::of(to) {
         Some(NotationGroup::Numbers) => spelling.plain_number(sql, derivation, &bare, raw.is_string(sql, staged)),
         Some(NotationGroup::Moments) => spelling.iso_date(sql, derivation, &bare),
         None => trimmed.clone(),
     };
+    if let (Zoning::Local(zone), ColumnType::Timestamp { .. }) = (&spelling.zoning, to) {
+        text = zone.with_offset(sql, derivation, &text);
+    }
     let mut proof = proof(cast, &text);
     // Blank text is NULL in a column that is not text.
     proof.tests.insert(0, (format!("{result} IS NULL"), format!("{trimmed} <> ''")));
     let mut conversion = Conversion::proved(value(sql, &text, to), proof);
     if spelling.notation.concerns(to) {
-        conversion.ambiguity = spelling.is_ambiguous(sql, &bare, raw.is_string(sql, staged));
+        let test = spelling.is_ambiguous(sql, &bare, raw.is_string(sql, staged));
+        conversion.ambiguities.extend(test.map(|test| (test, Ambiguity::Unsettled(spelling.notation))));
     }
+    conversion.ambiguities.extend(of_zones(cast, &text));
     (conversion, trimmed)
+}
+
+/// The times that name no one instant, or that would be set against local times.
+fn of_zones(&Cast { sql, raw, spelling, to, result, .. }: &Cast, text: &str) -> Vec<(String, Ambiguity)> {
+    let ColumnType::Timestamp { zone, .. } = to else { return Vec::new() };
+    match spelling.zoning {
+        Zoning::Local(_) => [(REPEATED, Ambiguity::RepeatedHour), (SKIPPED, Ambiguity::SkippedHour)]
+            .map(|(mark, ambiguity)| (format!("{text} LIKE '%{mark}'"), ambiguity))
+            .into(),
+        // Snowflake may hand over a typed file's instant as a time with no zone.
+        Zoning::Unknown
+            if matches!(
+                raw,
+                Raw::Json { typed: true } | Raw::Native(ColumnType::Timestamp { zone: Zone::Offset | Zone::Local, .. })
+            ) =>
+        {
+            Vec::new()
+        }
+        Zoning::Unknown if *zone == Zone::None => {
+            vec![(sql.matches(text, ".*:.*[-+].*[1-9].*"), Ambiguity::Offset)]
+        }
+        Zoning::Unknown => {
+            vec![(all(&[format!("{result} IS NOT NULL"), differs(sql, text, ".*:.*[-+ZU].*")]), Ambiguity::LocalTime)]
+        }
+        Zoning::Utc => Vec::new(),
+    }
 }
 
 /// A JSON value of a kind that cannot fit needs no exact text.
@@ -74,6 +115,9 @@ pub(super) fn proof(cast: &Cast, text: &str) -> Proof {
             let mut faults = vec![differs(sql, text, &number)];
             if !cast.may_round {
                 faults.push(is_rounded(cast, text, single));
+            } else if !cast.is_declared {
+                let is_large = format!("ABS({}) >= {}", cast.result, 1_u64 << f64::MANTISSA_DIGITS);
+                faults.push(all(&[is_large, sql.matches(text, "[-+]?[0-9]+")]));
             }
             Proof { tests: vec![(is_finite, any(&faults))], ..unless(sql, text, NOT_FINITE) }
         }
@@ -109,11 +153,6 @@ fn unless(sql: &dyn Sql, text: &str, pattern: &str) -> Proof {
     Proof::misfit_if(differs(sql, text, pattern))
 }
 
-/// A time of day with at most `precision` significant digits in its fraction.
-pub(crate) fn time(precision: u8) -> String {
-    format!("([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{{0,{precision}}}0*)?)?")
-}
-
 /// For a number that the engine could parse, and so has one point at most. Like every pattern for a number it needs a
 /// digit, since Snowflake may read a bare point as 0.
 fn mantissa(may_lead_with_zeros: bool) -> &'static str {
@@ -123,13 +162,20 @@ fn mantissa(may_lead_with_zeros: bool) -> &'static str {
 /// A number fits if it has at most `scale` significant decimals.
 fn exact_number(sql: &dyn Sql, text: &str, may_lead_with_zeros: bool, scale: u8) -> Proof {
     // One that starts with its point is measured, like one with an exponent.
+    let is_id = scale == 0 && !may_lead_with_zeros;
     let whole = if may_lead_with_zeros { "[0-9]+" } else { "(0|[1-9][0-9]*)" };
-    let is_plain = sql.matches(text, &format!("[-+]?{whole}([.][0-9]{{0,{scale}}}0*)?"));
+    let sign = if is_id { "-?" } else { "[-+]?" };
+    let decimals = if scale == 0 { String::new() } else { format!("[0-9]{{0,{scale}}}") };
+    let is_plain = sql.matches(text, &format!("{sign}{whole}([.]{decimals}0*)?"));
     let is_number = sql.matches(text, &format!("{}({EXPONENT})?", mantissa(may_lead_with_zeros)));
     let [digits, exponent] = [1, 2].map(|part| format!("SPLIT_PART(LOWER({text}), 'e', {part})"));
     let is_too_fine =
         continued(&significant_decimals(&digits), &format!("- COALESCE(TRY_CAST({exponent} AS INT), 0) > {scale}"));
-    Proof { tests: vec![(is_plain, "FALSE".into()), (is_number, is_too_fine)], otherwise: Some("TRUE".into()) }
+    let mut tests = vec![(is_plain, "FALSE".into()), (is_number, is_too_fine)];
+    if is_id {
+        tests.insert(1, (sql.matches(text, &format!("{PHONE}|{CUT_ID}")), "TRUE".into()));
+    }
+    Proof { tests, otherwise: Some("TRUE".into()) }
 }
 
 pub(crate) fn significant_decimals(number: &str) -> String {

@@ -42,10 +42,10 @@ fn of_csv(buffer: &mut TextBuffer, csv: &Delimited) -> Result<FileReport, ReadFa
     if csv.width > MAX_FIELDS {
         return Err(ReadFailure::Flaw(Flaw::TooWide, csv.skip_lines.max(1) as u64));
     }
-    let (mut counters, mut rows, mut blank_rows) = (vec![KindCounter::default(); csv.width], 0, false);
+    let (mut counters, mut rows, mut blank_rows) = (vec![KindCounter::default(); csv.width], 0, 0);
     let mut ragged: Option<RaggedRows> = None;
     let irregular = csv::walk(buffer, csv, |record| {
-        blank_rows |= record.is_blank;
+        blank_rows += u64::from(record.is_blank);
         rows += u64::from(!record.is_blank);
         if record.is_ragged {
             let first = RaggedRows { count: 0, line: record.line, fields: record.splitter.cells.len(), are_last: true };
@@ -91,10 +91,7 @@ fn of_json(buffer: &mut TextBuffer, path: &[Segment]) -> Result<FileReport, Read
             }
             key.counter.add_json(&record.bytes[member.value.clone()]);
             key.counter.long_numbers |= member.long_numbers;
-            if rows == 1
-                && let Some(items) = record.bytes[member.value.clone()].strip_prefix(b"[")
-                && items.trim_ascii_start().starts_with(b"{")
-            {
+            if rows == 1 && matches!(record.bytes[member.value.clone()], [b'[' | b'{', ..]) {
                 arrays.push(key.name.clone());
             }
             likely = at + 1;

@@ -100,7 +100,7 @@ fn cut(path: &Path, is_json: bool, part_bytes: u64) -> Option<Vec<Range<u64>>> {
 fn joined(mut whole: FileReport, part: FileReport) -> FileReport {
     whole.rows += part.rows;
     whole.members += part.members;
-    whole.blank_rows |= part.blank_rows;
+    whole.blank_rows += part.blank_rows;
     let mut keys = part.keys.into_iter();
     for (at, stats) in part.field_stats.into_iter().enumerate() {
         let at = match keys.next() {

@@ -20,6 +20,7 @@ pub(crate) fn dialect(width: usize) -> Delimited {
         skip_lines: 1,
         skip_records: 1,
         width,
+        header: Vec::new(),
         rules: RowRules::default(),
     }
 }

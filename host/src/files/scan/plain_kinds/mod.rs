@@ -3,7 +3,7 @@
 mod others;
 
 use chrono::NaiveDate;
-use snowplan_model::protocol::text::{FieldStats, NANOSECOND_YEARS, NULL_WORDS, PlainKind};
+use snowplan_model::protocol::text::{FieldStats, NANOSECOND_YEARS, NULL_MARK, NULL_WORDS, PlainKind};
 
 use self::others::OtherCounter;
 
@@ -20,6 +20,7 @@ pub(crate) struct KindCounter {
     scale: usize,
     pub(crate) long_numbers: bool,
     far_years: bool,
+    has_null_mark: bool,
     others: OtherCounter,
 }
 
@@ -29,6 +30,7 @@ impl KindCounter {
             let kind = self.bare(value).unwrap_or_else(|| self.text(value));
             self.kinds |= 1 << kind as u16;
             if kind == PlainKind::Other {
+                self.has_null_mark |= value == NULL_MARK.as_bytes();
                 self.others.add(value);
             }
         }
@@ -55,6 +57,7 @@ impl KindCounter {
             scale: size(self.scale),
             long_numbers: self.long_numbers,
             far_years: self.far_years || self.others.far_years,
+            has_null_mark: self.has_null_mark,
             others: self.others.stats().filter(|_| self.kinds & (1 << PlainKind::Word as u16) == 0),
         }
     }
@@ -105,6 +108,7 @@ impl KindCounter {
         let is_word = self.kinds & (1 << PlainKind::Word as u16) != 0
             || !(NULL_WORDS.iter().any(|word| word.as_bytes() == value)
                 || value.trim_ascii_end().eq_ignore_ascii_case(b"no")
+                || matches!(value.trim_ascii_end(), b"t" | b"f")
                 || value
                     .first_chunk::<3>()
                     .is_some_and(|start| STEMS.iter().any(|stem| start.eq_ignore_ascii_case(*stem))));

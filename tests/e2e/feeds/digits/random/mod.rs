@@ -61,7 +61,8 @@ fn cells(columns: &[Column]) -> impl Iterator<Item = (usize, (usize, &Value))> {
     columns.iter().enumerate().flat_map(|(at, column)| column.values.iter().map(move |value| (at, value))).enumerate()
 }
 
-async fn file(format: &str, columns: &[Column]) -> Vec<u8> {
+/// A staged JSON number that is bound for text may refuse the whole load, so there it is a string.
+async fn file(format: &str, columns: &[Column], is_staged: bool) -> Vec<u8> {
     let (mut names, mut typed, mut rows) = (String::new(), String::new(), Vec::new());
     for (at, column) in columns.iter().enumerate() {
         names += &format!(",c{at:02}");
@@ -70,7 +71,9 @@ async fn file(format: &str, columns: &[Column]) -> Vec<u8> {
     for (id, (at, Value { kind, written, .. })) in cells(columns) {
         rows.push(match format {
             "csv" => format!("{id}{}{written}{}", ",".repeat(at + 1), ",".repeat(columns.len() - at - 1)),
-            "jsonl" if kind.is_number() => format!(r#"{{"id":{id},"c{at:02}":{written}}}"#),
+            "jsonl" if kind.is_number() && !(is_staged && columns[at].data_type == Some("text")) => {
+                format!(r#"{{"id":{id},"c{at:02}":{written}}}"#)
+            }
             "jsonl" => format!(r#"{{"id":{id},"c{at:02}":"{written}"}}"#),
             _ => format!("({id}, {at}, '{written}')"),
         });
@@ -94,7 +97,7 @@ async fn trial(site: &Site, format: &str, seed: u64) {
         request.extend(column.data_type.map(|name| format!("columns.c{at:02}.type = '{name}'\n")));
     }
     let path = format!("{seed}.{format}");
-    site.put(&path, file(format, &columns).await);
+    site.put(&path, file(format, &columns, site.is_staged()).await);
     site.sql("DROP TABLE IF EXISTS t").await;
     load(site, &request, &path).await;
 

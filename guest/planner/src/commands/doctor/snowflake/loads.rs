@@ -95,9 +95,10 @@ fn load(
     context: &mut ProbeContext,
     purpose: &str,
     table: &ObjectName,
-    source: Value,
+    mut source: Value,
     local_files: &[(&str, &str)],
 ) -> Tried<Answer> {
+    source["timezone"] = "UTC".into();
     let request = json!({
         "table": table.sql(),
         "primary_keys": ["id"],

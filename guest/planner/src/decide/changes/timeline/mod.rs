@@ -34,6 +34,7 @@ pub(crate) struct Timeline<'a> {
 pub(crate) struct Period {
     pub(crate) from: String,
     pub(crate) to: String,
+    pub(crate) live_from: String,
     /// NULL for a version that has not ended.
     pub(crate) live_to: String,
     /// SQL for what the table has there instead, if it has something.
@@ -42,6 +43,14 @@ pub(crate) struct Period {
     pub(crate) copied: Option<String>,
     /// Where `from` stands in the rank. If it is not first, a later change may have an earlier one.
     pub(crate) place: usize,
+}
+
+impl Period {
+    /// The rank that says when a change was made, if a later change may have an earlier one. The table then holds in
+    /// `from` the earliest of that and of all that follow, so that no period runs backwards.
+    pub(crate) fn clock(&self) -> Option<&String> {
+        self.copied.as_ref().filter(|_| self.place > 0)
+    }
 }
 
 pub(crate) struct MaskPlace {
@@ -91,7 +100,15 @@ impl<'a> Timeline<'a> {
         let start = RankTerm { value: from.expr(), highest_wins: true };
         let place = batch.spec.rank.iter().position(|name| Some(name) == periods.start.as_ref()).unwrap_or(0);
         self.rank.0.splice(place..self.rank.0.len().min(place + 1), [start]);
-        Ok(Some(Period { from: from.name.sql(), to: to.name.sql(), live_to, open_end, copied, place }))
+        let (mut live_from, name) = (target.live_value(from), from.name.sql());
+        if let Some(clock) = batch.first_rank().filter(|_| copied.is_some() && place > 0)
+            && let Some(member) = self.members.iter_mut().find(|member| member.key == from.key)
+        {
+            let made = format!("CAST({} AS {})", target.live_value(clock), batch.spec.sql.type_name(&from.data_type));
+            let in_table = format!("COALESCE({made}, {live_from})");
+            live_from = std::mem::replace(&mut member.in_table, in_table);
+        }
+        Ok(Some(Period { from: name, to: to.name.sql(), live_from, live_to, open_end, copied, place }))
     }
 
     /// Rows that were written before a column came left it unchanged, unless in history that counts as NULL.

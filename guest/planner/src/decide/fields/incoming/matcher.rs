@@ -8,14 +8,14 @@ use snowplan_model::request::{DeleteMode, MatchBy, Metadata};
 use super::{Incoming, Slot};
 use crate::base::advice;
 use crate::decide::fields::field_names;
-use crate::decide::fields::presets::PresetColumn;
+use crate::decide::fields::presets::{self, PresetColumn};
 use crate::sources::Feed;
 use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived};
 use crate::sql::names::RESERVED_PREFIX;
 use crate::sql::types::ColumnType;
 use crate::sql::{FILE, RECORD};
-use crate::stored::facts::{Facts, Layout, LiveColumn};
+use crate::stored::facts::{Facts, Field, Layout, LiveColumn, Storage};
 use crate::values::convert::Raw;
 use crate::values::notation::Spelling;
 
@@ -86,12 +86,42 @@ impl<'a> Matcher<'a> {
         !declared.takes_a_field() || declared.from.as_ref().is_some_and(|from| layout.has(self.spec, from))
     }
 
+    /// The field's name. pandas saves an index that has none under one of its own: as whole numbers it only labels the
+    /// rows, and otherwise it is the column `index`. A table or a request that has pandas' name keeps it.
+    fn unless_row_labels(&self, layout: &Layout, field: &Field, name: &str) -> Option<String> {
+        let level = name.strip_prefix("__index_level_").and_then(|rest| rest.strip_suffix("__"));
+        let Some(level) = level.filter(|_| !presets::is_known(self.spec, self.facts, name)) else {
+            return Some(name.into());
+        };
+        let data_type = field.data_type.as_ref().map(|own| self.spec.for_reading().sql.parse_type(own));
+        if data_type.and_then(|own| own.digits()).is_some_and(|(_, scale)| scale == 0) {
+            return None;
+        }
+        let short = if level == "0" { "index".into() } else { format!("index_{level}") };
+        Some(if layout.has(self.spec, &short) { name.into() } else { short })
+    }
+
+    fn refuse_count(&self, field: &Field, name: &str) -> Result<(), Refusal> {
+        let is_declared = self.declared.get(&self.spec.fold(name)).is_some_and(|own| own.data_type.is_some());
+        if field.storage != Some(Storage::Count) || is_declared || !self.is_target(name) {
+            return Ok(());
+        }
+        let bare = advice::set(&["columns", name], "type", "integer");
+        Err(Refusal::data(
+            format!("the column {name} holds a duration or a period, which is stored as a count with no unit"),
+            format!(
+                "convert it before it is written, such as a duration to its seconds; to load the bare count {bare}"
+            ),
+        ))
+    }
+
     /// The layout's fields, then the derived columns, which take the place of a field of the same name.
     pub(crate) fn fields_of(&self, at: usize, layout: &Layout) -> Result<Vec<Wanted<'a>>, Refusal> {
         let mut seen = BTreeMap::new();
         let mut wanted = Vec::new();
         for (index, field) in layout.fields.iter().enumerate().filter(|_| self.spec.source.match_by != MatchBy::None) {
             let name = field.column.as_ref().unwrap_or(&field.name);
+            let Some(name) = &self.unless_row_labels(layout, field, name) else { continue };
             let unnamed = name.trim().is_empty();
             let name = if unnamed { format!("column_{}", index + 1) } else { name.clone() };
             let key = self.spec.fold(&name);
@@ -110,6 +140,7 @@ impl<'a> Matcher<'a> {
                 ));
             }
             for name in names {
+                self.refuse_count(field, &name)?;
                 let (unnamed, feed) = (unnamed && takers.is_empty(), Feed::Field(index));
                 wanted.push(Wanted { name, field: field.name.clone(), feed, unnamed, partial: field.partial });
             }
@@ -193,7 +224,7 @@ impl<'a> Matcher<'a> {
         column.slots.push(Slot {
             held_in: None,
             raw: preset.raw.clone(),
-            spelling: Spelling { dates, unit, ..Spelling::default() },
+            spelling: Spelling { dates, zoning: self.spec.source.zoning(unit.as_ref()), unit, ..Spelling::default() },
             values: [(layout, String::new())].into(),
             stats: BTreeMap::new(),
             fields: BTreeMap::new(),

@@ -18,6 +18,7 @@ use crate::sources::file_set::FileSet;
 use crate::sources::{Feed, Reader};
 use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived};
+use crate::spec::tools::dms;
 use crate::sql::date_format::DateFormat;
 use crate::sql::types::{ColumnType, MAX_DIGITS};
 use crate::stored::facts::{Facts, Layout, LiveColumn};
@@ -166,13 +167,14 @@ pub(crate) fn resolve<'a>(spec: &'a Spec, facts: &'a Facts, reader: &dyn Reader)
             let unit = matcher.declared.get(&spec.fold(&wanted.name)).and_then(|declared| declared.unit.clone());
             let are_cells =
                 layout.sheet.is_some() && matches!(wanted.feed, Feed::Field(_) | Feed::Derived(Derived::Select(_)));
-            let spelling = Spelling { dates: dates.clone(), notation, unit, are_cells, ..Spelling::default() };
+            let zoning = spec.source.zoning(unit.as_ref());
+            let spelling = Spelling { dates: dates.clone(), notation, unit, zoning, are_cells, ..Spelling::default() };
             let (mut value, mut unchanged) = (value, None);
             if let Feed::Field(_) | Feed::Derived(Derived::Select(_)) = wanted.feed {
                 if let Some(partial) = spec.partial_rows(&spec.fold(&wanted.name)) {
                     unchanged = partial_rows::take_test(spec, partial, layout, &mut value);
                 }
-                value.sql = value.raw.unless_null_word(spec.sql, value.sql, &spec.source.null_values);
+                value.sql = as_meant(spec, &value.raw, value.sql);
             }
             let column = matcher.feed(at, &wanted, value.raw, &spelling, value.sql)?;
             column.unchanged.extend(unchanged.map(|test| (at, test)));
@@ -220,6 +222,34 @@ pub(crate) fn resolve<'a>(spec: &'a Spec, facts: &'a Facts, reader: &dyn Reader)
         partial_rows::complete(spec, facts, column);
     }
     Ok(columns)
+}
+
+/// A field's value, with the words for NULL and any escapes read.
+fn as_meant(spec: &Spec, raw: &Raw, value: String) -> String {
+    let (sql, words) = (spec.sql, &spec.source.null_values);
+    if *raw == Raw::Text && spec.source.escapes {
+        // No writer has the escape `\s`, so it can stand for a backslash until the others are read.
+        let pairs = [
+            (r"\\", r"\s"),
+            (r"\n", "\n"),
+            (r"\r", "\r"),
+            (r"\t", "\t"),
+            (r"\b", "\u{8}"),
+            (r"\f", "\u{c}"),
+            (r"\v", "\u{b}"),
+            (r"\s", r"\"),
+        ];
+        let text = pairs
+            .iter()
+            .fold(format!("CASE WHEN {value} IS NULL THEN '' ELSE {value} END"), |text, (escape, meant)| {
+                format!("REPLACE({text},\n  {}, {})", sql.literal(escape), sql.literal(meant))
+            });
+        return raw.by_word(sql, &value, words, "NULL", &text).unwrap_or(text);
+    }
+    if *raw == Raw::Text && spec.reads_dms() && words.is_empty() {
+        return raw.unless_null_word(sql, value, &[dms::NULL_WORD.into()]);
+    }
+    raw.unless_null_word(sql, value, words)
 }
 
 fn not_in_files(role: &str, name: &str, offered: &BTreeMap<String, String>) -> Refusal {

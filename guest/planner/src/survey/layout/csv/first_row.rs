@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use snowplan_model::protocol::text::NULL_WORDS;
+
 use super::records::HeadRecord;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,32 @@ impl FirstRow {
             Self::Data
         }
     }
+}
+
+/// Where the first row ends, if it has no value in any column that is all values below it. One word may be chance, so it
+/// takes two such columns, or a word in brackets.
+pub(crate) fn units_end(rows: &[&HeadRecord]) -> Option<usize> {
+    let (first, below) = rows.split_first().filter(|(_, below)| below.len() > 1)?;
+    let (mut columns, mut has_unit, mut has_brackets) = (0, false, false);
+    for (at, field) in first.fields.iter().map(|field| field.trim()).enumerate() {
+        let is_value = |row: &&HeadRecord| row.fields.get(at).and_then(|own| look_of(own)).is_some();
+        if !below.iter().all(is_value) {
+            continue;
+        }
+        columns += 1;
+        if NULL_WORDS.contains(&field) {
+            continue;
+        }
+        if field.starts_with(|c: char| c.is_ascii_digit()) || look_of(field).is_some() {
+            return None;
+        }
+        if field.contains(|c: char| c.is_alphabetic() || "%°$€£".contains(c)) && field.parse::<f64>().is_err() {
+            has_unit = true;
+            has_brackets |= field.starts_with(['[', '(']);
+        }
+    }
+    (has_unit && (columns > 1 || has_brackets) && !first.fields.iter().any(|field| look_of(field).is_some()))
+        .then_some(first.lines.end)
 }
 
 fn look_of(field: &str) -> Option<ValueLook> {

@@ -45,6 +45,12 @@ pub(crate) struct CsvOpening {
     pub(crate) skip_bytes: usize,
     /// The lines with text that were taken for a title.
     pub(crate) title_lines: usize,
+    /// The title may as well be the header of one column.
+    pub(crate) is_title_doubtful: bool,
+    /// The lines above a row of names that follows an empty one, which may be the real header.
+    pub(crate) later_header: Option<usize>,
+    /// The lines up to the end of a first row that gives units where every other has values.
+    pub(crate) units_end: Option<usize>,
     /// The head ended inside `first`.
     pub(crate) cut_short: bool,
     /// `first` ends with a carriage return alone.
@@ -148,6 +154,9 @@ fn read_with(text: &str, separator: &str, settings: &CsvSettings) -> Option<(Mer
         skip_bytes: records[..skip_records].last().map_or(0, |record| record.end),
         skip_lines: if settings.has_header { first.lines.end } else { first.lines.start },
         title_lines,
+        is_title_doubtful: at == start + 1 && title::may_be_a_name(&records[start], first, &rows, settings.expected),
+        later_header: title::after_gap(&records[at..]),
+        units_end: first_row::units_end(&rows),
         cut_short: !first.terminated,
     };
     Some((merit, reading))

@@ -53,3 +53,21 @@ fn starts_table(records: &[HeadRecord], at: usize, expected: &BTreeSet<String>) 
     let is_set_apart = records[at - 1].filled() == 0;
     alike * 2 > rows.len() && (is_set_apart || FirstRow::judge(first, &rows, expected) == FirstRow::Doubtful)
 }
+
+/// Whether a title is one word, and nothing shows that the line below it holds names.
+pub(crate) fn may_be_a_name(
+    title: &HeadRecord,
+    header: &HeadRecord,
+    rows: &[&HeadRecord],
+    expected: &BTreeSet<String>,
+) -> bool {
+    matches!(&title.fields[..], [only] if !only.trim().contains(' '))
+        && header.known_names(expected) == 0
+        && !rows.iter().any(|row| row.has_value())
+}
+
+/// The lines above the first full row of names that follows an empty row.
+pub(crate) fn after_gap(records: &[HeadRecord]) -> Option<usize> {
+    let is_header = |own: &HeadRecord| own.could_be_header() && own.filled() == own.fields.len();
+    records.windows(2).find(|pair| pair[0].filled() == 0 && is_header(&pair[1])).map(|pair| pair[1].lines.start)
+}

@@ -18,18 +18,21 @@ use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived};
 use crate::spec::tools::Tool;
 use crate::spec::tools::debezium::ROW_OPS;
-use crate::spec::tools::events::{Connector, EventField, EventShape, FieldForm};
+use crate::spec::tools::events::{Connector, EventField, EventShape, FLAT, FieldForm};
 use crate::stored::facts::Facts;
 
+const FLATTEN: &str = "give the transform delete.tombstone.handling.mode=rewrite, and add.fields with op, source.ts_ms and the \
+                       position: lsn, or file,pos,row, or commit_lsn,change_lsn,event_serial_no";
 const LOAD_APART: &str = "load them apart, with source.pattern or source.files";
 
 pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
     let Some(Tool::Debezium(on_truncate)) = spec.tool else { return Ok(()) };
     let queries = EventQueries { spec, source, facts };
-    let mut shape = EventShape { wrapper: wrapper(&queries.wrappers(questions)?)?, ..EventShape::default() };
+    let mut shape = wrapping(&queries.wrappers(questions)?)?;
     let replies = queries.varieties(questions, &shape)?;
     let mut events: Vec<ReplyRow> = replies.iter().flat_map(Reply::rows).collect();
     events.retain(|row| row.get("op").is_some_and(|op| op != "m"));
+    check_support(&shape, &events)?;
     check_one_table(spec, &shape, &events)?;
     let truncated = check_ops(&events, on_truncate)?;
     if let Some(path) = truncated.filter(|_| on_truncate == Some(Truncates::Apply)) {
@@ -41,13 +44,20 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
 
     let is_empty = !has_rows && !shape.has_truncates;
     if !is_empty {
-        shape.connector = if spec.ranks_by_log() { connector(&events)? } else { None };
-        shape.fields = fields(spec, &events)?;
+        shape.connector = if spec.ranks_by_log() { connector(&shape, &events)? } else { None };
+        // The last commit is null in the first transaction, and a transform may leave it out.
+        let is_first = |row: &&ReplyRow| row.get("first_sequence").map_or(shape.is_flat, |start| start == "[n");
+        let ops: Vec<&str> = events.iter().filter(is_first).map(|row| row.text("op")).collect();
+        if shape.connector == Some(Connector::Postgres) {
+            (shape.has_first_snapshot, shape.has_first_transaction) =
+                (ops.contains(&"r"), ops.iter().any(|op| *op != "r"));
+        }
+        shape.fields = fields(spec, &shape, &events)?;
         settle_decimals(&queries, questions, &mut shape)?;
     }
     match truncated {
         Some(path) if on_truncate == Some(Truncates::Skip) => {
-            facts.note(Note::warning(format!("{path} has a truncate, which is skipped")));
+            facts.note(Note::detail(format!("{path} has a truncate, which is skipped")));
         }
         Some(path) if is_empty => {
             let message = format!("{path} has a truncate, and there is no table yet to remember it for");
@@ -76,19 +86,20 @@ pub(crate) fn assume(spec: &Spec, facts: &mut Facts) {
     let mut fields = Vec::new();
     for layout in &mut facts.layouts {
         let names = layout.fields.drain(..).map(|field| field.name).filter(|name| !name.starts_with('_'));
-        fields.extend(names.map(|name| EventField { name, form: None }));
+        fields.extend(names.map(EventField::bare));
     }
     facts.events = Some(EventShape { connector: Some(Connector::Postgres), fields, ..EventShape::default() });
 }
 
-fn wrapper(replies: &[Reply]) -> Result<Vec<String>, Refusal> {
+fn wrapping(replies: &[Reply]) -> Result<EventShape, Refusal> {
     let mut first: Option<ReplyRow> = None;
     for row in replies.iter().flat_map(Reply::rows).filter(|row| row.text("kind") != TOMBSTONE) {
         if row.get("kind").is_none() {
             return Err(Refusal::data(
                 format!("{} has a record that is no change event, with an op and a source", row.text("path")),
-                "leave other topics' files out with source.pattern; if a transform has flattened the events, remove \
-                 source.changes and write replication_keys and [deletes]",
+                format!(
+                    "leave other topics' files out with source.pattern; if a transform has flattened the events, {FLATTEN}"
+                ),
             ));
         }
         let other = first.get_or_insert(row);
@@ -99,8 +110,29 @@ fn wrapper(replies: &[Reply]) -> Result<Vec<String>, Refusal> {
             ));
         }
     }
-    let keys = first.and_then(|row| WRAPPERS.get(row.text("kind").parse::<usize>().ok()?));
-    Ok(keys.map_or(Vec::new(), |keys| keys.iter().map(|key| (*key).into()).collect()))
+    let kind = first.map_or("", |row| row.text("kind"));
+    let keys = kind.trim_start_matches(FLAT).parse().ok().and_then(|at: usize| WRAPPERS.get(at).copied());
+    let wrapper = keys.unwrap_or_default().iter().map(|key| (*key).into()).collect();
+    Ok(EventShape { wrapper, is_flat: kind.starts_with(FLAT), ..EventShape::default() })
+}
+
+/// Refuses events that lack what a load needs, however sound their files are.
+fn check_support(shape: &EventShape, events: &[ReplyRow]) -> Result<(), Refusal> {
+    for row in events {
+        let (path, has) = (row.text("path"), |key: &str| keys(*row, "source_keys").iter().any(|own| own == key));
+        if !shape.is_flat && has("ord") {
+            let message = format!("{path} has events of MongoDB, which are not supported");
+            return Err(Refusal::data(
+                message,
+                "flatten them with the transform ExtractNewDocumentState, and rank them by a field of your own",
+            ));
+        }
+        // Without that field a delete is dropped, or leaves a tombstone that has no key.
+        if shape.is_flat && !has(&format!("{FLAT}deleted")) {
+            return Err(Refusal::data(format!("the flattened events of {path} cannot hold a delete"), FLATTEN));
+        }
+    }
+    Ok(())
 }
 
 fn files(one: ReplyRow, other: ReplyRow) -> String {
@@ -179,15 +211,26 @@ fn keys(row: ReplyRow, column: &str) -> Vec<String> {
     serde_json::from_str(row.text(column)).unwrap_or_default()
 }
 
-fn connector(events: &[ReplyRow]) -> Result<Option<Connector>, Refusal> {
+fn connector(shape: &EventShape, events: &[ReplyRow]) -> Result<Option<Connector>, Refusal> {
     let mut first = None;
     for row in events {
         let keys = keys(*row, "source_keys");
-        let has_marks = |own: &Connector| own.marks().iter().all(|mark| keys.iter().any(|key| key == mark));
+        let has_marks = |own: &Connector| {
+            own.marks().iter().all(|mark| {
+                keys.iter().any(|key| match key.strip_prefix(FLAT).filter(|_| shape.is_flat) {
+                    Some(added) => added.trim_start_matches("source_") == *mark,
+                    None => key == mark && !shape.is_flat,
+                })
+            })
+        };
         let Some(found) = Connector::ALL.into_iter().find(has_marks) else {
             return Err(Refusal::data(
                 format!("an event in {} has no position of Postgres, MySQL or SQL Server", row.text("path")),
-                "give a column a select of what orders the events, and list it in replication_keys",
+                if shape.is_flat {
+                    FLATTEN
+                } else {
+                    "give a column a select of what orders the events, and list it in replication_keys"
+                },
             ));
         };
         let (known, other) = *first.get_or_insert((found, *row));
@@ -200,19 +243,32 @@ fn connector(events: &[ReplyRow]) -> Result<Option<Connector>, Refusal> {
 }
 
 /// Those under `after`, and the keys, which may only be under `before`.
-fn fields(spec: &Spec, events: &[ReplyRow]) -> Result<Vec<EventField>, Refusal> {
-    let mut found: Vec<(EventField, ReplyRow)> = Vec::new();
+fn fields(spec: &Spec, shape: &EventShape, events: &[ReplyRow]) -> Result<Vec<EventField>, Refusal> {
+    let (mut found, mut rescaled): (Vec<(EventField, ReplyRow)>, _) = (Vec::new(), BTreeSet::new());
     for row in events {
         let mut names = keys(*row, "after_keys");
         names.extend(
             keys(*row, "before_keys").into_iter().filter(|name| spec.lists(&spec.keys, &spec.key_of_field(name))),
         );
-        let mut own = schema::fields(row.text("embedded")).unwrap_or_default();
+        let mut own = schema::fields(row.text("embedded"), shape.is_flat).unwrap_or_default();
         names.retain(|name| !own.iter().any(|field| field.name == *name));
-        own.extend(names.into_iter().map(|name| EventField { name, form: None }));
+        own.extend(names.into_iter().map(EventField::bare));
+        own.retain(|field| !(shape.is_flat && field.name.starts_with(FLAT)));
         for field in own {
             match found.iter_mut().find(|(known, _)| known.name == field.name) {
                 None => found.push((field, *row)),
+                Some((EventField { form: Some(FieldForm::Decimal { scale, .. }), entries, .. }, _))
+                    if is_decimal(&field) =>
+                {
+                    if let Some(FieldForm::Decimal { scale: own, .. }) =
+                        field.form.filter(|form| *form != FieldForm::Decimal { scale: *scale, is_base64: true })
+                    {
+                        *scale = own.max(*scale);
+                        rescaled.insert(field.name);
+                    }
+                    let new: Vec<_> = field.entries.into_iter().filter(|entry| !entries.contains(entry)).collect();
+                    entries.extend(new);
+                }
                 Some((known, _)) if known.form == field.form => {}
                 Some((known, _)) if is_plain(known) && is_plain(&field) => known.form = None,
                 Some((_, other)) => {
@@ -223,14 +279,19 @@ fn fields(spec: &Spec, events: &[ReplyRow]) -> Result<Vec<EventField>, Refusal> 
         }
     }
     let mut fields: Vec<EventField> = found.into_iter().map(|(field, _)| field).collect();
+    fields.iter_mut().filter(|field| !rescaled.contains(&field.name)).for_each(|field| field.entries.clear());
     // Truncates alone name no column.
     if fields.is_empty() {
         for key in &spec.keys {
             let from = spec.declared(&spec.fold(key)).and_then(|declared| declared.from.as_ref());
-            fields.push(EventField { name: from.unwrap_or(key).clone(), form: None });
+            fields.push(EventField::bare(from.unwrap_or(key).clone()));
         }
     }
     Ok(fields)
+}
+
+fn is_decimal(field: &EventField) -> bool {
+    matches!(field.form, Some(FieldForm::Decimal { .. }))
 }
 
 fn is_plain(field: &EventField) -> bool {
@@ -238,7 +299,6 @@ fn is_plain(field: &EventField) -> bool {
 }
 
 fn settle_decimals(queries: &EventQueries, questions: &mut Questions, shape: &mut EventShape) -> Asked<()> {
-    let is_decimal = |field: &EventField| matches!(field.form, Some(FieldForm::Decimal { .. }));
     let names: Vec<&str> = shape.fields.iter().filter(|own| is_decimal(own)).map(|own| own.name.as_str()).collect();
     if names.is_empty() {
         return Ok(());

@@ -7,8 +7,8 @@ use crate::sources::BatchSource;
 use crate::sources::events::{json_at, text_of};
 use crate::spec::Spec;
 use crate::spec::select::{Segment, Select};
-use crate::spec::tools::events::EventShape;
-use crate::sql::pretty::{aliased, all, case, clause, count_where, subquery};
+use crate::spec::tools::events::{EventShape, FLAT};
+use crate::sql::pretty::{aliased, all, any, case, clause, count_where, subquery};
 use crate::sql::types::Shape;
 use crate::stored::facts::Facts;
 
@@ -30,7 +30,7 @@ fn path(keys: &[&str]) -> Select {
 }
 
 impl EventQueries<'_> {
-    /// `kind` is an index into [`WRAPPERS`], [`TOMBSTONE`], or NULL for any other record.
+    /// `kind` is an index into [`WRAPPERS`], after [`FLAT`] if the event is flattened; [`TOMBSTONE`], or NULL for any other record.
     pub(crate) fn wrappers(&self, questions: &mut Questions) -> Asked<Vec<Reply>> {
         self.distinct(questions, "wrappers", |json| {
             let mut kinds = Vec::new();
@@ -38,6 +38,11 @@ impl EventQueries<'_> {
                 let [op, source] = ["op", "source"].map(|key| json(path(&[wrapper, &[key][..]].concat())));
                 let has_op = format!("{} IS NOT NULL", text_of(self.spec, &op));
                 kinds.push((all(&[has_op, self.spec.sql.json_is(&source, Shape::Object)]), format!("'{at}'")));
+            }
+            for (at, wrapper) in WRAPPERS.iter().enumerate() {
+                let marks = ["op", "deleted"]
+                    .map(|key| json(path(&[wrapper, &[format!("{FLAT}{key}").as_str()][..]].concat())));
+                kinds.push((any(&marks.map(|mark| format!("{mark} IS NOT NULL"))), format!("'{FLAT}{at}'")));
             }
             for wrapper in WRAPPERS {
                 let value = json(path(wrapper));
@@ -64,12 +69,8 @@ impl EventQueries<'_> {
             for part in NAME_PARTS {
                 items.push((format!("source_{part}"), text(shape.path(&["source", part]))));
             }
-            if let Some((last, outer)) = shape.wrapper.split_last()
-                && last == "payload"
-            {
-                let keys: Vec<&str> = outer.iter().map(String::as_str).chain(["schema"]).collect();
-                items.push(("embedded".into(), text(path(&keys))));
-            }
+            items.push(("first_sequence".into(), format!("LEFT({}, 2)", text(shape.path(&["source", "sequence"])))));
+            items.extend(shape.in_schema(&[]).map(|schema| ("embedded".into(), text(schema))));
             items
         })
     }

@@ -2,16 +2,23 @@
 
 use serde_json::Value;
 
+use crate::spec::select::Segment;
 use crate::spec::tools::events::{EventField, FieldForm};
 use crate::sql::types::MAX_DIGITS;
 
 /// The fields of `after`, in the table's order. None if `text` is no schema of an event.
-pub(crate) fn fields(text: &str) -> Option<Vec<EventField>> {
+pub(crate) fn fields(text: &str, is_flat: bool) -> Option<Vec<EventField>> {
     let schema: Value = serde_json::from_str(text).ok()?;
-    let after = schema["fields"].as_array()?.iter().find(|part| part["field"] == "after")?;
+    let (mut holder, mut path) = (&schema, vec![Segment::Key("fields".into())]);
+    if !is_flat {
+        let (at, after) = (0..).zip(schema["fields"].as_array()?).find(|(_, part)| part["field"] == "after")?;
+        path.extend([Segment::Index(at), Segment::Key("fields".into())]);
+        holder = after;
+    }
     let mut fields = Vec::new();
-    for field in after["fields"].as_array()? {
-        fields.push(EventField { name: field["field"].as_str()?.into(), form: form(field) });
+    for (at, field) in (0..).zip(holder["fields"].as_array()?) {
+        let entries = vec![[&path[..], &[Segment::Index(at)]].concat()];
+        fields.push(EventField { name: field["field"].as_str()?.into(), form: form(field), entries });
     }
     Some(fields)
 }
@@ -37,8 +44,11 @@ fn form(field: &Value) -> Option<FieldForm> {
                 _ => opaque,
             }
         }
-        ("IsoDate" | "IsoTime" | "IsoTimestamp", _) => None,
-        ("io.debezium.data.VariableScaleDecimal", _) => opaque,
+        ("IsoDate", _) => Some(FieldForm::IsoDate),
+        ("IsoTime", _) => Some(FieldForm::IsoTime),
+        ("IsoTimestamp", _) => Some(FieldForm::IsoTimestamp),
+        ("io.debezium.data.VariableScaleDecimal", _) => Some(FieldForm::ScaledDecimal),
+        ("io.debezium.data.Json", _) => Some(FieldForm::Json),
         (_, "string" | "bytes") => plain("text"),
         // A duration, or a count that came after this list.
         _ if logical.starts_with("io.debezium.time.") && short != "Year" => opaque,
@@ -46,7 +56,14 @@ fn form(field: &Value) -> Option<FieldForm> {
         (_, "float" | "double" | "float32" | "float64") => plain("float"),
         (_, "boolean") => plain("boolean"),
         (_, "array") => match form(&field["items"]) {
-            None | Some(FieldForm::Plain(_)) => plain("variant"),
+            None
+            | Some(
+                FieldForm::Plain(_)
+                | FieldForm::Json
+                | FieldForm::IsoDate
+                | FieldForm::IsoTime
+                | FieldForm::IsoTimestamp,
+            ) => plain("variant"),
             Some(_) => Some(FieldForm::Opaque(format!("an array of {}", field["items"]["name"].as_str()?))),
         },
         _ => plain("variant"),

@@ -5,16 +5,17 @@ use snowplan_model::protocol::text::{FieldStats, OtherKind, PlainKind};
 use super::ScannedField;
 use crate::sql::date_format::Order;
 use crate::sql::pretty::{case, enclosed};
-use crate::sql::types::{ColumnType, MAX_DIGITS, Zone};
+use crate::sql::types::{ColumnType, DOUBLE_DIGITS, Zone};
 use crate::sql::{DuckDb, Sql};
 use crate::values::convert::Raw;
 use crate::values::field_stats;
 use crate::values::notation::{Notation, NotationGroup};
+use crate::values::zones::Zoning;
 
 /// None if the values must be staged raw. A cast would round, so each value must still match what the survey saw.
 pub(super) fn typed(field: &ScannedField, value: &str) -> Option<String> {
     let is_json = matches!(field.raw, Raw::Json { .. });
-    if is_json && *field.to == ColumnType::TEXT && field.notation == Notation::default() {
+    if is_json && *field.to == ColumnType::TEXT && field.spelling.notation == Notation::default() {
         let is_simple = format!("{} AND NOT contains({value}, '\\')", DuckDb.json_is_string(value));
         return Some(case(None, &[(is_simple, unquoted(value))], Some(&field.raw.text(&DuckDb, value))));
     }
@@ -33,8 +34,12 @@ pub(super) fn cast_or_null(field: &ScannedField, value: &str) -> Option<String> 
 }
 
 /// The guard, and the cast that it makes exact.
-fn guarded(&ScannedField { raw, stats, notation, to }: &ScannedField, value: &str) -> Option<(String, String)> {
+fn guarded(&ScannedField { raw, stats, spelling, to }: &ScannedField, value: &str) -> Option<(String, String)> {
     let is_json = matches!(raw, Raw::Json { .. });
+    let notation = spelling.notation;
+    if let (Zoning::Local(_), ColumnType::Timestamp { .. }) = (&spelling.zoning, to) {
+        return None;
+    }
     let plain = pattern(&field_stats::as_plain(stats, notation)?, to)?;
     let (pattern, text) = match (notation.decimal, notation.order, NotationGroup::of(to)) {
         (None, None, Some(NotationGroup::Moments)) if is_json => (format!("\"{plain}\""), unquoted(value)),
@@ -43,10 +48,6 @@ fn guarded(&ScannedField { raw, stats, notation, to }: &ScannedField, value: &st
         (_, Some(order), Some(NotationGroup::Moments)) if *raw == Raw::Text => year_last(value, stats, order)?,
         _ => return None,
     };
-    // A cast to TIMESTAMP would drop an offset without converting.
-    let converts =
-        stats.kinds.contains(&PlainKind::Instant) && matches!(to, ColumnType::Timestamp { zone: Zone::None, .. });
-    let text = if converts { format!("CAST({text} AS TIMESTAMPTZ)") } else { text };
     Some((DuckDb.matches(value, &pattern), format!("CAST({text} AS {})", DuckDb.type_name(to))))
 }
 
@@ -84,7 +85,7 @@ fn year_last(value: &str, stats: &FieldStats, order: Order) -> Option<(String, S
 /// What every value matches, if all are sure to fit.
 fn pattern(stats: &FieldStats, to: &ColumnType) -> Option<String> {
     use PlainKind::{Boolean, Date, Decimal, Float, Instant, Integer, Thousandths, Time, Timestamp};
-    const DAY: &str = r"\d{4}-\d\d-\d\d";
+    const DAY: &str = r"[1-9]\d{3}-\d\d-\d\d";
     let within = |kinds: &[PlainKind]| stats.kinds.iter().all(|kind| kinds.contains(kind));
     let fraction = |digits: u8| if digits == 0 { r"(\.0+)?".into() } else { format!(r"(\.\d{{1,{digits}}}0*)?") };
     let clock = |digits: u8| format!(r"\d\d:\d\d:\d\d{}", fraction(digits));
@@ -96,17 +97,17 @@ fn pattern(stats: &FieldStats, to: &ColumnType) -> Option<String> {
         ColumnType::Boolean if within(&[Boolean]) => Some("(?i)true|false".into()),
         ColumnType::Integer { signed: true, .. } => number(to.digits()?.0 - 1, 0),
         ColumnType::Number { precision, scale } => number(precision - scale, scale),
-        ColumnType::Float { single: false } if stats.digits <= MAX_DIGITS.into() => {
+        ColumnType::Float { single: false } if stats.digits <= DOUBLE_DIGITS => {
             within(&[Integer, Decimal, Thousandths, Float]).then(|| r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d{1,3})?".into())
         }
         ColumnType::Date if within(&[Date]) => Some(DAY.into()),
         ColumnType::Time { precision: Some(digits @ ..=6) } if stats.scale <= digits.into() => {
             within(&[Time]).then(|| clock(digits))
         }
-        ColumnType::Timestamp { precision: Some(digits @ ..=6), .. } if stats.scale <= digits.into() => {
-            let offset = if stats.kinds.contains(&Instant) { r"(Z|[-+]\d\d(:\d\d)?)?" } else { "" };
-            within(&[Date, Timestamp, Instant]).then(|| format!("{DAY}([T ]{}{offset})?", clock(digits)))
-        }
+        ColumnType::Timestamp { precision: Some(digits @ ..=6), zone } if stats.scale <= digits.into() => match zone {
+            Zone::None => within(&[Date, Timestamp]).then(|| format!("{DAY}([T ]{})?", clock(digits))),
+            _ => within(&[Instant]).then(|| format!(r"{DAY}[T ]{}(Z|[-+]\d\d(:\d\d)?)", clock(digits))),
+        },
         _ => None,
     }
 }

@@ -9,13 +9,13 @@ use snowplan_model::protocol::text::FieldStats;
 use super::Raw;
 use crate::sql::Sql;
 use crate::sql::types::ColumnType;
-use crate::values::notation::Notation;
+use crate::values::notation::Spelling;
 
 /// A field's values, as the host saw them, on their way into a column.
 pub(crate) struct ScannedField<'a> {
     pub(crate) raw: &'a Raw,
     pub(crate) stats: &'a FieldStats,
-    pub(crate) notation: Notation,
+    pub(crate) spelling: &'a Spelling,
     pub(crate) to: &'a ColumnType,
 }
 

@@ -1,10 +1,12 @@
 //! The one remedy that suits a value which does not fit. Only the engine sees the value, so this is SQL over the
 //! faulty rows.
 
+mod moments;
+
 use std::collections::BTreeMap;
 
 use snowplan_model::protocol::cell_errors::error_cell;
-use snowplan_model::protocol::text::NULL_WORDS;
+use snowplan_model::protocol::text::{NULL_MARK, NULL_WORDS};
 use snowplan_model::request::SchemaEvolution;
 use toml_writer::ToTomlKey;
 
@@ -12,14 +14,18 @@ use crate::base::advice;
 use crate::decide::batch::Batch;
 use crate::decide::columns::{LoadColumn, State};
 use crate::sql::pretty::{aliased, all, any, case, coalesce, joined, list, stacked, subquery};
-use crate::sql::types::{ColumnType, Zone};
+use crate::sql::types::ColumnType;
 use crate::steps::batch::faults::{self, Cause, Fault, Faulty};
+use crate::stored::facts::Layout;
 use crate::values::convert::cells::{self, USUAL_ERRORS};
-use crate::values::convert::text::{DATE, significant_decimals};
+use crate::values::convert::text::{CUT_ID, PHONE, significant_decimals};
 use crate::values::forms::CURRENCY;
+use crate::values::notation::NotationGroup;
 
 /// Stands in a sentence for what SQL fills in. No name holds one.
 const HOLE: &str = "\0";
+const EXPORT_AS_TEXT: &str =
+    "it may have lost its last digits as a float, so export the column again as text or as whole numbers";
 const NUMBER: &str = "[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?";
 
 /// Stands in a sentence for the column's name, which the rows have as [`SECTION`].
@@ -52,41 +58,65 @@ pub(crate) fn advice(batch: &Batch, faults: &[Fault]) -> String {
     }
     let mut branches = Vec::new();
     for (fault, numbers) in alike.into_values() {
-        let remedy =
-            match fault.cause {
-                Cause::Ragged => None,
-                Cause::Misfit => remedies.for_misfit(fault.column),
-                Cause::Ambiguity(notation) => Some(batch.spec.sql.literal(&notation.question().1)),
-                Cause::DoubtfulMarker => remedies.for_marker(fault.column),
-                Cause::UnrankedDelete => {
-                    let unranked = advice::set_written(&[], "replication_keys", "[]");
-                    Some(remedies.sentence(
+        let remedy = match fault.cause {
+            Cause::Ragged | Cause::NullWord => None,
+            Cause::Misfit => remedies.for_misfit(fault.column),
+            Cause::Ambiguity(ambiguity) => remedies.for_ambiguity(fault.column, ambiguity),
+            Cause::NullMark => remedies.may_have_escapes().then(|| remedies.for_escapes()),
+            Cause::DoubtfulKey => Some(remedies.for_key(fault.column)),
+            Cause::Stray => Some(remedies.sentence(
+                &format!(
+                    "remove those records; if they are rows, {}",
+                    remedies.set("type", &advice::written(fault.column.data_type.to_string().to_lowercase()))
+                ),
+                &[],
+            )),
+            Cause::KeyChange => Some(
+                remedies
+                    .sentence("write each such update as two rows: a D of the old key, and an I of the new one", &[]),
+            ),
+            Cause::DoubtfulMarker => remedies.for_marker(fault.column),
+            Cause::UnrankedDelete => {
+                let unranked = advice::set_written(&[], "replication_keys", "[]");
+                Some(
+                    remedies.sentence(
                         &format!("fill in the rank; to let the last change that is loaded win {unranked}"),
                         &[],
-                    ))
-                }
-                Cause::TextRank => Some(remedies.for_text_rank()),
-                Cause::NullKey => {
-                    let matching = advice::set(&[], "null_keys", "match");
-                    Some(remedies.sentence(&format!("fill in the keys, or to treat NULL as a value {matching}"), &[]))
-                }
-            };
+                    ),
+                )
+            }
+            Cause::Unread => Some(remedies.for_unread(fault.column)),
+            Cause::NullKey => {
+                let matching = advice::set(&[], "null_keys", "match");
+                Some(remedies.sentence(&format!("fill in the keys, or to treat NULL as a value {matching}"), &[]))
+            }
+        };
         if let Some(remedy) = remedy {
             branches.push((format!("{} IN {}", Faulty::CULPRIT, list(&numbers)), remedy));
         }
     }
     let mut choices = Vec::new();
-    if faults.iter().any(|fault| matches!(fault.cause, Cause::Misfit | Cause::TextRank)) {
+    if faults
+        .iter()
+        .any(|fault| matches!(fault.cause, Cause::Misfit | Cause::NullWord | Cause::NullMark | Cause::DoubtfulKey))
+    {
         if batch.facts.layouts.iter().any(|layout| layout.sheet.is_some()) {
             choices.push(remedies.for_error_cells());
         }
-        choices.push(remedies.for_null_words());
+        choices.push(remedies.for_null_words(faults));
     }
     if !branches.is_empty() {
         choices.push(case(None, &branches, None));
     }
     choices.push(remedies.for_anything());
     coalesce(&choices)
+}
+
+/// None if no fault has such a cause.
+fn is_culprit(faults: &[Fault], is_wanted: fn(Cause) -> bool) -> Option<String> {
+    let wanted = faults.iter().enumerate().filter(|(_, fault)| is_wanted(fault.cause));
+    let numbers: Vec<String> = wanted.map(|(number, _)| number.to_string()).collect();
+    (!numbers.is_empty()).then(|| format!("{} IN {}", Faulty::CULPRIT, list(&numbers)))
 }
 
 struct Remedies<'l> {
@@ -99,7 +129,13 @@ impl Remedies<'_> {
     /// All that a fault's remedies depend on, but for the column's name.
     fn likeness(&self, Fault { column, cause, .. }: &Fault) -> String {
         let has_unit = column.declared.is_some_and(|declared| declared.unit.is_some());
-        let traits = (has_unit, self.is_declared(column), self.is_pinned(column), self.needs_widen(column));
+        let traits = (
+            has_unit,
+            self.is_declared(column),
+            self.is_pinned(column),
+            self.needs_widen(column),
+            column.state == State::New,
+        );
         format!("{cause:?} {:?} {traits:?}", column.data_type)
     }
 
@@ -116,7 +152,7 @@ impl Remedies<'_> {
     }
 
     /// Lists every such word that a faulty row has, so that one change is enough.
-    fn for_null_words(&self) -> String {
+    fn for_null_words(&self, faults: &[Fault]) -> String {
         let (sql, value) = (self.batch.spec.sql, &self.value);
         let mut items = vec![sql.literal("")];
         for word in &self.batch.spec.source.null_values {
@@ -127,11 +163,22 @@ impl Remedies<'_> {
             items.push(format!("MAX(CASE WHEN {value} = {word} THEN {item} ELSE '' END) OVER ()"));
         }
         let setting = advice::set_written(&["source"], "null_values", &format!("[{HOLE}]"));
-        let remedy = self.sentence(
+        let mut remedy = self.sentence(
             &format!("if that stands for NULL in every column, {setting}"),
             &[&format!("RTRIM({}, ', ')", joined("||", &items))],
         );
-        let is_word = format!("{value} IN {}", list(&NULL_WORDS.map(|word| sql.literal(word))));
+        let mut is_word = format!("{value} IN {}", list(&NULL_WORDS.map(|word| sql.literal(word))));
+        if let Some(is_in_text) =
+            is_culprit(faults, |cause| matches!(cause, Cause::NullWord | Cause::NullMark | Cause::DoubtfulKey))
+        {
+            let as_text = self.sentence(&format!("; {}", self.as_text()), &[]);
+            remedy = joined("||", &[remedy, case(None, &[(is_in_text, as_text)], Some("''"))]);
+        }
+        if let Some(is_mark) =
+            is_culprit(faults, |cause| matches!(cause, Cause::NullMark)).filter(|_| self.may_have_escapes())
+        {
+            is_word = all(&[is_word, format!("NOT ({is_mark} AND {value} = {})", sql.literal(NULL_MARK))]);
+        }
         case(None, &[(is_word, remedy)], None)
     }
 
@@ -158,7 +205,7 @@ impl Remedies<'_> {
 
     /// NULL for a value that no setting helps.
     fn for_misfit(&self, column: &LoadColumn) -> Option<String> {
-        let branches = match column.data_type {
+        let mut branches = match column.data_type {
             ColumnType::Integer { .. } | ColumnType::Number { .. } | ColumnType::Float { .. } => {
                 self.for_number(column)
             }
@@ -166,6 +213,13 @@ impl Remedies<'_> {
             ColumnType::Text { length: Some(_) } => self.for_long_text(column).into_iter().collect(),
             _ => Vec::new(),
         };
+        let may_be_text = NotationGroup::of(&column.data_type).is_some()
+            && column.declared.is_none_or(|own| own.data_type.is_none() && own.unit.is_none());
+        if let Some(as_text) = self.retyped(column, "\"text\"").filter(|_| may_be_text) {
+            let remedy = self
+                .sentence(&format!("if the column holds text, {as_text}; otherwise {HOLE}"), &[&self.for_anything()]);
+            branches.push((self.is(".*[A-Za-z].*"), remedy));
+        }
         if branches.is_empty() { None } else { Some(case(None, &branches, None)) }
     }
 
@@ -177,16 +231,19 @@ impl Remedies<'_> {
             let setting = self.set("currency", &format!("\"{HOLE}\""));
             branches.push((is_money, self.sentence(&setting, &[&sql.extract(value, CURRENCY)])));
         }
-        if let Some(as_text) = self.retyped(column, "\"text\"") {
-            let mut remedy = format!("to keep the zeros {as_text}");
-            if !self.is_declared(column) {
-                let own = self.set("type", &advice::written(column.data_type.to_string().to_lowercase()));
-                remedy.push_str(&format!("; to drop them {own}"));
-                branches.push((self.is("[-+]?0[0-9]+([.][0-9]+)?"), self.sentence(&remedy, &[])));
-            }
+        if let Some(as_text) = self.retyped(column, "\"text\"").filter(|_| !self.is_declared(column)) {
+            let is_code = self.is(&format!("[-+]?0[0-9]+([.][0-9]+)?|{PHONE}"));
+            branches.push((is_code, self.sentence(&format!("to keep it as it is written {as_text}"), &[])));
+        }
+        if column.data_type.digits().is_some_and(|(_, scale)| scale == 0) && !self.is_declared(column) {
+            let exact = self.set("type", &advice::written(column.data_type.to_string().to_lowercase()));
+            let is_cut = self.is(&format!("{CUT_ID}|-?[0-9]{{16,}}[.]0"));
+            branches.push((is_cut, self.sentence(&format!("{EXPORT_AS_TEXT}; if it is exact, {exact}"), &[])));
         }
         if let (ColumnType::Float { .. }, Some(exact)) = (&column.data_type, self.retyped(column, "\"number(38,9)\"")) {
-            branches.push((self.is("[-+]?[0-9]{8,29}([.][0-9]{0,9})?"), self.sentence(&exact, &[])));
+            let remedy =
+                format!("to keep every digit {exact}; if the nearest value will do, {}", self.set("type", "\"float\""));
+            branches.push((self.is("[-+]?[0-9]{8,29}([.][0-9]{0,9})?"), self.sentence(&remedy, &[])));
         }
         if column.data_type.digits().is_none() || self.is_pinned(column) {
             return branches;
@@ -213,76 +270,73 @@ impl Remedies<'_> {
         branches
     }
 
-    fn for_moment(&self, column: &LoadColumn) -> Vec<(String, String)> {
-        let mut branches = Vec::new();
-        let is_date = column.data_type == ColumnType::Date;
-        if let ColumnType::Time { .. } = column.data_type {
-            let finer = self.widened(column).or(self.retyped(column, "\"time(9)\""));
-            branches.extend(finer.map(|finer| (self.is("[0-9:]+[.][0-9]{1,9}"), self.sentence(&finer, &[]))));
-            return branches;
-        }
-        if self.batch.spec.source.date_format.is_none() {
-            for (pattern, format) in DATE_FORMATS {
-                let setting = advice::set(&["source"], "date_format", format);
-                branches.push((
-                    self.is(pattern),
-                    self.sentence(&format!("if that is how its dates are written, {setting}"), &[]),
-                ));
-            }
-        }
-        if column.declared.is_none_or(|declared| declared.unit.is_none()) {
-            for (digits, unit) in
-                [("9,11", "seconds"), ("12,14", "millis"), ("15,17", "micros"), ("18,19", "nanos"), ("1,5", "days")]
-            {
-                let remedy = format!("if it counts {unit} from 1970, {}", self.set("epoch", &advice::written(unit)));
-                branches.push((self.is(&format!("-?[0-9]{{{digits}}}([.][0-9]+)?")), self.sentence(&remedy, &[])));
-            }
-        }
-        let is_zoned = matches!(column.data_type, ColumnType::Timestamp { zone, .. } if zone != Zone::None);
-        let finest = if is_zoned { "\"timestamp_tz(9)\"" } else { "\"timestamp_ntz(9)\"" };
-        if let Some(finer) = self.widened(column).or(self.retyped(column, finest)) {
-            let fraction = if is_date { "([.][0-9]{1,9})?" } else { "[.][0-9]{1,9}" };
-            let is_finer = self.is(&format!(
-                "{DATE}[T ][0-2]?[0-9]:[0-5][0-9](:[0-5][0-9]{fraction}){}([^0-9].*)?",
-                if is_date { "?" } else { "" }
-            ));
-            branches.push((is_finer, self.sentence(&finer, &[])));
-        }
-        branches
-    }
-
     fn for_marker(&self, column: &LoadColumn) -> Option<String> {
         let (sql, accepted) = (self.batch.spec.sql, self.batch.rule.doubt.as_ref()?.accepted.join(", "));
         let value =
             faults::unless_hidden(self.batch, &sql.literal(column.name.as_str()), Faulty::VALUE.into(), "'...'");
         if accepted.is_empty() {
-            let words: String =
-                self.batch.spec.source.null_values.iter().map(|word| advice::written(word) + ", ").collect();
-            let setting = advice::set_written(&["source"], "null_values", &format!("[{words}\"{HOLE}\"]"));
+            let setting = self.with_null_word(&format!("\"{HOLE}\""));
             return Some(self.sentence(&format!("if that means no delete, {setting}"), &[&value]));
         }
         let setting = advice::set_written(&["deletes"], "values", &format!("[{accepted}, \"{HOLE}\"]"));
         Some(self.sentence(&format!("if that means a delete, {setting}"), &[&value]))
     }
 
-    fn for_text_rank(&self) -> String {
-        let (sql, mut branches) = (self.batch.spec.sql, Vec::new());
-        let or_text = |remedy: String| format!("{remedy}; to rank it as text {}", self.set("type", "\"text\""));
+    /// For a number or a date that is read as text.
+    fn for_unread(&self, column: &LoadColumn) -> String {
+        let sql = self.batch.spec.sql;
+        let or_text = |remedy: String| format!("{remedy}; {}", self.as_text());
         let declare = |written: &str| self.sentence(&or_text(self.set("type", &advice::written(written))), &[]);
-        if self.batch.spec.source.date_format.is_none() {
-            for (pattern, format) in DATE_FORMATS {
-                let setting = advice::set(&["source"], "date_format", format);
-                let remedy = format!("if that is how its dates are written, {setting}");
-                branches.push((self.is(pattern), self.sentence(&or_text(remedy), &[])));
-            }
+        if column.state != State::New {
+            return self.sentence(&or_text(format!("it needs a type of dates, so {}", advice::reload())), &[]);
         }
+        let mut branches = self.for_spelled_moment(&format!("; {}", self.as_text()));
         let currency = or_text(self.set("currency", &format!("\"{HOLE}\"")));
         branches.push((
             self.is(&format!(".*({CURRENCY}).*")),
             self.sentence(&currency, &[&sql.extract(&self.value, CURRENCY)]),
         ));
         branches.push((self.is("[-+(]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?[-)]?"), declare("number(38,9)")));
-        case(None, &branches, Some(&declare("timestamp_tz")))
+        case(None, &branches, Some(&declare("timestamp")))
+    }
+
+    fn as_text(&self) -> String {
+        format!("if it is text, {}", self.set("type", "\"text\""))
+    }
+
+    fn for_key(&self, column: &LoadColumn) -> String {
+        let is_float = matches!(column.data_type, ColumnType::Float { .. });
+        let meant =
+            format!("if that is the key, {}", self.set("type", if is_float { "\"float\"" } else { "\"text\"" }));
+        let cut = self.sentence(&format!("{EXPORT_AS_TEXT}; {meant}"), &[]);
+        if is_float {
+            return cut;
+        }
+        case(None, &[(self.is(CUT_ID), cut)], Some(&self.sentence(&format!("fill in the keys; {meant}"), &[])))
+    }
+
+    /// Whether the files are laid out as a database's dump is.
+    fn may_have_escapes(&self) -> bool {
+        let is_dump = |layout: &Layout| {
+            layout.options.text("FIELD_DELIMITER") == Some("\t") && layout.options.character("ESCAPE").is_none()
+        };
+        self.batch.facts.layouts.iter().all(is_dump)
+    }
+
+    fn for_escapes(&self) -> String {
+        let (escapes, word) =
+            (advice::set(&["source"], "escapes", true), self.with_null_word(&advice::written(NULL_MARK)));
+        let remedies = format!(
+            "if Postgres's COPY or MySQL's INTO OUTFILE wrote the file, {escapes}; if only that stands for NULL, {word}"
+        );
+        self.sentence(&format!("{remedies}; {}", self.as_text()), &[])
+    }
+
+    /// The setting that adds a word, which is TOML already, to the request's.
+    fn with_null_word(&self, written: &str) -> String {
+        let words: String =
+            self.batch.spec.source.null_values.iter().map(|word| advice::written(word) + ", ").collect();
+        advice::set_written(&["source"], "null_values", &format!("[{words}{written}]"))
     }
 
     fn for_long_text(&self, column: &LoadColumn) -> Option<(String, String)> {
@@ -352,14 +406,3 @@ impl Remedies<'_> {
         joined("||", &pieces)
     }
 }
-
-/// Spellings that are never guessed, with the likeliest format. The first that matches counts.
-const DATE_FORMATS: [(&str, &str); 7] = [
-    ("(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]", "%Y%m%d"),
-    ("[0-9]{1,2}-[A-Za-z]{3}-[0-9]{2}( .*)?", "%d-%b-%y"),
-    ("[0-9]{1,2} [A-Za-z]{3} [0-9]{2}( .*)?", "%d %b %y"),
-    ("(1[3-9]|[23][0-9])/[0-9]{1,2}/[0-9]{2}( .*)?", "%d/%m/%y"),
-    ("[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}( .*)?", "%m/%d/%y"),
-    ("[0-9]{1,2}[.][0-9]{1,2}[.][0-9]{2}( .*)?", "%d.%m.%y"),
-    ("[0-9]{1,2}-[0-9]{1,2}-[0-9]{2}( .*)?", "%d-%m-%y"),
-];

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use snowplan_model::plan::{Expectation, Phase, Step};
 
-use super::examples;
 use crate::base::{advice, file_names};
 use crate::decide::batch::Batch;
 use crate::sql::FILE;
 use crate::sql::pretty::{aliased, any, case, clause, list, subquery};
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::batch::{digests, faults};
+use crate::steps::check::examples;
 use crate::steps::part::Part;
 
 const SERIES: &str = "_snowplan_series";
