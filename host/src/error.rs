@@ -86,6 +86,8 @@ struct Inner {
     /// Among loads that publish together, the one that is at fault.
     load: Option<usize>,
     is_secondary: bool,
+    /// The message is known to quote no cell.
+    is_plain: bool,
 }
 
 impl Error {
@@ -105,6 +107,7 @@ impl Error {
             restart: None,
             load: None,
             is_secondary: false,
+            is_plain: false,
         }))
     }
 
@@ -188,6 +191,26 @@ impl Error {
     pub(crate) fn about(mut self, subject: &str) -> Self {
         self.0.message = format!("{subject}: {}", self.0.message);
         self
+    }
+
+    pub(crate) fn quoting_nothing(mut self) -> Self {
+        self.0.is_plain = true;
+        self
+    }
+
+    /// What a record of it may keep. An engine's words may quote a cell anywhere, and ours do only after a quote, a colon
+    /// or a semicolon.
+    pub(crate) fn reason(&self) -> String {
+        let Inner { message, step, code, is_plain, .. } = &*self.0;
+        match (code, step) {
+            _ if *is_plain => message.clone(),
+            (Some(_), Some(step)) => format!("the engine refused the step {step}"),
+            (Some(_), None) => "the engine refused it".into(),
+            (None, _) => {
+                let end = [": ", ";", "\"", " '"].iter().filter_map(|mark| message.find(mark)).min();
+                message[..end.unwrap_or(message.len())].trim_end().into()
+            }
+        }
     }
 
     pub(crate) fn secondary(mut self) -> Self {

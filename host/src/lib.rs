@@ -22,6 +22,7 @@
 
 #![warn(missing_docs)]
 
+mod diff;
 mod engines;
 mod error;
 mod files;
@@ -38,19 +39,22 @@ mod sandbox;
 mod session;
 mod util;
 
+/// For reading [`Diff::to_arrow`].
+pub use arrow_array;
 /// For implementing [`Engine`] and [`Session`].
 pub use async_trait::async_trait;
 pub use snowplan_model::Dialect;
 pub use snowplan_model::plan::{Hazard, Phase};
 pub use snowplan_model::protocol::runs::Run;
 
+pub use self::diff::Diff;
 #[cfg(feature = "duckdb")]
 pub use self::engines::duckdb::DuckDb;
 #[cfg(feature = "snowflake")]
 pub use self::engines::snowflake::{Snowflake, SnowflakeConfig, SnowflakeCredential, SnowflakeOAuthClient};
 pub use self::error::{Error, ErrorKind};
 pub use self::files::Input;
-pub use self::loader::{Checkup, Loader, LoaderBuilder};
+pub use self::loader::{Checkup, Command, Loader, LoaderBuilder};
 pub use self::options::{CancelToken, Event, LoadOptions, PlanOptions};
 pub use self::plan::{Facts, PipelinePlan, Plan, PlanInput, Report, Step};
 pub use self::policy::Policy;

@@ -17,6 +17,9 @@ pub struct LoadOptions {
     pub(crate) timeout: Option<Duration>,
     pub(crate) denied: Vec<Hazard>,
     pub(crate) dry_run: bool,
+    pub(crate) limit: Option<u64>,
+    /// A command ends once it has its plan.
+    pub(crate) only_plans: bool,
 }
 
 impl LoadOptions {
@@ -24,6 +27,13 @@ impl LoadOptions {
     #[must_use]
     pub fn dry_run(mut self, dry_run: bool) -> Self {
         self.dry_run = dry_run;
+        self
+    }
+
+    /// Has a [`Command`](crate::Command) fetch only so many rows of each action. Its counts are still of all.
+    #[must_use]
+    pub fn limit(mut self, rows: u64) -> Self {
+        self.limit = Some(rows);
         self
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use snowplan_model::checkup::Checked;
 use snowplan_model::plan::Plan;
+use snowplan_model::protocol::commands::TableCommand;
 use snowplan_model::protocol::questions::{Answer, Inquiry, Pause, Question, Resume};
 use snowplan_model::protocol::runs::{FailedRun, Run};
 use snowplan_model::protocol::{Context, Refusal, SessionNeeds, SurveyMode, SurveyedLoad};
@@ -99,6 +100,16 @@ impl Planner {
     pub(crate) fn survey(&self, context: &Context, request: &str, mode: SurveyMode) -> Conversation<String> {
         let (context, request) = (context.clone().convert(), request.to_owned());
         self.converse(move |guest, store, resume| guest.call_survey(store, &context, &request, mode.convert(), resume))
+    }
+
+    pub(crate) fn command(
+        &self,
+        context: &Context,
+        requests: Vec<String>,
+        command: TableCommand,
+    ) -> Conversation<Plan> {
+        let (context, command) = (context.clone().convert(), command.convert());
+        self.converse(move |guest, store, resume| guest.call_command(store, &context, &requests, &command, resume))
     }
 
     pub(crate) fn doctor(&self, context: &Context, requests: Vec<String>) -> Conversation<Vec<Checked>> {

@@ -7,6 +7,7 @@
 """
 
 from snowplan._api import facts, load, plan, runs
+from snowplan._commands import Diff, diff, erase, undo, verify, why
 from snowplan._errors import (
     BadRequest,
     Cancelled,
@@ -26,6 +27,7 @@ __all__ = [
     "Cancelled",
     "DataRefused",
     "Denied",
+    "Diff",
     "EngineError",
     "Error",
     "Event",
@@ -38,8 +40,13 @@ __all__ = [
     "Run",
     "Step",
     "Unavailable",
+    "diff",
+    "erase",
     "facts",
     "load",
     "plan",
     "runs",
+    "undo",
+    "verify",
+    "why",
 ]

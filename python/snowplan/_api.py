@@ -69,11 +69,10 @@ def load(
     """
     from snowplan import _call
 
-    if timeout is not None and not _call.is_between(timeout, 1e-9, 1e9):
-        raise BadRequest(f"timeout cannot be {timeout!r}", "give a number of seconds above zero, or None")
+    _call.check_limits(timeout=timeout)
     engine = _call.Engine(duckdb, snowflake, memory_limit)
     action = {"load": {"dry_run": bool(dry_run), "timeout": timeout}}
-    arguments = _arguments(action, request, data, variables, only, force, deny) | {"mark_loaded": bool(mark_loaded)}
+    arguments = arguments_of(action, request, data, variables, only, force, deny) | {"mark_loaded": bool(mark_loaded)}
     return _call.report(arguments, _call.run(arguments, data, engine, progress))
 
 
@@ -99,7 +98,7 @@ def plan(
     if not (facts is None or isinstance(facts, Facts)):
         raise BadRequest(f"facts cannot be a {type(facts).__name__}", "give snowplan.facts(…), or snowplan.Facts(text)")
     action = {"plan": {"dialect": None if dialect is None else str(dialect), "facts": facts and facts.json}}
-    outcome = _call.run(_arguments(action, request, data, variables, only, force, deny), data)
+    outcome = _call.run(arguments_of(action, request, data, variables, only, force, deny), data)
     outcome["steps"] = [Step(**step) for step in outcome["steps"]]
     return Plan(**outcome)
 
@@ -117,7 +116,7 @@ def facts(
     """Surveys the table and the files for `plan`, and changes nothing. The arguments are those of `load`."""
     from snowplan import _call
 
-    arguments = _arguments({"facts": {}}, request, data, variables, only, force, ())
+    arguments = arguments_of({"facts": {}}, request, data, variables, only, force, ())
     return Facts(**_call.run(arguments, data, _call.Engine(duckdb, snowflake)))
 
 
@@ -133,13 +132,12 @@ def runs(
 
     if not (table is None or isinstance(table, str)):
         raise BadRequest(f"table cannot be {table!r}", "give its name as a request writes it, or None")
-    if not (limit is None or (isinstance(limit, int) and _call.is_between(limit, 1, 1e18))):
-        raise BadRequest(f"limit cannot be {limit!r}", "give a whole number above zero, or None")
+    _call.check_limits(limit=limit)
     outcome = _call.run({"action": {"runs": {"table": table, "limit": limit}}}, None, _call.Engine(duckdb, snowflake))
     return [from_json(Run, run) for run in outcome["runs"]]
 
 
-def _arguments(
+def arguments_of(
     action: Mapping[str, object],
     request: Request,
     data: Data | None,

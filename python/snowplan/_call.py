@@ -15,7 +15,7 @@ from snowplan import _data, _errors, _json, _native, _results, _terms
 from snowplan._errors import BadRequest, Error, InternalError, OutcomeUnknown
 from snowplan._results import Event, Report
 
-_LOG = logging.getLogger("snowplan")
+LOG = logging.getLogger("snowplan")
 _LEVELS = {"surveying": logging.DEBUG, "uploading": logging.DEBUG}
 _NO_FILES = (":memory:", "md:")
 _TURNS: "weakref.WeakKeyDictionary[object, threading.RLock]" = weakref.WeakKeyDictionary()
@@ -87,6 +87,13 @@ def is_between(value: object, least: float, most: float) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and least <= value <= most
 
 
+def check_limits(*, timeout: object = None, limit: object = None, least: int = 1) -> None:
+    if timeout is not None and not is_between(timeout, 1e-9, 1e9):
+        raise BadRequest(f"timeout cannot be {timeout!r}", "give a number of seconds above zero, or None")
+    if not (limit is None or (isinstance(limit, int) and is_between(limit, least, 1e18))):
+        raise BadRequest(f"limit cannot be {limit!r}", f"give a whole number{' above zero' * least}, or None")
+
+
 def names(argument: str, given: object) -> list[str]:
     """One name, or several."""
     listed: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -149,11 +156,15 @@ def run(
     except _native.Failed as failure:
         raise _errors.from_json(json.loads(failure.args[0]), file) from None
     if outcome is None:
-        kind = OutcomeUnknown if "load" in arguments["action"] else InternalError
+        writes = {"load", "undo", "erase"} & {
+            *arguments["action"],
+            *arguments["action"].get("command", {}).get("command", ()),
+        }
+        kind = OutcomeUnknown if writes else InternalError
         raise kind("snowplan crashed", "this is a fault in snowplan; please report it")
     if "error" in outcome:
         raise _errors.from_json(outcome["error"], file)
-    return outcome
+    return outcome | {"rows": call.rows()} if "diffs" in outcome else outcome
 
 
 def _file_of(arguments: dict[str, Any]) -> str | None:
@@ -174,9 +185,13 @@ def _wait(call: _native.Call, connection: object, progress: Callable[[Event], ob
         call.cancel()
         while call.next_event() is not None:
             pass
-        for load in json.loads(call.outcome() or "{}").get("loads", ()):
+        ended = json.loads(call.outcome() or "{}")
+        for diff, shown in zip(ended.get("diffs", ()), ended.get("texts", ()), strict=True):
+            if diff["run_id"]:
+                stop.add_note(f"snowplan: this had finished: {shown['text'].splitlines()[0]}")
+        for load in ended.get("loads", ()):
             stop.add_note(note := f"snowplan: {_ending(load)}")
-            _LOG.warning("%s", note)
+            LOG.warning("%s", note)
         raise
     outcome: dict[str, Any] | None = json.loads(call.outcome() or "null")
     return outcome
@@ -184,7 +199,7 @@ def _wait(call: _native.Call, connection: object, progress: Callable[[Event], ob
 
 def _log(event: Event) -> None:
     label = f"[{(event.done or 0) + 1}/{event.total}]" if event.kind == "step" else f"{event.kind}:"
-    _LOG.log(_LEVELS.get(event.kind, logging.INFO), "%s %s", label, event.message)
+    LOG.log(_LEVELS.get(event.kind, logging.INFO), "%s %s", label, event.message)
 
 
 def _ending(load: dict[str, Any]) -> str:
@@ -203,11 +218,11 @@ def report(arguments: dict[str, Any], outcome: dict[str, Any]) -> Report:
                 for name in ("warnings", "notes")
             }
             reports.append(own := _results.from_json(Report, load["report"] | said))
-            _LOG.info("%s", own)
+            LOG.info("%s", own)
             for note in own.notes:
-                _LOG.info("%s: %s", own.table, note)
+                LOG.info("%s: %s", own.table, note)
             for warning in own.warnings:
-                _LOG.warning("%s: %s", own.table, warning)
+                LOG.warning("%s: %s", own.table, warning)
         else:
             error = _errors.from_json(load["error"], _file_of(arguments))
             error.table = load["table"]

@@ -135,6 +135,10 @@ class Run:
     """This and the next two are as in the failure's `Error`."""
     error_code: str | None
     query_id: str | None
+    error_table: str | None = None
+    """The table whose load failed. Among loads that publish together it may be another than this one."""
+    error_reason: str | None = None
+    """What went wrong there, without any cell."""
 
 
 @dataclass(frozen=True, kw_only=True)

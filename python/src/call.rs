@@ -1,4 +1,4 @@
-//! One call of `load`, `plan`, `facts` or `runs`, from its arguments to its outcome.
+//! One call of a function of the package, from its arguments to its outcome.
 //!
 //! It works on threads of its own, which all end with it. The caller's thread only waits for events, so it is free to
 //! run signal handlers and the progress callback.
@@ -10,10 +10,12 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use serde_json::{Value, json};
+use snowplan::Diff;
 
 use crate::failure::Failure;
 use crate::frames::Frames;
 use crate::process::Running;
+use crate::rows::Rows;
 use crate::spool::{next_bytes, spool};
 use crate::work::{self, Stop, Work};
 
@@ -28,6 +30,7 @@ pub(crate) struct Call {
     events: Mutex<Option<Receiver<Value>>>,
     stop: Stop,
     outcome: Arc<OnceLock<Value>>,
+    diffs: Arc<OnceLock<Vec<Diff>>>,
 }
 
 #[pymethods]
@@ -35,8 +38,9 @@ impl Call {
     /// Reads the request.
     #[new]
     fn new(py: Python<'_>, arguments: &str) -> PyResult<Self> {
-        let work = Mutex::new(Some(py.detach(|| Work::read(arguments))?));
-        Ok(Self { work, events: Mutex::default(), stop: Stop::default(), outcome: Arc::default() })
+        let work = py.detach(|| Work::read(arguments))?;
+        let (diffs, work) = (Arc::clone(&work.diffs), Mutex::new(Some(work)));
+        Ok(Self { work, events: Mutex::default(), stop: Stop::default(), outcome: Arc::default(), diffs })
     }
 
     fn spool_frames(&self, py: Python<'_>, streams: Py<PyIterator>) -> PyResult<()> {
@@ -77,6 +81,11 @@ impl Call {
 
     fn cancel(&self) {
         self.stop.now();
+    }
+
+    /// One for each diff in a command's outcome.
+    fn rows(&self) -> Vec<Rows> {
+        self.diffs.get().into_iter().flatten().cloned().map(Rows).collect()
     }
 
     /// None if it never started, or crashed.

@@ -7,6 +7,7 @@ mod failure;
 mod frames;
 mod lent;
 mod process;
+mod rows;
 mod spool;
 mod storable;
 mod work;
@@ -23,6 +24,8 @@ mod native {
     use crate::failure::Failed;
     #[pymodule_export]
     use crate::lent::Refused;
+    #[pymodule_export]
+    use crate::rows::Rows;
 
     /// Runs the program, and gives its exit status.
     #[pyfunction]

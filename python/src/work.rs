@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use snowplan::request::Source;
 use snowplan::{
-    CancelToken, Dialect, DuckDb, Error, ErrorKind, Event, Facts, Hazard, Input, LoadOptions, Loader, Pipeline,
-    PipelineOptions, PipelinePlan, PlanOptions, Report, Request, Snowflake, SnowflakeConfig,
+    CancelToken, Command, Dialect, Diff, DuckDb, Error, ErrorKind, Event, Facts, Hazard, Input, LoadOptions, Loader,
+    Pipeline, PipelineOptions, PipelinePlan, Plan, PlanOptions, Report, Request, Session, Snowflake, SnowflakeConfig,
+    Step,
 };
 use snowplan_cli::Overrides;
 use tokio::sync::Notify;
@@ -48,7 +49,30 @@ enum Action {
     Load { dry_run: bool, timeout: Option<f64> },
     Plan { dialect: Option<String>, facts: Option<String> },
     Facts {},
+    Command { command: CommandInput, dry_run: bool, only_plans: bool, limit: Option<u64>, timeout: Option<f64> },
     Runs { table: Option<String>, limit: Option<u64> },
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum CommandInput {
+    Diff { run: Option<String> },
+    Verify { allow_extra: bool },
+    Undo { run: String, and_later: bool },
+    Why(Vec<(String, String)>),
+    Erase(Vec<(String, String)>),
+}
+
+impl From<CommandInput> for Command {
+    fn from(input: CommandInput) -> Self {
+        match input {
+            CommandInput::Diff { run } => run.map_or(Self::Diff, Self::DiffRun),
+            CommandInput::Verify { allow_extra } => Self::Verify { allow_extra },
+            CommandInput::Undo { run, and_later } => Self::Undo { run, and_later },
+            CommandInput::Why(key) => Self::Why(key),
+            CommandInput::Erase(key) => Self::Erase(key),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -98,6 +122,8 @@ pub(crate) struct Work {
     denied: Vec<Hazard>,
     pipeline: Pipeline,
     input: Option<Input>,
+    /// What a command has given, whose rows do not cross as JSON.
+    pub(crate) diffs: Arc<OnceLock<Vec<Diff>>>,
 }
 
 impl Work {
@@ -117,7 +143,7 @@ impl Work {
         let overrides =
             Overrides { source: None, force: arguments.force, mark_loaded: arguments.mark_loaded, is_default_engine };
         let pipeline = overrides.complete(pipeline)?;
-        Ok(Self { arguments, denied, pipeline, input: None })
+        Ok(Self { arguments, denied, pipeline, input: None, diffs: Arc::default() })
     }
 
     /// Has the request read what `spool` gives in place of its source. `name` says what format that is in.
@@ -183,8 +209,7 @@ impl Work {
         let pipeline = &self.pipeline;
         match &self.arguments.action {
             Action::Load { dry_run, timeout } => {
-                let timeout = timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-                let options = timeout.into_iter().fold(options.dry_run(*dry_run), LoadOptions::timeout);
+                let options = timed(options.dry_run(*dry_run), *timeout);
                 let outcomes = match session {
                     Some(mut session) => loader.load_pipeline_on(&mut session, pipeline, options).await,
                     None => loader.load_pipeline(pipeline, options).await,
@@ -195,6 +220,24 @@ impl Work {
             Action::Plan { dialect, facts } => {
                 let options = self.plan_options(dialect.as_deref(), facts.as_deref())?;
                 Ok(plan_json(&stop.or(loader.plan_pipeline(pipeline, options)).await?))
+            }
+            Action::Command { command, dry_run, only_plans, limit, timeout } => {
+                let options =
+                    limit.iter().copied().fold(timed(options.dry_run(*dry_run), *timeout), LoadOptions::limit);
+                let (command, mut session) = (command.clone().into(), session);
+                let session = session.as_mut().map(|own| own as &mut dyn Session);
+                if *only_plans {
+                    return Ok(command_plan_json(&loader.plan_command(session, pipeline, &command, options).await?));
+                }
+                let diffs = match session {
+                    Some(session) => loader.command_on(session, pipeline, &command, options).await?,
+                    None => loader.command(pipeline, &command, options).await?,
+                };
+                let texts: Vec<_> = diffs
+                    .iter()
+                    .map(|diff| json!({ "text": diff.to_string(), "markdown": diff.to_markdown() }))
+                    .collect();
+                Ok(json!({ "diffs": self.diffs.get_or_init(|| diffs), "texts": texts }))
             }
             Action::Facts {} => {
                 let facts = match session {
@@ -244,20 +287,41 @@ fn outcome_json((request, outcome): (&Request, Result<Report, Error>)) -> Value 
     }
 }
 
+fn timed(options: LoadOptions, seconds: Option<f64>) -> LoadOptions {
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .into_iter()
+        .fold(options, LoadOptions::timeout)
+}
+
+fn step_json(step: Step) -> Value {
+    json!({
+        "phase": step.phase().name(),
+        "purpose": step.purpose(),
+        "sql": step.sql(),
+        "hazards": step.hazards().iter().map(|hazard| hazard.name()).collect::<Vec<_>>(),
+        "publishes": step.publishes(),
+    })
+}
+
+fn command_plan_json(plans: &[Plan]) -> Value {
+    let joined = |text: fn(&Plan) -> String| plans.iter().map(text).collect::<Vec<_>>().join("\n");
+    json!({
+        "summary": joined(|plan| plan.summary().into()),
+        "dialect": plans.first().map(|own| own.dialect().name()),
+        "steps": plans.iter().flat_map(Plan::steps).map(step_json).collect::<Vec<_>>(),
+        "text": joined(Plan::to_string),
+        "sql": joined(Plan::to_sql),
+        "markdown": joined(Plan::to_markdown),
+        "json": "",
+    })
+}
+
 fn plan_json(plan: &PipelinePlan) -> Value {
-    let steps = plan.steps().map(|step| {
-        json!({
-            "phase": step.phase().name(),
-            "purpose": step.purpose(),
-            "sql": step.sql(),
-            "hazards": step.hazards().iter().map(|hazard| hazard.name()).collect::<Vec<_>>(),
-            "publishes": step.publishes(),
-        })
-    });
     json!({
         "summary": plan.plans().iter().map(|own| own.summary()).collect::<Vec<_>>().join("\n"),
-    "dialect": plan.plans().first().map(|own| own.dialect().name()),
-        "steps": steps.collect::<Vec<_>>(),
+        "dialect": plan.plans().first().map(|own| own.dialect().name()),
+        "steps": plan.steps().map(step_json).collect::<Vec<_>>(),
         "text": plan.to_string(),
         "sql": plan.to_sql(),
         "markdown": plan.to_markdown(),

@@ -31,4 +31,5 @@ mod stored;
 mod support;
 mod tracking;
 mod transactions;
+mod undo;
 mod upload;

@@ -11,9 +11,10 @@ use snowplan::{Dialect, ErrorKind, Facts, LoadOptions, Plan, PlanOptions, Report
 use crate::support::loads::{lines, lines_of, load};
 use crate::support::site::{Site, builder, on_both_engines, repository};
 
-const DIGESTS: [(&str, &str); 6] = [
+const DIGESTS: [(&str, &str); 7] = [
     ("0.1.0", "edd4c78b7ee5e618745d5c5ed5e1e560"),
     ("files-v2", "b8a7ced3a663b99613fc7c6802daacf5"),
+    ("journal-v1", "00d82e4fdf75c4b3cebd3e19fbaca024"),
     ("memory-v1", "f328060b239e9033bb18e05082cb9b38"),
     ("pipeline-v1", "fe9b60c3ffd4e289ba4c614551fa0098"),
     ("runs-v1", "fc64b0f248d09231376f051e9ad3ea1e"),
@@ -147,6 +148,19 @@ async fn a_recorded_file_is_known_by_its_rows(site: Site) {
 }
 
 on_both_engines!(a_recorded_file_is_known_by_its_rows);
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_journal_is_undone_and_an_erased_key_stays_out() {
+    let site = restored("journal-v1");
+    let (loader, request) = (site.loader(), request_in(site.folder()));
+    let undo = snowplan::Command::Undo { run: "last".into(), and_later: false };
+    assert_eq!(lines(&site, &["id", "a"]).await, ["1|new", "4|new"]);
+    loader.command(&request.clone().into(), &undo, LoadOptions::default()).await.unwrap();
+    assert_eq!(lines(&site, &["id", "a"]).await, ["1|old", "2|old"]);
+    // The second file counts as new, and the key 3 was erased.
+    assert_eq!(loader.load(&request).await.unwrap().rows_read, 4);
+    assert_eq!(lines(&site, &["id", "a"]).await, ["1|new", "4|new"]);
+}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_record_of_runs_is_read_and_added_to() {

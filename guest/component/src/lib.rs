@@ -15,6 +15,7 @@ use self::bindings::exports::snowplan::planner::planner as wit;
 use self::conversions::Convert;
 use self::wit::{
     Checked, Context, FailedRun, Pause, Plan, Refusal, Resume, Run, SessionNeeds, SurveyMode, SurveyedLoad,
+    TableCommand,
 };
 
 snowplan_model::wit_conversions!(wit);
@@ -34,6 +35,15 @@ impl wit::Guest for Planner {
     fn compile(context: Context, loads: Vec<SurveyedLoad>) -> Result<Plan, Refusal> {
         let loads: Vec<_> = loads.convert();
         snowplan_planner::compile(&context.convert(), &loads).convert()
+    }
+
+    fn command(
+        context: Context,
+        requests: Vec<String>,
+        command: TableCommand,
+        resume: Option<Resume>,
+    ) -> Result<Plan, Pause> {
+        snowplan_planner::command(&context.convert(), &requests, &command.convert(), resume.convert()).convert()
     }
 
     fn doctor(context: Context, requests: Vec<String>, resume: Option<Resume>) -> Result<Vec<Checked>, Pause> {

@@ -25,9 +25,9 @@ use snowplan_model::protocol::{Context, Refusal, SessionNeeds, SurveyMode, Surve
 
 pub use crate::commands::doctor::doctor;
 pub use crate::commands::run_log::{list_runs, record_failure, was_published};
+pub use crate::commands::table::command;
 use crate::plan::group::{self, blame};
 use crate::spec::Spec;
-use crate::stored::facts::Facts;
 
 pub fn prepare(context: &Context, requests: &[String]) -> Result<SessionNeeds, Refusal> {
     let specs = group::specs(context, &requests.iter().map(String::as_str).collect::<Vec<_>>())?;
@@ -63,19 +63,7 @@ pub fn compile(context: &Context, loads: &[SurveyedLoad]) -> Result<Plan, Refusa
     let mut specs = group::specs(context, &loads.iter().map(|load| load.request.as_str()).collect::<Vec<_>>())?;
     let mut facts = Vec::new();
     for (at, (spec, load)) in specs.iter_mut().zip(loads).enumerate() {
-        facts.push(read_facts(spec, &load.facts).map_err(blame(at))?);
+        facts.push(group::read_facts(spec, &load.facts).map_err(blame(at))?);
     }
     group::plan(specs, &facts, &context.run_id)
-}
-
-/// Only a survey shows the columns of a feed of events and what the table remembers, so the facts complete the request.
-fn read_facts(spec: &mut Spec, json: &str) -> Result<Facts, Refusal> {
-    let facts = Facts::parse(json)?;
-    match (&facts.events, spec.reads_events()) {
-        (Some(shape), true) => spec.complete(shape)?,
-        (None, false) => {}
-        _ => return Err(Refusal::request("the facts were saved with another source.changes", "save them again")),
-    }
-    decide::changes::complete(spec, &facts)?;
-    Ok(facts)
 }

@@ -79,7 +79,9 @@ fn each_kind_of_load_has_its_whole_plan() {
         let loads = places.iter().map(|(case, load)| surveys(case, dialect).remove(load - 1));
         let plan = compile(&Context { dry_run: name == DRY_RUN, ..Context::new(dialect, RUN_ID) }, loads);
         assert!(plan.get("steps").is_some(), "{plan}");
-        assert_snapshot(&tests("plans").join(dialect.name()), name, &without_repeats(&in_full(plan)));
+        // Its statements are those of other plans, and what is its own is their order.
+        let text = if name == "together" { in_brief(plan) } else { without_repeats(&in_full(plan)) };
+        assert_snapshot(&tests("plans").join(dialect.name()), name, &text);
     });
 }
 

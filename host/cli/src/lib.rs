@@ -20,6 +20,7 @@ pub use self::outcome::error_json;
 pub use self::overrides::{Overrides, redirect};
 pub use self::paths::for_plan as path_for_plan;
 pub use self::setup::offline;
+use crate::commands::tables;
 
 /// Gives the exit status.
 // The work is done on blocking threads. One worker for each core would only use up a capped address space.
@@ -37,6 +38,11 @@ pub async fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 
         Command::Plan(args) => inspect::plan(args).await,
         Command::Facts(args) => inspect::facts(args).await,
         Command::Apply(args) => Ok(apply::run(args).await),
+        Command::Diff(args) => tables::diff(args).await,
+        Command::Undo(args) => tables::undo(args).await,
+        Command::Why(args) => tables::why(args).await,
+        Command::Verify(args) => tables::verify(args).await,
+        Command::Erase(args) => tables::erase(args).await,
         Command::Runs(args) => runs::run(args).await,
         Command::Doctor(args) => doctor::run(args).await,
         Command::Init(args) => init::run(args).await,

@@ -63,6 +63,8 @@ impl<'a> Draft<'a> {
             String::new(),
             format!("table = {}  # [database.][schema.]table", quoted(self.table)),
             "schema_evolution = \"widen\"  # adds new columns, and changes a type where no live value changes".into(),
+            "journal_days = 30  # keeps the old values of changed rows for so long, for `snowplan undo` and `why`"
+                .into(),
         ];
         lines.extend(self.settings(None));
         lines.extend([

@@ -63,7 +63,7 @@ impl Job {
     }
 
     pub(super) fn records_runs(&self, context: &Context) -> bool {
-        self.basis.request.record_runs && !context.dry_run
+        self.basis.request.records_runs() && !context.dry_run
     }
 
     /// A saved plan is held to the kind of survey that it came of.

@@ -2,6 +2,7 @@
 
 mod apply;
 mod check_rule;
+mod command;
 mod doctor;
 mod draft;
 mod group;
@@ -18,6 +19,7 @@ use snowplan_model::protocol::{Context, SurveyMode};
 use snowplan_model::request::Request;
 use tokio::sync::OnceCell;
 
+pub use self::command::Command;
 pub use self::doctor::Checkup;
 use self::job::Job;
 use self::sessions::{SessionSource, session_options};

@@ -147,7 +147,7 @@ impl Loader {
         Facts::joined(pipeline, self.context(&source)?.dialect, each)
     }
 
-    async fn group(&self, requests: &[Request], control: &Control) -> Result<Group, Error> {
+    pub(super) async fn group(&self, requests: &[Request], control: &Control) -> Result<Group, Error> {
         let mut jobs = Vec::new();
         for (at, request) in requests.iter().enumerate() {
             hazards::check_request(request, control.denied()).map_err(|error| error.in_load(at))?;
@@ -173,7 +173,7 @@ impl Loader {
 }
 
 /// A dry run leaves nothing for the next load into its table to find.
-fn with_caveats(mut outcomes: Vec<Result<Report, Error>>) -> Vec<Result<Report, Error>> {
+pub(super) fn with_caveats(mut outcomes: Vec<Result<Report, Error>>) -> Vec<Result<Report, Error>> {
     let mut tried = BTreeSet::new();
     for report in outcomes.iter_mut().flatten().filter(|report| report.dry_run) {
         if !tried.insert(report.table.to_lowercase()) {
@@ -191,7 +191,7 @@ pub(super) fn requests_of(plans: &[Plan]) -> Vec<Request> {
 }
 
 /// Says which load an error is of, where it is the only outcome of several loads.
-fn naming(request: &Request, is_lone: bool) -> impl Fn(Error) -> Error {
+pub(super) fn naming(request: &Request, is_lone: bool) -> impl Fn(Error) -> Error {
     move |error| if is_lone { error } else { error.about(&one_line(&request.table)) }
 }
 

@@ -9,16 +9,18 @@ pub(super) struct Restarts {
     causes: Vec<Restart>,
     /// A session that is lent cannot be replaced.
     is_lent: bool,
+    is_repeatable: bool,
 }
 
 impl Restarts {
-    pub(super) fn new(is_lent: bool) -> Self {
-        Self { causes: Vec::new(), is_lent }
+    pub(super) fn new(is_lent: bool, is_repeatable: bool) -> Self {
+        Self { causes: Vec::new(), is_lent, is_repeatable }
     }
 
     pub(super) fn allows(&self, error: &Error) -> bool {
         let most = match error.restart() {
             None => 0,
+            Some(_) if !self.is_repeatable => 0,
             Some(Restart::LostSession) if self.is_lent => 0,
             Some(Restart::LostSession) => 2,
             Some(Restart::StaleFacts) => 5,

@@ -64,7 +64,7 @@ impl Loader {
         &self,
         runner: &mut Runner<'_>,
         (job, context): (&Job, Context),
-        facts: Option<Facts>,
+        (facts, culprit): (Option<Facts>, Option<&Job>),
         control: &Control,
         error: Error,
     ) -> Error {
@@ -80,6 +80,8 @@ impl Loader {
         }
         let failure = FailedRun {
             kind: error.kind().name().into(),
+            table: culprit.map(|job| job.basis.request.table.clone()),
+            reason: error.reason(),
             code: error.code().map(String::from),
             query_id: error.query_id().map(String::from),
             elapsed_ms: runner.elapsed_ms(),

@@ -11,10 +11,12 @@ use crate::util::one_line;
 pub(super) fn meaning(hazard: Hazard) -> Option<&'static str> {
     Some(match hazard {
         Hazard::ReplacesRows => "every live row is removed, and the batch takes their place",
-        Hazard::DeletesRows => "live rows are deleted where the batch marks their key as deleted",
+        Hazard::DeletesRows => "live rows are deleted: by a delete in the batch, an undo or an erase",
         Hazard::DeletesMissingRows => "live rows are deleted, or flagged, where the snapshot lacks their key",
         Hazard::RewritesHistory => "versions are closed, and a late change may move, rewrite or merge earlier ones",
         Hazard::ReplacesSlice => "the live rows of a slice are removed, and the batch takes their place",
+        Hazard::UndoesRun => "the rows that a run wrote are removed, and those that it removed come back",
+        Hazard::ErasesKey => "a key's rows, versions and earlier values are removed for good, and later loads skip it",
         Hazard::AltersTable => "the columns, tags or options of an existing table change",
         Hazard::RecreatesTable => {
             "the table is created anew, so its history ends; recreate also drops its defaults, constraints and comments"

@@ -207,6 +207,7 @@ fn conditions(step: &model::Step) -> Vec<String> {
         Parameter::Rows(_) => "? is a batch of the request's rows, as a JSON array".into(),
         Parameter::Checked(column) => format!("? is {column} from the check"),
         Parameter::Count(count) => format!("? is the load's {count}"),
+        Parameter::Given(name) => format!("? is the {name}"),
         Parameter::ElapsedMs => "? is the load's elapsed_ms".into(),
         Parameter::OpenFile(file) | Parameter::LocalPath(file) => format!("? is a path that leads to {file}"),
         Parameter::CleanCopy(file) => format!("? is the path of a UTF-8 copy of {}", file.path),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use snowplan_model::plan::{Count, Note, NoteKind, Plan};
 
+use crate::diff::Listed;
 use crate::session::Session;
 
 /// The outcome of a load that succeeded.
@@ -65,6 +66,9 @@ pub struct Report {
     pub warning_codes: Vec<&'static str>,
     /// What the files showed, and what was left out or skipped, where nothing is to be done.
     pub notes: Vec<String>,
+    /// Of a command.
+    #[serde(skip)]
+    pub(crate) listed: Option<Listed>,
 }
 
 impl Report {
@@ -97,10 +101,14 @@ impl Report {
             warnings: Vec::new(),
             warning_codes: Vec::new(),
             notes: Vec::new(),
+            listed: None,
         };
         plan.notes.iter().cloned().chain(notes).for_each(|note| report.note(note));
         if let empty @ 1.. = count(Count::EmptyRows) {
             report.note(Note::skipped(format!("rows with no value, only dashes, or the header again: {empty}")));
+        }
+        if let erased @ 1.. = count(Count::Erased) {
+            report.note(Note::skipped(format!("rows of erased keys: {erased}")));
         }
         report
     }

@@ -43,7 +43,8 @@ impl fmt::Display for Script<'_> {
                     | Parameter::LocalPath(_)
                     | Parameter::OpenFile(_)
                     | Parameter::CleanCopy(_)
-                    | Parameter::JoinedCopy(_),
+                    | Parameter::JoinedCopy(_)
+                    | Parameter::Given(_),
                 )
                 | None => None,
             };

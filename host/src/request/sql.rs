@@ -17,7 +17,7 @@ pub(crate) struct SqlKey {
 
 /// Whether the key with this path is one of them.
 pub(super) fn is_at(path: &[&str]) -> bool {
-    matches!(path, ["columns", _, "expression"] | ["checks", _, "condition"])
+    matches!(path, ["columns", _, "expression"] | ["checks", _, "condition" | "aggregate"])
 }
 
 pub(crate) fn keys(request: &Request) -> Vec<SqlKey> {
@@ -34,10 +34,12 @@ pub(crate) fn keys(request: &Request) -> Vec<SqlKey> {
         }
     }
     for (at, check) in request.checks.iter().enumerate() {
-        if check.condition.is_some() {
+        for (key, _) in
+            [("condition", &check.condition), ("aggregate", &check.aggregate)].iter().filter(|(_, sql)| sql.is_some())
+        {
             keys.push(SqlKey {
-                path: ["checks".into(), at.to_string(), "condition".into()],
-                name: format!("checks[{at}].condition"),
+                path: ["checks".into(), at.to_string(), (*key).into()],
+                name: format!("checks[{at}].{key}"),
                 alternative: "remove it; min_rows, max_shrink and max_changed are allowed",
                 surveyed_because: None,
             });

@@ -33,6 +33,14 @@ impl Control {
         &self.options.denied
     }
 
+    pub(crate) fn limit(&self) -> Option<u64> {
+        self.options.limit
+    }
+
+    pub(crate) fn only_plans(&self) -> bool {
+        self.options.only_plans
+    }
+
     pub(crate) fn is_dry_run(&self) -> bool {
         self.options.dry_run
     }

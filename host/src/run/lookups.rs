@@ -118,7 +118,7 @@ impl Lookups {
             Parameter::JoinedCopy(files) => bound.hold(JOINED, self.files.joined_copy(files)?),
             Parameter::LocalPath(path) => self.files.file_glob(path)?,
             Parameter::OpenFile(path) => bound.hold(path, self.files.open(path)?),
-            Parameter::Checked(_) | Parameter::Count(_) | Parameter::ElapsedMs => {
+            Parameter::Checked(_) | Parameter::Count(_) | Parameter::ElapsedMs | Parameter::Given(_) => {
                 return Err(Error::internal(format!("no earlier step gives {parameter:?}")));
             }
         })

@@ -4,6 +4,7 @@ mod control;
 mod expect;
 mod held;
 mod lookups;
+mod pages;
 mod questions;
 mod steps;
 mod upload;
@@ -42,6 +43,8 @@ pub(crate) struct Runner<'a> {
     /// Set once a rollback has failed. Any later DDL might commit what it should have undone.
     may_be_in_transaction: bool,
     started: Instant,
+    /// The values that a command was given.
+    pub(crate) given: Vec<(Parameter, String)>,
     /// What each load did, if a commit whose outcome is unknown went through.
     pub(crate) in_doubt: Vec<Report>,
 }
@@ -57,6 +60,7 @@ impl<'a> Runner<'a> {
             broken: false,
             may_be_in_transaction: false,
             started: Instant::now(),
+            given: Vec::new(),
             in_doubt: Vec::new(),
         }
     }
@@ -98,7 +102,7 @@ impl<'a> Runner<'a> {
         if parameters.is_empty() {
             return Ok(Bound::default());
         }
-        self.control.unless_stopped(self.lookups()?.bind(parameters, known)).await?
+        self.control.unless_stopped(self.lookups()?.bind(parameters, [known, self.given.clone()].concat())).await?
     }
 
     async fn send_bound(&mut self, statement: &Statement, bound: &Bound, effect: Effect) -> Result<Rows, Error> {

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use snowplan_model::plan::{Count, Effect, FORMAT_VERSION, Note, Parameter, Phase, Plan, StaleOn, Step, WarningCode};
+use snowplan_model::plan::{
+    Count, Effect, FORMAT_VERSION, Note, Output, Parameter, Phase, Plan, StaleOn, Step, WarningCode,
+};
 use snowplan_model::protocol::text::{TextFile, TextFormat};
 use tracing::Instrument;
 
 use super::{Lookups, Runner, expect};
+use crate::diff::Listed;
 use crate::error::{Error, ErrorKind, Restart};
 use crate::options::Event;
 use crate::plan::Report;
@@ -20,6 +23,7 @@ struct RunState {
     is_staging: bool,
     /// The result of the first check, which later steps may bind.
     checked: Option<Rows>,
+    listed: Option<Listed>,
 }
 
 impl RunState {
@@ -37,7 +41,8 @@ impl RunState {
             | Parameter::LocalPath(_)
             | Parameter::OpenFile(_)
             | Parameter::CleanCopy(_)
-            | Parameter::JoinedCopy(_) => None,
+            | Parameter::JoinedCopy(_)
+            | Parameter::Given(_) => None,
         };
         parameters.iter().filter_map(|parameter| Some((parameter.clone(), value(parameter)?))).collect()
     }
@@ -100,7 +105,7 @@ impl<'a> Runner<'a> {
         }
         let mut reports = Vec::new();
         for ((own, _), state) in loads.iter().zip(states) {
-            reports.push(Report { dry_run, ..Report::new(own, &state.counts, state.warnings) });
+            reports.push(Report { dry_run, listed: state.listed, ..Report::new(own, &state.counts, state.warnings) });
         }
         match outcome {
             Ok(()) => Ok(Some(reports)),
@@ -125,6 +130,12 @@ impl<'a> Runner<'a> {
         if std::mem::replace(&mut state.is_staging, step.phase == Phase::Stage) && step.phase != Phase::Stage {
             self.lookups()?.confirm_files().await?;
         }
+        if let (Some(Output::Pages), Some(listed)) = (&step.output, &state.listed) {
+            return self
+                .fetch(&step.statement, listed)
+                .await
+                .map_err(|error| error.at_step(format!("{number}, {}", step.purpose)));
+        }
         let rows = self.send_step(step, state).await.map_err(|error| {
             let is_stale = has_stale_code(step, &error);
             let error = error.at_step(format!("{number}, {}", step.purpose));
@@ -132,7 +143,15 @@ impl<'a> Runner<'a> {
         })?;
         for expectation in &step.expectations {
             if let Some(actual) = expect::shortfall(expectation, &rows) {
-                let error = Error::refused(expectation.message.replace("{actual}", &actual), &expectation.advice);
+                let error = Error::refused(expectation.message.replace("{actual}", &actual), &expectation.advice)
+                    .quoting_nothing();
+                if step.output == Some(Output::Warnings) {
+                    state.warnings.push(Note::warning(
+                        WarningCode::CheckFails,
+                        format!("the load would be refused: {}", error.message()),
+                    ));
+                    continue;
+                }
                 if step.stale_on.contains(&StaleOn::Unmet) {
                     return Err(error.with_kind(ErrorKind::Unavailable).restarting(Restart::Overtaken));
                 }
@@ -169,6 +188,9 @@ impl<'a> Runner<'a> {
                     format!("the count {} is wrong: step {number} gave no {}", counter.name, counter.column),
                 )),
             }
+        }
+        if let Some(Output::Counts(listing)) = &step.output {
+            state.listed = Some(Listed::counted(listing.clone(), &rows));
         }
         if step.phase == Phase::Check {
             state.checked.get_or_insert(rows);

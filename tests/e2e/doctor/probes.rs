@@ -159,6 +159,7 @@ failing! {
     listed_tables: "unsafe" if Runs(|sql| sql.replace("|| row_count ||", "|| 0 ||")),
     standard_tables: "unsafe" if Runs(|sql| if sql.contains("WRITE_FORMAT") { "SELECT 'ICEBERG' AS \"value\"".into() } else { sql.into() }),
     digests: "unsafe" if Runs(|sql| sql.replace("HASH_AGG(*)", "COUNT(*) - COUNT(*)")),
+    journal: "unsafe" if Runs(|sql| sql.replace("LENGTH(comment)", "LENGTH(LEFT(comment, 1024))")),
     copies: "fails" if Refuses("ALTER TABLE"),
     large_values: "warning" if Gives("16777217", Some("16777216")),
     temporary_format: "fails" if Refuses("CREATE TEMPORARY FILE FORMAT"),

@@ -3,9 +3,9 @@
 use super::code::{Code, assert_distinct};
 
 /// A module imports only those before it.
-const LAYERS: [&str; 15] = [
-    "session", "error", "util", "locks", "engines", "request", "policy", "sandbox", "planner", "rule", "files", "plan",
-    "options", "run", "loader",
+const LAYERS: [&str; 16] = [
+    "session", "error", "util", "locks", "engines", "request", "policy", "sandbox", "planner", "rule", "files", "diff",
+    "plan", "options", "run", "loader",
 ];
 
 fn host() -> Code {
@@ -42,7 +42,7 @@ fn local_files_know_no_plugin() {
 
 #[test]
 fn one_list_says_which_keys_hold_sql() {
-    for (file, key) in host().captures(r"\.(expression|condition)\b") {
+    for (file, key) in host().captures(r"\.(expression|condition|aggregate)\b") {
         assert_eq!(file, "request/sql.rs", "{file} looks at a request's {key}");
     }
     let readers: Vec<String> = host().captures(r"\b(sql::keys)\(").into_iter().map(|(file, _)| file).collect();

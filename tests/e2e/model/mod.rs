@@ -5,6 +5,7 @@ mod any_order;
 mod history;
 mod life;
 mod oracle;
+mod undo;
 
 use std::ops::Range;
 

@@ -38,6 +38,11 @@ fn follow(page: &str, folder: &Path) -> usize {
 }
 
 #[test]
+fn the_bad_night_goes_as_the_manual_says() {
+    assert!(follow("undo.md", tempfile::tempdir().unwrap().path()) > 6);
+}
+
+#[test]
 fn the_recipes_print_what_the_manual_says() {
     let folder = tempfile::tempdir().unwrap();
     let ledger = "Acme Ltd: general ledger\n\nEntry|Posted|Account|Amount (USD)\nn:1|d:46024|0410|n:1200.5\n\

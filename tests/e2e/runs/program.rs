@@ -24,7 +24,12 @@ async fn tries_loads_and_lists(site: Site) {
     for key in ["run_id", "table", "rows_read", "inserted", "duplicates"] {
         assert_eq!(listed[key], loaded[key], "{key}");
     }
-    assert!(run(&["runs"]).ends_with("; 2 read, 1 inserted, 0 updated, 1 duplicates, 0 skipped; from a.csv\n"));
+    let table = run(&["runs"]).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        table.contains("read inserted updated deleted duplicates skipped rejected what")
+            && table.ends_with(" 2 1 0 0 1 0 0 from a.csv"),
+        "{table}"
+    );
 }
 
 on_both_engines!(tries_loads_and_lists);

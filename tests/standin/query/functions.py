@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from standin import errors
@@ -274,6 +275,16 @@ def _date_trunc(program: Program, name: str, arguments: list[Expr]) -> Expr:
         raise errors.argument_types(name, TEXT, value.type)
     timezone = program.session.timezone
     return program.call((name, part), lambda moment: temporal.truncate(moment, part, timezone), [value], value.type)
+
+
+@_defines("DATEDIFF", 3, 3)
+def _datediff(program: Program, name: str, arguments: list[Expr]) -> Expr:
+    if constant(name, arguments[0]).lower() != "second":
+        raise errors.unsupported(f"{name} in any unit but seconds")
+    moments = [coerce(program, name, each, types.LTZ) for each in arguments[1:]]
+    return program.call(
+        name, lambda start, end: Decimal(end.nanos // 10**9 - start.nanos // 10**9), moments, types.COUNT
+    )
 
 
 @_defines("HASH", 1, _MANY)

@@ -110,6 +110,7 @@ SCALARS = {
     "RPAD": Scalar((TEXT, INTEGER, TEXT), TEXT, "rpad({0}, CAST({1} AS INTEGER), {2})", (" ",)),
     "RTRIM": Scalar(_TT, TEXT, "rtrim({0}, {1})", (" ",)),
     "SPLIT": Scalar(_TT, ARRAY, lambda text, separator: text.split(separator) if separator else [text]),
+    "SHA2": Scalar(_T, TEXT, "sha256({0})"),
     "SPLIT_PART": Scalar((*_TT, INTEGER), TEXT, _split_part),
     "STARTSWITH": Scalar(_TT, BOOLEAN, "starts_with({0}, {1})"),
     "STRIP_NULL_VALUE": Scalar((VARIANT,), VARIANT, "nullif({0}, 'null')"),

@@ -83,6 +83,9 @@ def _table(program: Program, cursor: Cursor, table: Table) -> None:
     elif cursor.accept("DROP ROW ACCESS POLICY"):
         session.qualify("ROW ACCESS POLICY", cursor.name())
         table.row_policy = None
+    elif cursor.accept("RENAME COLUMN"):
+        old, _, new = cursor.identifier(), cursor.expect("TO"), cursor.identifier()
+        table.column(old).name = new
     elif cursor.accept("ADD"):
         cursor.separated(lambda: _add_column(program, cursor, table))
     else:

@@ -3,12 +3,14 @@
 //! The comments on the types and their fields are the descriptions in `snowplan schema plan`.
 
 mod notes;
+mod output;
 mod saved;
 mod statement;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::notes::{Note, NoteKind, WarningCode};
+pub use self::output::{ListedColumn, ListedTable, ListedType, Output};
 pub use self::statement::{FileCopies, Parameter, RowRange, Statement};
 use crate::Dialect;
 use crate::outline::Outline;
@@ -88,6 +90,10 @@ vocabulary! {
         RewritesHistory = "rewrites-history",
         /// The batch takes the place of the live rows of a slice.
         ReplacesSlice = "replaces-slice",
+        /// The rows that a run wrote are removed, and those that it removed come back.
+        UndoesRun = "undoes-run",
+        /// A key's rows and their earlier values are removed for good.
+        ErasesKey = "erases-key",
     }
 }
 
@@ -145,6 +151,9 @@ pub struct Step {
     /// Among loads that publish together, the one that it serves, from 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load: Option<usize>,
+    /// Only a command's plan has this, and that is never saved.
+    #[serde(skip)]
+    pub output: Option<Output>,
 }
 
 impl Step {
@@ -160,6 +169,7 @@ impl Step {
             hazards: Vec::new(),
             stale_on: Vec::new(),
             load: None,
+            output: None,
         }
     }
 
@@ -308,6 +318,8 @@ vocabulary! {
         SkippedDeletedBefore = "skipped_deleted_before",
         /// Records that hold no value, and so are no rows.
         EmptyRows = "empty_rows",
+        /// The skipped rows whose key was erased.
+        Erased = "erased",
     }
 }
 

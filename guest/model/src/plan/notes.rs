@@ -41,6 +41,10 @@ vocabulary! {
         RequestChanged = "request-changed",
         /// A dry run does not see an earlier load into the same table.
         DryRunOverlap = "dry-run-overlap",
+        /// The load that a diff shows would be refused by one of its checks.
+        CheckFails = "check-fails",
+        /// An erase leaves a table of the pipeline alone, since the columns are not of its key.
+        NotErased = "not-erased",
         /// The engine did not give a count, so the report is wrong.
         CountMissing = "count-missing",
         /// Something temporary, or the session, is left until the engine ends it.

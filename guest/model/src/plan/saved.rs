@@ -60,6 +60,8 @@ enum ParameterKind {
     /// The path of one UTF-8 copy of the text files that follow the first argument, which says how they are read.
     /// Each record gets its file's number, from 1: as its last field, or as the key `_snowplan_path`.
     JoinedCopy,
+    /// The value that the first argument names, which a command was given.
+    Given,
 }
 
 impl From<Statement> for SavedStatement {
@@ -100,6 +102,7 @@ fn write(parameter: Parameter) -> SavedParameter {
         Parameter::JoinedCopy(files) => {
             (ParameterKind::JoinedCopy, [vec![files.format.to_json()], files.paths].concat())
         }
+        Parameter::Given(name) => (ParameterKind::Given, vec![name]),
         Parameter::Checked(column) => (ParameterKind::Checked, vec![column]),
         Parameter::Count(count) => (ParameterKind::Outcome, vec![count.to_string()]),
         Parameter::ElapsedMs => (ParameterKind::Outcome, vec![ELAPSED_MS.into()]),
@@ -121,6 +124,7 @@ fn read(saved: &SavedParameter) -> Option<Parameter> {
         (ParameterKind::JoinedCopy, [format, paths @ ..]) => {
             Parameter::JoinedCopy(TextFiles { paths: paths.into(), format: TextFormat::from_json(format)? })
         }
+        (ParameterKind::Given, [name]) => Parameter::Given(name.clone()),
         (ParameterKind::Checked, [column]) => Parameter::Checked(column.clone()),
         (ParameterKind::Outcome, [name]) if name == ELAPSED_MS => Parameter::ElapsedMs,
         (ParameterKind::Outcome, [name]) => Parameter::Count(Count::from_name(name)?),

@@ -46,6 +46,7 @@ pub enum Parameter {
     Checked(String),
     Count(Count),
     ElapsedMs,
+    Given(String),
 }
 
 impl Parameter {

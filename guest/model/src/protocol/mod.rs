@@ -1,6 +1,7 @@
 //! What host and planner say to each other. `wit/planner/planner.wit` documents each field.
 
 pub mod cell_errors;
+pub mod commands;
 pub mod questions;
 pub mod runs;
 pub mod stdin;

@@ -12,9 +12,9 @@ pub struct Run {
     pub run_id: String,
     /// The table, as the engine spells it.
     pub table: String,
-    /// The mode's name, as in a request.
+    /// The mode's name, as in a request; or `undo` or `erase`.
     pub mode: String,
-    /// `loaded` or `failed`.
+    /// `loaded` or `failed`. An undo or an erase that went through is `loaded` too.
     pub outcome: String,
     /// When it ended, by the engine's clock, as in `2026-01-02T03:04:05.678Z`.
     pub recorded_at: String,
@@ -48,16 +48,22 @@ pub struct Run {
     pub variables: BTreeMap<String, String>,
     /// The name of the failure's kind. Its message is not kept, as that may quote a cell.
     pub error_kind: Option<String>,
+    /// The table whose load failed. Among loads that publish together it may be another than this one.
+    pub error_table: Option<String>,
+    /// What went wrong there, without any cell.
+    pub error_reason: Option<String>,
     /// The failure's code.
     pub error_code: Option<String>,
     /// The failed statement's id in Snowflake's query history.
     pub query_id: Option<String>,
 }
 
-/// It has no message, since one may quote a cell.
+/// It has no whole message, since one may quote a cell.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FailedRun {
     pub kind: String,
+    pub table: Option<String>,
+    pub reason: String,
     pub code: Option<String>,
     pub query_id: Option<String>,
     pub elapsed_ms: u64,

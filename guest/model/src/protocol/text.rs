@@ -149,6 +149,9 @@ pub struct FileReport {
     /// JSON: how many keys the records have between them.
     #[serde(default)]
     pub members: u64,
+    /// The line of the first record, if each later one starts on the next line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_line: Option<u64>,
     /// One for each CSV field or JSON key.
     pub field_stats: Vec<FieldStats>,
     /// JSON: the line of the first record that is not an object.

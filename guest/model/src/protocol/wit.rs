@@ -11,6 +11,7 @@ macro_rules! wit_conversions {
             use $crate::checkup::*;
             use $crate::outline::*;
             use $crate::plan::*;
+            use $crate::protocol::commands::*;
             use $crate::protocol::questions::*;
             use $crate::protocol::runs::*;
             use $crate::protocol::text::*;
@@ -95,12 +96,16 @@ macro_rules! wit_conversions {
                 TextFormat { encoding csv sheet records }
                 Delimited { separator line_break quote escape trim skip_lines skip_records width header rules }
                 RowRules { spare_fields skip_footer marks_ragged doubts_quotes }
-                FileReport { rows blank_rows irregular keys members field_stats not_object ragged arrays flaw }
+                FileReport { rows blank_rows irregular keys members first_line field_stats not_object ragged arrays flaw }
                 RaggedRows { count line fields are_last }
                 FieldStats { kinds digits scale long_numbers far_years has_null_mark others }
                 OtherStats { kinds digits scale }
                 Plan { format_version session_bound dialect run_id table mode summary outline changes notes steps }
-                Step { phase purpose statement effect expectations counters warnings hazards stale_on load }
+                Step { phase purpose statement effect expectations counters warnings hazards stale_on load output }
+                ListedTable { table run_ids columns }
+                ListedColumn { name data_type is_key }
+                UndoRuns { run and_later }
+                EraseKey { columns in_every_table }
                 Statement { sql parameters uploads advice confidential }
                 RowRange { start end }
                 FileCopies { sql files }
@@ -115,11 +120,12 @@ macro_rules! wit_conversions {
                 OutlineCheck { text condition }
                 ColumnDifferences { added widened lacked left_out }
                 Checked { id outcome claim consequence details grants code message }
-                FailedRun { kind code query_id elapsed_ms facts }
+                FailedRun { kind table reason code query_id elapsed_ms facts }
             );
             pair!(@open_record Run {
                 run_id table mode outcome recorded_at elapsed_ms rows_read inserted updated deleted duplicates skipped
-                rejected source file_count files added_columns widened_columns variables error_kind error_code query_id
+                rejected source file_count files added_columns widened_columns variables error_kind error_table
+                error_reason error_code query_id
             });
             pair!(@variants
                 Pause { Ask(x) Refused(x) }
@@ -139,7 +145,12 @@ macro_rules! wit_conversions {
                     Ragged(x) OpenQuote TextAfterQuote SwallowedRows UnquotableBreak Encoding NotJson LoneSurrogate
                     RepeatedKey NoRecords TooLong TooDeep TooWide
                 }
-                Parameter { Folder Rows(x) LocalPath(x) OpenFile(x) CleanCopy(x) JoinedCopy(x) Checked(x) Count(x) ElapsedMs }
+                Parameter {
+                    Folder Rows(x) LocalPath(x) OpenFile(x) CleanCopy(x) JoinedCopy(x) Checked(x) Count(x) ElapsedMs Given(x)
+                }
+                TableCommand { DiffLoad DiffRun(x) Verify(x) Undo(x) Why(x) Erase(x) }
+                Output { Counts(x) Pages Warnings }
+                ListedType { Boolean Number(x) Float Text Binary Date Time Timestamp Instant Json }
                 StaleOn { Unmet SampleFailed Done Code(x) }
                 SurveyMode { Thorough Sampled LocalFiles Nothing }
                 RefusalKind { BadRequest DataRefused PluginFault }
@@ -152,20 +163,20 @@ macro_rules! wit_conversions {
                 Comparison { Equals AtLeast AtMost }
                 Count {
                     RowsRead Inserted Updated Deleted Duplicates Skipped Rejected SkippedOlder SkippedUnchanged
-                    SkippedDeletedBefore EmptyRows
+                    SkippedDeletedBefore EmptyRows Erased
                 }
                 Action { Add Change Remove }
                 NoteKind { Warning Detail Assumption Skipped Rule }
                 WarningCode {
                     MissingColumn ShadowedField TypeKept IgnoredFileFormat OutdatedSnapshot NoSchema
-                    NewSourceColumn LongStatement RequestChanged DryRunOverlap CountMissing CleanUpFailed
+                    NewSourceColumn LongStatement RequestChanged DryRunOverlap CheckFails NotErased CountMissing CleanUpFailed
                 }
                 Standing { Holds NotChecked Warning Fails Unsafe }
             );
             pair!(@open_enum Phase { Prepare Stage Check Evolve Publish CleanUp });
             pair!(@open_enum Hazard {
                 ReplacesRows DeletesRows AltersTable RecreatesTable RunsRequestSql TrustsStableColumns ChangesTypes
-                DeletesMissingRows RewritesHistory ReplacesSlice
+                DeletesMissingRows RewritesHistory ReplacesSlice UndoesRun ErasesKey
             });
         }
     };

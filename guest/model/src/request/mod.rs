@@ -79,6 +79,9 @@ pub struct Request {
     /// Records each load, and each failure, in `_snowplan_runs`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub record_runs: bool,
+    /// Keeps the rows that each load changes for so many days, for `diff --run`, `undo` and `why`. It implies `record_runs`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub journal_days: u32,
     /// How many bad rows may go to `<table>_rejects` before the load fails.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_rejects: u64,
@@ -154,6 +157,11 @@ impl Request {
     /// A request with every option at its default.
     pub fn new(table: impl Into<String>, source: Source) -> Self {
         Self { table: table.into(), source, ..Self::default() }
+    }
+
+    #[doc(hidden)]
+    pub fn records_runs(&self) -> bool {
+        self.record_runs || self.journal_days > 0
     }
 }
 

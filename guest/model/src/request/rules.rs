@@ -70,7 +70,7 @@ vocabulary! {
     }
 }
 
-/// Something that the deduplicated batch must satisfy. Exactly one of `condition`, `min_rows`, `max_shrink` and
+/// Something that the batch must satisfy. Exactly one of `condition`, `aggregate`, `min_rows`, `max_shrink` and
 /// `max_changed` is set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -83,6 +83,9 @@ pub struct Check {
     /// SQL over the batch's columns that must not be false for any row. NULL passes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub condition: Option<String>,
+    /// SQL over all of the batch's rows before deduplication, such as `sum(amount) = 100`, that must be true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aggregate: Option<String>,
     /// The fewest rows that the batch may have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_rows: Option<u64>,

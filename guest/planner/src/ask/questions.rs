@@ -11,6 +11,7 @@ use snowplan_model::protocol::questions::{
     Answer, Ask, Failure, Inquiry, Pause, Question, ResultRows, Resume, Tolerated,
 };
 
+use crate::sql::names::ObjectName;
 use crate::sql::{Sql, pretty};
 
 pub(crate) enum Stop {
@@ -21,6 +22,16 @@ pub(crate) enum Stop {
 impl From<Refusal> for Stop {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
+    }
+}
+
+impl Stop {
+    /// Says which of a call's requests is refused.
+    pub(crate) fn blaming(self, at: usize) -> Self {
+        match self {
+            Self::Refused(refusal) => Self::Refused(Refusal { load: Some(at), ..refusal }),
+            Self::Waiting => self,
+        }
     }
 }
 
@@ -85,6 +96,11 @@ pub(crate) fn query(id: impl Into<String>, purpose: impl Into<String>, statement
 /// A query about an object that may not be there, which then counts as an answer.
 pub(crate) fn probe(sql: &dyn Sql, id: &str, purpose: &str, statement: impl Into<Statement>) -> Question {
     tolerating(sql.abilities().missing_codes, query(id, purpose, statement))
+}
+
+/// A query whose reply says which columns a table has.
+pub(crate) fn no_rows(table: &ObjectName) -> String {
+    format!("SELECT *\nFROM {}\nLIMIT 0", table.sql())
 }
 
 pub(crate) fn tolerating(codes: &[&str], question: Question) -> Question {
@@ -160,6 +176,10 @@ impl Reply {
             places.entry(name.to_ascii_lowercase()).or_insert(at);
         }
         Ok(Self { rows, places, failure })
+    }
+
+    pub(crate) fn has_column(&self, name: &str) -> bool {
+        self.places.contains_key(&name.to_ascii_lowercase())
     }
 
     pub(crate) fn failed(&self) -> bool {

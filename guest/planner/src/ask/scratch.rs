@@ -49,6 +49,11 @@ impl<'a> Scratch<'a> {
         self.object("_files")
     }
 
+    /// A table that the journal or a command works in.
+    pub(crate) fn work_table(self, role: &str) -> ObjectName {
+        self.object(&format!("_{role}"))
+    }
+
     /// A table with the live one's policies.
     pub(crate) fn policy_probe(self) -> ObjectName {
         self.object("_policies")

@@ -2,3 +2,4 @@
 
 pub(crate) mod doctor;
 pub(crate) mod run_log;
+pub(crate) mod table;

@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 use snowplan_model::plan::Statement;
-use snowplan_model::protocol::questions::{Pause, Question, Resume};
+use snowplan_model::protocol::questions::{Pause, Question, Resume, Tolerated};
 use snowplan_model::protocol::runs::{FailedRun, Run};
 use snowplan_model::protocol::{Context, Refusal};
 
-use crate::ask::questions::{Asked, Questions, ReplyRow, converse, probe, query, tolerating};
+use crate::ask::questions::{Asked, Questions, ReplyRow, converse, no_rows, probe, query, tolerating};
 use crate::sources;
 use crate::spec::Spec;
 use crate::sql::names::{Ident, ObjectName};
@@ -14,7 +14,7 @@ use crate::sql::pretty::{aliased, clause};
 use crate::steps::alter::evolve::CURRENT_SCHEMA;
 use crate::stored::facts::Facts;
 use crate::stored::ledger;
-use crate::stored::runs::{self, ADVICE, COLUMNS, ELAPSED_MS, FAILED, FORMAT_VERSION, LOADED, RunEntry, Stored};
+use crate::stored::runs::{self, ADVICE, CAUSE, COLUMNS, ELAPSED_MS, FAILED, FORMAT_VERSION, LOADED, RunEntry, Stored};
 use crate::survey::table::catalog::locate;
 
 pub fn list_runs(
@@ -43,32 +43,42 @@ pub fn was_published(context: &Context, request: &str, resume: Option<Resume>) -
 }
 
 fn list(spec: &Spec, questions: &mut Questions, of_table: bool, limit: Option<u64>) -> Asked<Vec<Run>> {
-    let mut items = Vec::new();
-    for (name, stored) in COLUMNS {
-        items.push(if let Stored::Instant = stored { aliased(&spec.sql.utc_text(name), name) } else { name.into() });
-    }
     let most = limit.map_or(String::new(), |limit| format!("\nLIMIT {}", limit.min(u32::MAX.into())));
-    let read = |table: &ObjectName, filter: &str| {
+    let (tables, filter) = match of_table {
+        true => (
+            vec![runs::table(spec, &locate(spec, questions)?.name(spec))],
+            format!("\nWHERE table_name = {}", ledger::owner(spec)),
+        ),
+        false => (every_record(spec, questions)?, String::new()),
+    };
+    let advising = |table: &ObjectName, sql: String| {
+        Statement::from(sql).advising(format!("the role must be able to read {table}, and it must be snowplan's own"))
+    };
+    // A record has the columns of a cause only once a load has failed.
+    let describe = |(at, table): (usize, &ObjectName)| {
+        probe(spec.sql, &format!("columns-{at}"), "read the record's columns", advising(table, no_rows(table)))
+    };
+    let mut asked = Vec::new();
+    for (at, held) in questions
+        .ask_all(tables.iter().enumerate().map(describe).collect())?
+        .iter()
+        .enumerate()
+        .filter(|(_, held)| !held.failed())
+    {
+        let item = |(name, stored)| {
+            if let Stored::Instant = stored { aliased(&spec.sql.utc_text(name), name) } else { String::from(name) }
+        };
+        let items: Vec<String> = COLUMNS
+            .map(item)
+            .into_iter()
+            .chain(CAUSE.into_iter().filter(|name| held.has_column(name)).map(String::from))
+            .collect();
         let sql = format!(
             "{}\nFROM {}{filter}\nORDER BY recorded_at DESC, table_name{most}",
             clause("SELECT", &items),
-            table.sql()
+            tables[at].sql()
         );
-        Statement::from(sql).advising(format!("the role must be able to read {table}, and it must be snowplan's own"))
-    };
-    let (purpose, mut asked) = ("read the record of runs", Vec::new());
-    if of_table {
-        let table = runs::table(spec, &locate(spec, questions)?.name(spec));
-        asked.push(probe(
-            spec.sql,
-            "runs",
-            purpose,
-            read(&table, &format!("\nWHERE table_name = {}", ledger::owner(spec))),
-        ));
-    } else {
-        for (at, table) in every_record(spec, questions)?.iter().enumerate() {
-            asked.push(query(format!("runs-{at}"), purpose, read(table, "")));
-        }
+        asked.push(query(format!("runs-{at}"), "read the record of runs", advising(&tables[at], sql)));
     }
     let mut found = Vec::new();
     for reply in questions.ask_all(asked)? {
@@ -103,7 +113,7 @@ fn run(row: ReplyRow) -> Result<Run, Refusal> {
         return Err(Refusal::data(message, "upgrade snowplan"));
     }
     let mut run = Map::new();
-    for (name, stored) in COLUMNS {
+    for (name, stored) in COLUMNS.into_iter().chain(CAUSE.map(|name| (name, Stored::Text))) {
         let value = row.get(name).and_then(|text| match stored {
             Stored::Text => Some(text.into()),
             Stored::Number => text.parse::<u64>().ok().map(Value::from),
@@ -135,10 +145,21 @@ fn insert_failure(spec: &Spec, questions: &mut Questions, failure: &FailedRun) -
     entry.set_text("error_kind", Some(&failure.kind));
     entry.set_text("error_code", failure.code.as_deref());
     entry.set_text("query_id", failure.query_id.as_deref());
-    questions.ask_all(vec![
-        unless_raced(spec, query("create", "create the record of runs", runs::creation(spec, &live))),
-        query("insert", "record the failure", Statement::from(entry.insertion()).advising(ADVICE)),
-    ])?;
+    let table = runs::table(spec, &live).sql();
+    let create = unless_raced(spec, query("create", "create the record of runs", runs::creation(spec, &live)));
+    let held = questions
+        .ask_all(vec![create, query("columns", "read the record's columns", no_rows(&runs::table(spec, &live)))])?;
+    for (name, value) in CAUSE.into_iter().zip([failure.table.as_deref(), Some(&failure.reason)]) {
+        // Only its owner may add one, and the failure is recorded without it too.
+        let add =
+            query(name, "give the record of runs a column", format!("ALTER TABLE {table} ADD COLUMN {name} VARCHAR"));
+        if held.iter().any(|reply| reply.has_column(name))
+            || !questions.ask(Question { tolerates: vec![Tolerated::Any], ..add })?.failed()
+        {
+            entry.set_text(name, value);
+        }
+    }
+    questions.ask(query("insert", "record the failure", Statement::from(entry.insertion()).advising(ADVICE)))?;
     Ok(())
 }
 

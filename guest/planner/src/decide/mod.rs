@@ -8,6 +8,8 @@ pub(crate) mod differences;
 pub(crate) mod expression;
 pub(crate) mod fields;
 pub(crate) mod guards;
+pub(crate) mod live_table;
+pub(crate) mod row_shape;
 pub(crate) mod rule;
 pub(crate) mod strategy;
 pub(crate) mod target;
@@ -54,12 +56,14 @@ impl<'a> Load<'a> {
         log_columns::warn(spec, facts, &columns, &mut notes);
 
         let action = TableAction::decide(spec, facts, &columns);
-        let rule = Rule::decide(spec, facts, &columns, &mut notes)?;
+        let mut rule = Rule::decide(spec, facts, &columns, &mut notes)?;
+        rule.is_erased = rule::erased::condition(spec, facts, &columns, &rule.keys);
         let slice = slice::decide(spec, facts, &columns)?;
         let holders = Holders::find(spec, facts, &columns);
         let hidden = holders.hidden(spec, &facts.table, &columns);
         let transient = columns.extract_if(.., |column| column.state == State::Transient).collect();
         let target = Target::decide(spec, facts, action, columns, &holders)?;
+        guards::journal::check(&target, facts)?;
         let mut batch = Batch::new(spec, facts, source, Rc::clone(&target.columns), transient, rule);
         batch.hidden = hidden;
         if action == TableAction::StaysAbsent {

@@ -41,7 +41,7 @@ pub(crate) enum TableAction {
 impl TableAction {
     pub(super) fn decide(spec: &Spec, facts: &Facts, columns: &[LoadColumn]) -> Self {
         let is_known = |name: &String| columns.iter().any(|column| column.key == spec.fold(name));
-        match &facts.table.columns {
+        match facts.table.columns.as_ref().filter(|_| !spec.starts_over) {
             Some(_) if spec.recreate && !facts.is_empty() => Self::Recreated,
             Some(_) => Self::Kept,
             None if !facts.is_empty() => Self::Created,
@@ -73,6 +73,12 @@ impl<'a> Target<'a> {
             return Err(Refusal::request(message, "save them again"));
         }
         Ok(target)
+    }
+
+    /// The same table under another name, with no protection and no turn.
+    pub(crate) fn standing_in(&self, name: ObjectName) -> Self {
+        let (columns, tags, policies) = (Rc::clone(&self.columns), TagChanges::new(), BTreeMap::new());
+        Self { name, columns, tags, policies, turn: None, ..*self }
     }
 
     /// Whether it has live rows that the load may meet.

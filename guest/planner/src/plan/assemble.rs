@@ -3,13 +3,18 @@
 use snowplan_model::plan::{Effect, Phase, Step};
 
 use crate::decide::Load;
+use crate::decide::row_shape::RowShape;
 use crate::decide::target::{TableAction, Target};
-use crate::side_tables::{change_state, ledger, rejects, runs};
+use crate::side_tables::journal::capture::{self, Capture};
+use crate::side_tables::journal::tables::{self, Journal};
+use crate::side_tables::{change_state, erased, ledger, rejects, runs};
 use crate::sql::pretty;
 use crate::steps::alter::{copies, evolve, retype};
 use crate::steps::batch::{staging, truncates, winners};
 use crate::steps::check::ambiguous::{events, order, text_columns, text_rank, totals};
-use crate::steps::check::{absent_keys, checks, exactness, forecast, live_rows, policies, repeats, sampling};
+use crate::steps::check::{
+    absent_keys, aggregates, checks, exactness, forecast, live_rows, policies, repeats, sampling,
+};
 use crate::steps::part::{Part, Sharing};
 use crate::steps::timeline::{self, TimelineInputs, first_transaction};
 use crate::steps::verdicts::upsert::Upsert;
@@ -20,12 +25,21 @@ pub(super) fn part(load: &Load) -> Part {
         return settling;
     }
     let mut part = Part::default();
+    let Load { batch, target, strategy, change_state: state, .. } = load;
     stage_and_check(load, &mut part);
+    forecast::count_reasons(&Upsert::new(batch, target, state.as_ref()), strategy, &mut part);
+    checks::run(batch, target, strategy, &mut part);
+    aggregates::run(batch, target, &mut part);
+    forecast::run(batch, target, strategy, state.as_ref(), &mut part);
     let checked = part.steps.len();
     change(load, &mut part);
     if load.batch.spec.dry_run {
         part.only_check_from(checked);
     }
+    finish(load, part)
+}
+
+pub(crate) fn finish(load: &Load, mut part: Part) -> Part {
     part.combine_checks(load.batch.spec.abilities().advised_bytes);
     part.report_first(totals::FOUND);
     if load.target.live.hides_values(load.batch.spec) {
@@ -37,14 +51,14 @@ pub(super) fn part(load: &Load) -> Part {
 }
 
 /// Nothing here touches the table. Each step relies on what those before it have proved.
-fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, part: &mut Part) {
+pub(crate) fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, part: &mut Part) {
     let state = change_state.as_ref();
     staging::fill(batch, part);
     first_transaction::place(&TimelineInputs { batch, target, state }, part);
     truncates::stage(batch, part);
     repeats::find(batch, target, part);
     if strategy.publishes() && batch.spec.abilities().has_tags {
-        policies::check_live(batch, target, part);
+        policies::check_live(Some(batch), target, batch.scratch, part);
     }
     copies::note_rows(target, batch.scratch, part);
     exactness::prove(batch, part);
@@ -54,16 +68,15 @@ fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, pa
     events::check(batch, target, strategy.timeline(), part);
     winners::choose(batch, part);
     sampling::verify_layout(batch, part);
-    retype::prove(target, &batch.rule.keys, state, part);
-    order::check(batch, part);
-    live_rows::check(batch, target, strategy, part);
-    absent_keys::check(batch, target, strategy, part);
+    if !batch.spec.starts_over {
+        retype::prove(target, &batch.rule.keys, state, part);
+        order::check(batch, part);
+        live_rows::check(batch, target, strategy, part);
+        absent_keys::check(batch, target, strategy, part);
+    }
     if let Some(timeline) = strategy.timeline() {
         timeline::work_out(&TimelineInputs { batch, target, state }, timeline, part);
     }
-    forecast::count_reasons(&Upsert::new(batch, target, state), strategy, part);
-    checks::run(batch, target, strategy, part);
-    forecast::run(batch, target, strategy, state, part);
 }
 
 fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part: &mut Part) {
@@ -73,7 +86,19 @@ fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part
     if strategy.publishes() && batch.spec.abilities().has_tags {
         policies::check_altered(batch, target, part);
     }
-    publish::rows(batch, target, strategy, state.as_ref(), part);
+    let journal = Journal::is_kept(target, batch.facts)
+        .then(|| Journal::new(target, batch.facts, RowShape::of(target, &batch.rule.keys), state.as_ref()));
+    let mut capture = Capture::default();
+    if let Some(journal) = &journal {
+        journal.prove(part);
+        journal.prepare(part);
+        if batch.spec.journal_days > 0 && !batch.spec.dry_run {
+            capture = capture::rows(journal, batch, strategy, part);
+        }
+    }
+    publish::rows(batch, target, strategy, state.as_ref(), std::mem::take(&mut capture.before), part);
+    part.extend(std::mem::take(&mut capture.after));
+    publish::memory(batch, target, strategy, state.as_ref(), part);
     if target.action != TableAction::StaysAbsent {
         rejects::set_aside(batch, target, part);
         ledger::record(batch, target, part);
@@ -82,6 +107,12 @@ fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part
             None => change_state::end(batch, target, strategy, part),
         }
     }
+    match &journal {
+        Some(journal) if !batch.spec.dry_run => capture::run(journal, batch, strategy, state.as_ref(), &capture, part),
+        None if target.action != TableAction::StaysAbsent => tables::end(target, batch.facts, part),
+        Some(_) | None => {}
+    }
+    erased::inherit(target, batch.facts, part);
     // The record of runs alone needs no turn.
     turn::before_publishing(target, state.is_none() && batch.facts.change_state.is_none(), part);
     runs::record(batch, target, part);

@@ -13,7 +13,7 @@ use crate::decide::Load;
 use crate::decide::target::Target;
 use crate::spec::Spec;
 use crate::sql::names::{Ident, ObjectName};
-use crate::steps::part::Sharing;
+use crate::steps::part::{Part, Sharing};
 use crate::stored::facts::Facts;
 use crate::stored::secrets;
 
@@ -32,6 +32,18 @@ pub(crate) fn specs(context: &Context, requests: &[&str]) -> Result<Vec<Spec>, R
         check_beside(spec, &specs[..at]).map_err(blame(at))?;
     }
     Ok(specs)
+}
+
+/// Only a survey shows the columns of a feed of events and what the table remembers, so the facts complete the request.
+pub(crate) fn read_facts(spec: &mut Spec, json: &str) -> Result<Facts, Refusal> {
+    let facts = Facts::parse(json)?;
+    match (&facts.events, spec.reads_events()) {
+        (Some(shape), true) => spec.complete(shape)?,
+        (None, false) => {}
+        _ => return Err(Refusal::request("the facts were saved with another source.changes", "save them again")),
+    }
+    crate::decide::changes::complete(spec, &facts)?;
+    Ok(facts)
 }
 
 fn check_beside(spec: &Spec, earlier: &[Spec]) -> Result<(), Refusal> {
@@ -71,7 +83,7 @@ fn fold(name: &Ident) -> String {
     name.as_str().to_lowercase()
 }
 
-fn may_be_one(one: &ObjectName, other: &ObjectName) -> bool {
+pub(crate) fn may_be_one(one: &ObjectName, other: &ObjectName) -> bool {
     let (one_parts, other_parts) = (folded(one), folded(other));
     // On an embedded engine, the first of two parts may be the database.
     let skips_schema =
@@ -87,7 +99,11 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
     let leans_on_session = specs.iter().zip(facts).any(|(spec, facts)| {
         spec.table.database().is_none() || Scratch::new(spec, facts).staging().database().is_none()
     });
+    let has_table = |(_, facts): &(&Spec, &Facts)| is_several && (facts.table.columns.is_some() || !facts.is_empty());
+    let together: Vec<String> =
+        specs.iter().zip(facts).filter(has_table).map(|(spec, _)| spec.table.to_string()).collect();
     for spec in &mut specs {
+        spec.together.clone_from(&together);
         spec.keeps_current_schema = is_several && leans_on_session;
     }
     let mut loads: Vec<Load> = Vec::new();
@@ -101,40 +117,28 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
     }
     let first = loads.first().ok_or_else(|| Refusal::request("there is no load", "add a [[loads]]"))?;
 
-    let (mut steps, mut changes, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut parts, mut changes, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for (at, load) in loads.iter().enumerate() {
         let named = |text: &str| if is_several { format!("{}: {text}", load.target.name) } else { text.into() };
-        let part = assemble::part(load);
-        for (step, sharing) in part.steps {
-            let order = order(&load.target, &step, sharing);
-            steps.push((
-                order,
-                Step { purpose: named(&step.purpose), load: is_several.then_some(at), ..step },
-                sharing,
-            ));
-        }
-        changes.extend(part.changes.into_iter().map(|change| Change { subject: named(&change.subject), ..change }));
+        let mut part = assemble::part(load);
+        changes.extend(part.changes.drain(..).map(|change| Change { subject: named(&change.subject), ..change }));
         let shown = |note: &Note| named(&secrets::in_text(load.batch.spec, load.batch.facts, &note.text));
         notes.extend(load.notes.iter().map(|note| Note { text: shown(note), ..*note }));
-        if let Some((_, step, _)) = steps.iter().find(|(_, step, _)| {
-            step.statement.sql.len() > load.batch.spec.abilities().advised_bytes
-                && step.load.is_none_or(|own| own == at)
-        }) {
+        if let Some((step, _)) =
+            part.steps.iter().find(|(step, _)| step.statement.sql.len() > load.batch.spec.abilities().advised_bytes)
+        {
             let advice = "if it fails, load fewer files at a time, or fewer columns with target_columns";
             notes.push(Note::warning(
                 WarningCode::LongStatement,
-                format!("the step \"{}\" is longer than the 1 MB that the engine advises; {advice}", step.purpose),
+                format!(
+                    "the step \"{}\" is longer than the 1 MB that the engine advises; {advice}",
+                    named(&step.purpose)
+                ),
             ));
         }
+        parts.push((is_several.then_some(at), &load.target, part));
     }
-    steps.sort_by(|(one, ..), (other, ..)| one.cmp(other));
-    let mut sent = BTreeSet::new();
-    steps.retain(|(_, step, sharing)| {
-        let is_common = step.phase == Phase::CleanUp || (step.phase == Phase::Evolve && *sharing == Sharing::Shared);
-        !is_common || sent.insert(step.statement.sql.clone())
-    });
-    let mut steps =
-        assemble::in_order(&first.target, steps.into_iter().map(|(_, step, sharing)| (step, sharing)).collect());
+    let mut steps = join(parts);
     for commit in steps.iter_mut().filter(|step| step.effect == Effect::Commits) {
         commit.statement.confidential = specs.iter().zip(facts).any(|(spec, facts)| facts.table.hides_values(spec));
     }
@@ -157,6 +161,26 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
         notes,
         steps,
     })
+}
+
+/// The steps of all parts, in the order that they run. Among several, each part has the index of its request.
+pub(crate) fn join(parts: Vec<(Option<usize>, &Target, Part)>) -> Vec<Step> {
+    let Some(first) = parts.first().map(|(_, target, _)| *target) else { return Vec::new() };
+    let mut steps = Vec::new();
+    for (load, target, part) in parts {
+        for (step, sharing) in part.steps {
+            let purpose =
+                if load.is_some() { format!("{}: {}", target.name, step.purpose) } else { step.purpose.clone() };
+            steps.push((order(target, &step, sharing), Step { purpose, load, ..step }, sharing));
+        }
+    }
+    steps.sort_by(|(one, ..), (other, ..)| one.cmp(other));
+    let mut sent = BTreeSet::new();
+    steps.retain(|(_, step, sharing)| {
+        let is_common = step.phase == Phase::CleanUp || (step.phase == Phase::Evolve && *sharing == Sharing::Shared);
+        !is_common || sent.insert(step.statement.sql.clone())
+    });
+    assemble::in_order(first, steps.into_iter().map(|(_, step, sharing)| (step, sharing)).collect())
 }
 
 /// Where a step sorts. If a write waits for a table's lock, every transaction takes the live tables by name, and only

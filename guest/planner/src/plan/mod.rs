@@ -1,5 +1,5 @@
 //! Stage four: makes one plan of the steps of one or more loads.
 
-mod assemble;
+pub(crate) mod assemble;
 pub(crate) mod group;
 mod outline;

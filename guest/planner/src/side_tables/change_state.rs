@@ -7,9 +7,8 @@ use crate::decide::changes::change_state::ChangeState;
 use crate::decide::strategy::Strategy;
 use crate::decide::target::{TableAction, Target};
 use crate::sql::new_table::{Creation, NewTable};
-use crate::sql::pretty::clause;
 use crate::sql::types::ColumnType;
-use crate::steps::alter::copies::{self, Replaced};
+use crate::steps::alter::copies::Replaced;
 use crate::steps::alter::evolve::{self, with_tags};
 use crate::steps::part::Part;
 use crate::steps::verdicts::change_state;
@@ -34,21 +33,9 @@ pub(crate) fn prepare(batch: &Batch, target: &Target, state: &ChangeState, part:
         } else {
             "Create the table that remembers changes"
         };
-        let mut step = evolve::ddl(target, purpose, String::new(), advice);
-        if rows.is_some() && !sql.abilities().defines_while_selecting {
-            table.columns.clear();
-        }
-        if remembered.has_table && sql.abilities().defines_while_selecting {
-            let nothing = || format!("{}\nLIMIT 0", clause("SELECT", &vec!["NULL".to_owned(); table.columns.len()]));
-            let rows = rows.unwrap_or_else(nothing);
-            table.governance.insert(0, "COPY GRANTS".into());
-            copies::replace(target, batch.scratch, Replaced::Memory, table, &rows, step, part);
-        } else {
-            // Another load may have created it since, and filled it.
-            table.creation = if sql.abilities().ddl_commits { Creation::Plain } else { Creation::Replacing };
-            step.statement.sql = rows.map_or_else(|| table.empty(sql), |rows| table.filled(sql, &rows));
-            part.push(step);
-        }
+        let (step, replaced) =
+            (evolve::ddl(target, purpose, String::new(), advice), remembered.has_table.then_some(Replaced::Memory));
+        super::create_anew(target, batch.scratch, replaced, table, rows, step, part);
     }
     if state.held.as_ref() != Some(&header) || remembered.is_adopted {
         describe(batch, target, &header, part);

@@ -6,25 +6,13 @@ use crate::base::limits::FILES_PER_STATEMENT;
 use crate::base::words;
 use crate::decide::batch::Batch;
 use crate::decide::target::Target;
-use crate::spec::Tracking;
+use crate::spec::{Spec, Tracking};
 use crate::sql::pretty::{any, clause, list, subquery};
-use crate::sql::types::ColumnType;
 use crate::steps::check::repeats;
 use crate::steps::part::Part;
 use crate::stored::change_state::HEADER_ENTRY;
 use crate::stored::facts::File;
-use crate::stored::ledger::{self, ENTRY, FORMAT_VERSION, UNRECORDED};
-
-const COLUMNS: [(&str, ColumnType); 8] = [
-    ("table_name", ColumnType::TEXT),
-    ("table_id", ColumnType::TEXT),
-    ("origin", ColumnType::TEXT),
-    ("file_name", ColumnType::TEXT),
-    ("content_id", ColumnType::TEXT),
-    ("run_id", ColumnType::TEXT),
-    ("loaded_at", ColumnType::INSTANT),
-    ("format_version", ColumnType::BIGINT),
-];
+use crate::stored::ledger::{self, COLUMNS, ENTRY, FORMAT_VERSION, UNRECORDED};
 
 /// They come after the rows are written, since on Snowflake they may take a lock that the schema's other loads need.
 pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
@@ -38,7 +26,7 @@ pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
         part.push_shared(writing("Drop the outdated entries of the record of loaded files", sql));
     }
     if repeats::has_new_spellings(target) && facts.ledger.as_ref().is_some_and(|found| found.has_entries) {
-        let cut = spec.sql.replace_all("content_id", "([|][^|]*)[|].*", r"\1");
+        let cut = without_digests(spec);
         let sql = format!("UPDATE {}\nSET content_id = {cut}\nWHERE {}", table(batch), of_files(batch));
         part.push_shared(writing("Drop the digests that the new types do not give", sql));
     }
@@ -67,7 +55,6 @@ pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
 
 /// Sees to it that the record exists, and that the table has an id.
 pub(super) fn prepare(batch: &Batch, target: &Target, part: &mut Part) {
-    const MARKING: &str = "Mark the table, to tell it from a later one of its name";
     let (spec, facts) = (batch.spec, batch.facts);
     if facts.ledger.is_none() && facts.change_state.is_none() {
         let definitions =
@@ -81,11 +68,23 @@ pub(super) fn prepare(batch: &Batch, target: &Target, part: &mut Part) {
             None,
         );
     }
+    mark(target, part);
+}
+
+/// Gives the table an id, if it needs one.
+pub(super) fn mark(target: &Target, part: &mut Part) {
+    const MARKING: &str = "Mark the table, to tell it from a later one of its name";
+    let spec = target.spec;
     let is_due = !spec.abilities().ddl_commits && !part.steps.iter().any(|(step, _)| step.purpose == MARKING);
-    if let Some(comment) = ledger::marked_comment(spec, &facts.table).filter(|_| is_due) {
+    if let Some(comment) = ledger::marked_comment(spec, target.live).filter(|_| is_due) {
         let sql = format!("COMMENT ON TABLE {} IS {}", target.name.sql(), spec.sql.literal(&comment));
         part.push(Step::new(Phase::Evolve, MARKING, sql));
     }
+}
+
+/// An entry's content, as it is left when the table's types change.
+pub(super) fn without_digests(spec: &Spec) -> String {
+    spec.sql.replace_all("content_id", "([|][^|]*)[|].*", r"\1")
 }
 
 pub(super) fn table(batch: &Batch) -> String {

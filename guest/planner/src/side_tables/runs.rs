@@ -19,14 +19,20 @@ pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
     if target.action == TableAction::StaysAbsent {
         evolve::schema(target, batch.scratch, part);
     }
-    let creation = runs::creation(spec, &target.name);
-    part.push_shared(evolve::ddl(target, "Create the record of runs, unless it exists", creation, ADVICE));
 
     let (place, columns) = (batch.source.files.place(), differences::of(batch, target));
     let mut entry = RunEntry::new(spec, &target.name, LOADED, place.as_ref().map(|place| place.name.as_str()));
     entry.set_files(batch.facts);
     entry.set_json("added_columns", &columns.added);
     entry.set_json("widened_columns", &columns.widened);
+    add(target, entry, part);
+}
+
+/// With the counts so far.
+pub(crate) fn add(target: &Target, mut entry: RunEntry, part: &mut Part) {
+    let spec = target.spec;
+    let creation = runs::creation(spec, &target.name);
+    part.push_shared(evolve::ddl(target, "Create the record of runs, unless it exists", creation, ADVICE));
     let mut parameters = Vec::new();
     for (name, _) in COLUMNS {
         let Some(parameter) =

@@ -22,6 +22,8 @@ impl BatchCheck {
 pub(crate) enum Test {
     /// SQL that the request asks for by name.
     Condition(String),
+    /// Likewise, over all rows at once.
+    Aggregate(String),
     MinRows(u64),
     /// In millionths of the live rows, so that the plan holds no fraction.
     MaxShrink(u32),
@@ -50,22 +52,26 @@ pub(super) fn all(request: &Request, mode: ModeRules, is_sliced: bool) -> Result
 }
 
 fn validate(check: &Check, mode: ModeRules, is_sliced: bool) -> Result<BatchCheck, Refusal> {
-    let (test, label) = match (&check.condition, check.min_rows, check.max_shrink, check.max_changed) {
-        (Some(sql), None, None, None) if !sql.trim().is_empty() => {
+    let (test, label) = match (&check.condition, &check.aggregate, check.min_rows, check.max_shrink, check.max_changed)
+    {
+        (None, Some(sql), None, None, None) if !sql.trim().is_empty() => {
+            (Test::Aggregate(super::own_sql(sql, "aggregate")?), sql.trim().into())
+        }
+        (Some(sql), None, None, None, None) if !sql.trim().is_empty() => {
             (Test::Condition(super::own_sql(sql, "condition")?), sql.trim().into())
         }
-        (None, Some(rows), None, None) => (Test::MinRows(rows), format!("min_rows = {rows}")),
-        (None, None, Some(share), None) => {
+        (None, None, Some(rows), None, None) => (Test::MinRows(rows), format!("min_rows = {rows}")),
+        (None, None, None, Some(share), None) => {
             let millionths = max_shrink(share, mode).map_err(|refusal| refusal.at(&["max_shrink"]))?;
             (Test::MaxShrink(millionths), format!("max_shrink = {share}"))
         }
-        (None, None, None, Some(share)) => {
+        (None, None, None, None, Some(share)) => {
             let millionths = max_changed(share, mode, is_sliced).map_err(|refusal| refusal.at(&["max_changed"]))?;
             (Test::MaxChanged(millionths), format!("max_changed = {share}"))
         }
         _ => {
             return Err(Refusal::request(
-                "a check needs exactly one of condition, min_rows, max_shrink and max_changed",
+                "a check needs exactly one of condition, aggregate, min_rows, max_shrink and max_changed",
                 "give each its own [[checks]]",
             ));
         }

@@ -80,9 +80,15 @@ fn check_recreate(request: &Request, mode: ModeRules) -> Result<(), Refusal> {
             format!("for the one load that changes the types, {}", settings.join(", and ")),
         );
     }
-    if request.record_runs {
-        let advice = format!("for the one load that changes the types, {}", set(&[], "record_runs", false));
-        return refuse("recreate", "recreate cannot share a transaction with record_runs", advice);
+    if request.records_runs() {
+        let given = [
+            (request.record_runs, set(&[], "record_runs", false)),
+            (request.journal_days > 0, set(&[], "journal_days", 0)),
+        ];
+        let settings: Vec<String> =
+            given.into_iter().filter_map(|(is_set, setting)| is_set.then_some(setting)).collect();
+        let advice = format!("for the one load that changes the types, {}", settings.join(", and "));
+        return refuse("recreate", "recreate cannot share a transaction with record_runs or a journal", advice);
     }
     if !mode.replaces_table {
         let advice = format!(

@@ -44,6 +44,12 @@ pub(crate) struct Spec {
     /// The facts may be saved, and must then say what each file holds.
     pub(crate) pins_files: bool,
     pub(crate) records_runs: bool,
+    /// 0 if the load is not journaled.
+    pub(crate) journal_days: u32,
+    /// The load goes by all of its files and by no live row, for `verify` to compare the table with.
+    pub(crate) starts_over: bool,
+    /// The tables that publish in one transaction, this one among them. Empty if it is alone.
+    pub(crate) together: Vec<String>,
     /// For the record alone: their values are in the request already.
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) table: ObjectName,
@@ -134,6 +140,17 @@ impl Spec {
         Self::parse(context, &request.to_string())
     }
 
+    /// Checks and limits are for one night's files, and say nothing of all files at once.
+    pub(crate) fn starting_over(self) -> Self {
+        Self {
+            starts_over: true,
+            checks: Vec::new(),
+            max_rejects: if self.max_rejects > 0 { u32::MAX.into() } else { 0 },
+            embedded: self.embedded.map(|own| Box::new(own.starting_over())),
+            ..self
+        }
+    }
+
     /// The request for the engine that reads the files.
     pub(crate) fn for_reading(&self) -> &Self {
         self.embedded.as_deref().unwrap_or(self)
@@ -161,7 +178,10 @@ impl Spec {
             borrowed: context.borrowed,
             dry_run: context.dry_run,
             pins_files: context.pins_files,
-            records_runs: request.record_runs,
+            records_runs: request.records_runs(),
+            journal_days: request.journal_days,
+            starts_over: false,
+            together: Vec::new(),
             variables: request.variables.clone(),
             table: ObjectName::parse("table", &request.table, |name| sql.spell(name))
                 .map_err(|refusal| refusal.at(&["table"]))?,

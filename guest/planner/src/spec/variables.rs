@@ -19,8 +19,10 @@ pub(crate) fn bind(request: &mut Request, sql: &dyn Sql) -> Result<(), Refusal> 
         }
     }
     for (at, check) in request.checks.iter_mut().enumerate() {
-        if let Some(text) = &mut check.condition {
-            *text = bound(text, values, sql).map_err(|own| own.at(&["checks", &at.to_string(), "condition"]))?;
+        for (key, text) in [("condition", &mut check.condition), ("aggregate", &mut check.aggregate)] {
+            if let Some(text) = text {
+                *text = bound(text, values, sql).map_err(|own| own.at(&["checks", &at.to_string(), key]))?;
+            }
         }
     }
     Ok(())

@@ -243,6 +243,14 @@ impl Sql for DuckDb {
         format!("CAST(to_json({value}) AS VARCHAR)")
     }
 
+    fn serialized(&self, json: &str) -> String {
+        format!("CAST({json} AS VARCHAR)")
+    }
+
+    fn sha256(&self, text: &str) -> String {
+        format!("sha256({text})")
+    }
+
     /// JSON stays text, because DuckDB's JSON functions round long numbers whenever they parse it.
     fn json_type(&self) -> &'static str {
         "VARCHAR"

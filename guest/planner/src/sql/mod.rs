@@ -126,6 +126,12 @@ pub(crate) trait Sql {
     fn to_text(&self, value: &str, data_type: &ColumnType) -> String;
     fn to_json(&self, value: &str) -> String;
 
+    /// A JSON column's value as JSON text, so that a string keeps its quotes.
+    fn serialized(&self, json: &str) -> String;
+
+    /// In hex. It is stored, so it must never change.
+    fn sha256(&self, text: &str) -> String;
+
     /// The staging type of a JSON value.
     fn json_type(&self) -> &'static str;
     /// A JSON value as text: a string without its quotes, and null as NULL.

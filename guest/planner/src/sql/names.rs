@@ -29,6 +29,11 @@ impl Ident {
         }
     }
 
+    /// A name that snowplan chose.
+    pub(crate) fn own(name: String) -> Self {
+        Self(name)
+    }
+
     /// This name, shortened if need be, followed by `suffix`.
     pub(crate) fn suffixed(&self, suffix: &str) -> Self {
         let room = MAX_NAME_CHARS.saturating_sub(suffix.chars().count());

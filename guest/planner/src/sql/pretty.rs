@@ -127,6 +127,11 @@ pub(crate) fn case(subject: Option<&str>, branches: &[(String, String)], otherwi
     }
 }
 
+/// Whether `from` has a row that meets the conditions.
+pub(crate) fn exists(from: &str, conditions: &[String]) -> String {
+    format!("EXISTS {}", subquery(&format!("SELECT 1\nFROM {from}{}", filter(conditions))))
+}
+
 /// Counts rows; unlike `COUNT_IF`, it is never NULL.
 pub(crate) fn count_where(condition: &str) -> String {
     format!("COUNT(CASE WHEN {condition} THEN 1 END)")

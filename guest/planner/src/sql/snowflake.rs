@@ -225,6 +225,14 @@ impl Sql for Snowflake {
         format!("TO_VARIANT({value})")
     }
 
+    fn serialized(&self, json: &str) -> String {
+        format!("TO_JSON({json})")
+    }
+
+    fn sha256(&self, text: &str) -> String {
+        format!("SHA2({text})")
+    }
+
     fn json_type(&self) -> &'static str {
         "VARIANT"
     }

@@ -6,6 +6,8 @@ pub(crate) mod check;
 pub(crate) mod counts;
 pub(crate) mod part;
 pub(crate) mod publish;
+pub(crate) mod reach;
+pub(crate) mod signed;
 pub(crate) mod timeline;
 pub(crate) mod turn;
 pub(crate) mod verdicts;
@@ -15,8 +17,8 @@ use snowplan_model::plan::{Phase, Step};
 use crate::decide::target::Target;
 
 /// What a statement calls a row of the table, and a winner of the batch.
-const LIVE: &str = "live";
-const INCOMING: &str = "incoming";
+pub(crate) const LIVE: &str = "live";
+pub(crate) const INCOMING: &str = "incoming";
 
 /// A step that writes to the table, and so may break one of its constraints.
 pub(crate) fn writing(target: &Target, purpose: &str, sql: String) -> Step {

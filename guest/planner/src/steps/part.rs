@@ -97,6 +97,17 @@ impl Part {
         }
     }
 
+    /// [`Part::only_check_from`], for a command: the steps that only read or tidy up stay, wherever they are.
+    pub(crate) fn only_reading(&mut self) {
+        let (reading, others) = std::mem::take(&mut self.steps)
+            .into_iter()
+            .partition(|(step, _)| ![Phase::Evolve, Phase::Publish].contains(&step.phase));
+        self.steps = reading;
+        let start = self.steps.len();
+        self.steps.extend::<Vec<_>>(others);
+        self.only_check_from(start);
+    }
+
     /// Has a temporary table dropped at the end, if the session goes on.
     pub(crate) fn drop_later(&mut self, what: &str, table: &ObjectName) {
         self.push(Step::new(Phase::CleanUp, format!("Drop {what}"), format!("DROP TABLE IF EXISTS {}", table.sql())));

@@ -21,6 +21,8 @@ use crate::spec::Spec;
 use crate::spec::options::Options;
 use crate::spec::select::Segment;
 use crate::spec::tools::events::EventShape;
+use crate::stored::erased::Erasure;
+use crate::stored::journal::HeldJournal;
 use crate::values::classify::Profile;
 use crate::values::forms::Hindrance;
 use crate::values::notation::Notation;
@@ -65,6 +67,10 @@ pub(crate) struct Facts {
     pub(crate) change_state: Option<Header>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) remembered: Remembered,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) journal: HeldJournal,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) erased: Vec<Erasure>,
     /// None if the table has no table of turns yet, or needs none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) turn: Option<Turn>,
@@ -103,6 +109,8 @@ impl Facts {
             rule: None,
             change_state: None,
             remembered: Remembered::default(),
+            journal: HeldJournal::default(),
+            erased: Vec::new(),
             turn: None,
             stage_url: None,
             earlier_file: None,
@@ -199,6 +207,9 @@ pub(crate) struct File {
     /// JSON: how many keys its records have between them. Only the survey needs that, and drops it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) members: Option<u64>,
+    /// For the journal: the line of its first record, if each later one starts on the next line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) first_line: Option<u64>,
     /// Why an append may have loaded it before, though no digest can tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) doubt: Option<Doubt>,
@@ -216,6 +227,7 @@ impl File {
             modified: None,
             rows: None,
             members: None,
+            first_line: None,
             doubt: None,
             layout: None,
         }

@@ -11,9 +11,21 @@ use crate::spec::columns::Preset;
 use crate::spec::select::spelled;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::any;
+use crate::sql::types::ColumnType;
 
 /// Stored in every entry. Users keep this table, so a change to its meaning needs a new version.
 pub(crate) const FORMAT_VERSION: u64 = 2;
+
+pub(crate) const COLUMNS: [(&str, ColumnType); 8] = [
+    ("table_name", ColumnType::TEXT),
+    ("table_id", ColumnType::TEXT),
+    ("origin", ColumnType::TEXT),
+    ("file_name", ColumnType::TEXT),
+    ("content_id", ColumnType::TEXT),
+    ("run_id", ColumnType::TEXT),
+    ("loaded_at", ColumnType::INSTANT),
+    ("format_version", ColumnType::BIGINT),
+];
 
 /// An entry's name and content as one text, in SQL.
 pub(crate) const ENTRY: &str = "file_name || ' ' || content_id";

@@ -61,6 +61,9 @@ pub(crate) const COLUMNS: [(&str, Stored); 24] = [
     ("format_version", Stored::Number),
 ];
 
+/// The first failure adds these two, so that no load needs a record that has them.
+pub(crate) const CAUSE: [&str; 2] = ["error_table", "error_reason"];
+
 /// The record that lists the loads into `live`.
 pub(crate) fn table(spec: &Spec, live: &ObjectName) -> ObjectName {
     live.named_sibling(&spec.sql.spell(NAME))
@@ -134,7 +137,11 @@ impl<'a> RunEntry<'a> {
 
     /// Its values stand in the order of [`COLUMNS`].
     pub(crate) fn insertion(&self) -> String {
-        let given = COLUMNS.iter().filter_map(|(name, _)| Some(((*name).to_owned(), self.values.get(name)?.clone())));
+        let given = COLUMNS
+            .iter()
+            .map(|(name, _)| name)
+            .chain(&CAUSE)
+            .filter_map(|name| Some(((*name).to_owned(), self.values.get(name)?.clone())));
         let (names, values): (Vec<_>, Vec<_>) = given.unzip();
         format!("INSERT INTO {} {}\n{}", self.table.sql(), list(&names), stacked("SELECT", &values))
     }

@@ -5,7 +5,7 @@ mod embedded;
 mod files;
 pub(crate) mod layout;
 mod ledger;
-mod rule;
+pub(crate) mod rule;
 pub(crate) mod sampling;
 pub(crate) mod shape;
 pub(crate) mod table;
@@ -179,8 +179,11 @@ impl Survey {
                 Ok(if has_session { SurveyStage::Loaded } else { SurveyStage::Layouts(0) })
             }
             SurveyStage::Loaded => {
-                change_state::survey(spec, questions, &mut self.facts, &self.catalogued)?;
-                ledger::survey(spec, &source, questions, &mut self.facts, &mut self.formats, &self.catalogued)?;
+                table::erased::survey(spec, questions, &mut self.facts, &self.catalogued)?;
+                if !spec.starts_over {
+                    change_state::survey(spec, questions, &mut self.facts, &self.catalogued)?;
+                    ledger::survey(spec, &source, questions, &mut self.facts, &mut self.formats, &self.catalogued)?;
+                }
                 if mode != SurveyMode::Sampled || !sampling::is_reasonable(spec, &self.formats) {
                     return Ok(SurveyStage::Layouts(0));
                 }

@@ -23,8 +23,23 @@ pub(crate) fn only_grows(from: &ColumnType, to: &ColumnType) -> bool {
     }
 }
 
+/// A value in the one spelling that it has in any type which a column may widen to, short of text and floats. Digests of it
+/// are stored, so it must never change.
+pub(crate) fn lasting_text(sql: &dyn Sql, value: &str, data_type: &ColumnType, is_collated: bool) -> String {
+    let text = sql.to_text(value, data_type);
+    match data_type {
+        _ if is_collated => sql.collate(&text, None),
+        ColumnType::Number { scale: 1.., .. } => format!("RTRIM(RTRIM({text}, '0'), '.')"),
+        ColumnType::Time { .. } | ColumnType::Timestamp { .. } => {
+            // Midnight is its date, and UTC is no zone.
+            sql.replace_all(&text, "(( 00:00:00)?([.]0+)?|([.][0-9]*[1-9])0*)([+]00(:00)?|Z)?$", r"\4")
+        }
+        _ => text,
+    }
+}
+
 /// Whether values of the type have a text that reads back as they were.
-fn has_text(data_type: &ColumnType) -> bool {
+pub(crate) fn has_text(data_type: &ColumnType) -> bool {
     !matches!(data_type, ColumnType::Binary { .. } | ColumnType::Json(_) | ColumnType::Other(_))
 }
 

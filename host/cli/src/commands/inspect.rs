@@ -1,8 +1,9 @@
 //! The commands that only print: `plan`, `facts`, `schema` and `completions`.
 
 use clap::CommandFactory;
-use snowplan::{Error, Facts, Pipeline, PipelinePlan, Plan, PlanInput, PlanOptions};
+use snowplan::{Error, Facts, LoadOptions, Pipeline, PipelinePlan, Plan, PlanInput, PlanOptions};
 
+use super::tables::SAMPLE_ROWS;
 use crate::args::{Cli, Document, FactsArgs, PlanArgs, PlanFormat};
 use crate::output::{self, Status};
 use crate::overrides::Overrides;
@@ -15,13 +16,34 @@ pub(crate) async fn plan(args: PlanArgs) -> Result<Status, Error> {
         output::message(format!("error: {complaint}"));
         return Ok(Status::BadRequest);
     }
+    let mut changes = String::new();
     let plan = match input {
-        PlanInput::Request(pipeline) => plan_pipeline(pipeline, &args, options).await?,
+        PlanInput::Request(pipeline) if args.diff => {
+            let pipeline = Overrides { is_default_engine: !args.engine.is_named(), ..args.force.with(&args.source) }
+                .complete(pipeline)?;
+            let loader = setup::connected(&args.engine, None)?;
+            for diff in
+                loader.command(&pipeline, &snowplan::Command::Diff, LoadOptions::default().limit(SAMPLE_ROWS)).await?
+            {
+                let refusals =
+                    diff.warnings.iter().zip(&diff.warning_codes).filter(|(_, code)| **code == "check-fails");
+                refusals.for_each(|(warning, _)| output::message(format!("warning: {}: {warning}", diff.table)));
+                changes.push_str(&format!("\n{}", diff.to_markdown()));
+            }
+            changes.insert_str(0, "\n## Rows that change\n");
+            // So that the summary is of the table that the diff has seen.
+            let options =
+                if args.facts.is_some() { options } else { options.facts(loader.pipeline_facts(&pipeline).await?) };
+            plan_pipeline(pipeline, &args, options).await?
+        }
+        PlanInput::Request(pipeline) => {
+            plan_pipeline(args.force.with(&args.source).complete(pipeline)?, &args, options).await?
+        }
         PlanInput::Saved(saved) => setup::offline().build().review_pipeline(&saved, options).await?,
     };
     let status = match args.format {
         PlanFormat::Text => output::coloured_result(plan.to_ansi()),
-        PlanFormat::Summary => output::result(plan.to_markdown()),
+        PlanFormat::Summary => output::result(plan.to_markdown() + &changes),
         PlanFormat::Sql => output::result(plan.to_sql()),
         PlanFormat::Json => output::result(plan.to_json()),
     };
@@ -39,10 +61,19 @@ pub(crate) async fn plan(args: PlanArgs) -> Result<Status, Error> {
 }
 
 fn misplaced_flag(args: &PlanArgs, input: &PlanInput<Pipeline, PipelinePlan>) -> Option<String> {
+    if args.diff && !matches!(args.format, PlanFormat::Summary) {
+        return Some("--diff is a part of the summary\n  help: add --format summary, or run snowplan diff".into());
+    }
+    if args.engine.is_named() && !args.diff {
+        return Some(
+            "plan connects to no engine\n  help: name the SQL with --dialect, or add --format summary --diff".into(),
+        );
+    }
     let (flags, kind, advice) = match input {
         PlanInput::Request(_) => (vec![("--request", args.request.is_some())], "a request", "leave it out"),
         PlanInput::Saved(_) => (
             vec![
+                ("--diff", args.diff),
                 ("--dialect", args.dialect.is_some()),
                 ("--facts", args.facts.is_some()),
                 ("--run-id", args.run_id.is_some()),
@@ -61,7 +92,6 @@ fn misplaced_flag(args: &PlanArgs, input: &PlanInput<Pipeline, PipelinePlan>) ->
 }
 
 async fn plan_pipeline(pipeline: Pipeline, args: &PlanArgs, options: PlanOptions) -> Result<PipelinePlan, Error> {
-    let pipeline = args.force.with(&args.source).complete(pipeline)?;
     let mut options = options.request_file(paths::for_plan(&args.file));
     if let Some(dialect) = args.dialect {
         options = options.dialect(dialect);

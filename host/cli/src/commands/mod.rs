@@ -7,3 +7,4 @@ pub(crate) mod inspect;
 pub(crate) mod load;
 pub(crate) mod rule;
 pub(crate) mod runs;
+pub(crate) mod tables;

@@ -100,6 +100,7 @@ pub(crate) fn walk(
             breaks.accept(&extent, bytes, ended)
         })?;
         if bytes.is_empty() {
+            buffer.line = line;
             break;
         }
         if length == 0 && csv.width > 1 {

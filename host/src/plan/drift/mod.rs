@@ -73,6 +73,7 @@ fn without_words(step: &Step) -> Step {
         hazards,
         stale_on,
         load,
+        output: _,
     } = step.clone();
     let Statement { sql, parameters, uploads, advice: _, confidential } = statement;
     let statement = Statement { sql, parameters, uploads, advice: None, confidential };
@@ -92,6 +93,7 @@ fn without_words(step: &Step) -> Step {
         hazards,
         stale_on,
         load,
+        output: None,
     }
 }
 

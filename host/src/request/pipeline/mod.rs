@@ -35,6 +35,8 @@ use crate::util::one_line;
 pub struct Pipeline {
     requests: Vec<Request>,
     grouping: Grouping,
+    /// Its tables were picked by name.
+    pub(crate) is_picked: bool,
 }
 
 /// How a file's loads relate.
@@ -92,7 +94,7 @@ impl PipelineOptions {
                     format!("did you mean {meant}? Correct the name, or leave it out"),
                 ));
             }
-            Ok(Pipeline { requests, grouping })
+            Ok(Pipeline { requests, grouping, is_picked: !self.only.is_empty() })
         };
         documents.into_iter().map(pick).collect()
     }
@@ -171,7 +173,7 @@ impl Pipeline {
 
 impl From<Request> for Pipeline {
     fn from(request: Request) -> Self {
-        Self { requests: vec![request], grouping: Grouping::Lone }
+        Self { requests: vec![request], grouping: Grouping::Lone, is_picked: false }
     }
 }
 

@@ -5,6 +5,7 @@ use snowplan_model::protocol::Refusal;
 use super::timeline::{ColumnRole, Timeline};
 use crate::base::{advice, words};
 use crate::decide::batch::{Batch, SnapshotDates};
+use crate::decide::row_shape::TypedColumn;
 use crate::decide::target::Target;
 use crate::spec::changes::SnapshotTime;
 use crate::sql::names::{Ident, ObjectName};
@@ -20,15 +21,9 @@ pub(crate) struct ChangeState {
     pub(crate) held: Option<Header>,
     /// Where that is, which for a table that was renamed is not `table`.
     pub(crate) held_in: ObjectName,
-    pub(crate) columns: Vec<RememberedColumn>,
+    /// The table's columns that it has too.
+    pub(crate) columns: Vec<TypedColumn>,
     pub(crate) as_of: Option<ColumnType>,
-}
-
-/// A column of the table that the memory has too.
-pub(crate) struct RememberedColumn {
-    pub(crate) name: Ident,
-    pub(crate) data_type: ColumnType,
-    pub(crate) collation: Option<String>,
 }
 
 impl ChangeState {
@@ -63,7 +58,7 @@ impl ChangeState {
                 }
             }
         }
-        let columns: Vec<RememberedColumn> = header.columns.iter().filter_map(|name| column(target, name)).collect();
+        let columns: Vec<TypedColumn> = header.columns.iter().filter_map(|name| column(target, name)).collect();
         header.columns = columns.iter().map(|column| column.name.as_str().into()).collect();
         let as_of = as_of(batch, target, timeline, &table)?;
         header.as_of = as_of.as_ref().map(ToString::to_string);
@@ -146,7 +141,7 @@ fn check_protection(target: &Target, name: &Ident) -> Result<(), Refusal> {
 }
 
 /// None if the table no longer has it.
-fn column(target: &Target, name: &str) -> Option<RememberedColumn> {
+fn column(target: &Target, name: &str) -> Option<TypedColumn> {
     let (data_type, collation) = match target.columns.iter().find(|column| column.name.as_str() == name) {
         Some(column) => (column.data_type.clone(), column.collation.map(String::from)),
         None => {
@@ -154,7 +149,7 @@ fn column(target: &Target, name: &str) -> Option<RememberedColumn> {
             (target.spec.sql.parse_type(&live.data_type), live.collation.clone())
         }
     };
-    Some(RememberedColumn { name: Ident::new(name).ok()?, data_type, collation })
+    Some(TypedColumn { name: Ident::new(name).ok()?, data_type, collation })
 }
 
 /// A type that holds the earlier snapshots' moments and this one's.

@@ -1,6 +1,7 @@
 //! What makes two rows the same, which of them wins, and which rows are dropped or are deletes. `replication_keys`,
 //! `[deletes]` and a plugin all end up here.
 
+pub(crate) mod erased;
 pub(crate) mod marker;
 pub(crate) mod plugin;
 pub(crate) mod rank;
@@ -31,6 +32,8 @@ pub(crate) struct Rule {
     /// Never NULL, and nor is `delete`.
     pub(crate) keep: Option<Expr>,
     pub(crate) delete: Option<Expr>,
+    /// Never NULL. None if no key of the batch can have been erased.
+    pub(crate) is_erased: Option<Expr>,
     pub(crate) doubt: Option<DoubtfulMarker>,
     /// The column that flags a row, if deletes are soft.
     pub(crate) flag: Option<Ident>,
@@ -115,7 +118,9 @@ impl Rule {
     pub(crate) fn columns(&self) -> BTreeSet<&str> {
         let keys = self.keys.iter().flat_map(|key| key.value.columns());
         keys.chain(self.rank.columns())
-            .chain(self.delete.iter().chain(&self.keep).chain(&self.as_of).flat_map(Expr::columns))
+            .chain(
+                self.delete.iter().chain(&self.keep).chain(&self.is_erased).chain(&self.as_of).flat_map(Expr::columns),
+            )
             .collect()
     }
 }
@@ -166,7 +171,7 @@ fn check_ranks(spec: &Spec, facts: &Facts, columns: &[LoadColumn], rank: &Rank) 
 }
 
 /// An empty snapshot still ends the live keys.
-fn stored_keys(spec: &Spec, facts: &Facts, columns: &[LoadColumn]) -> Result<Vec<MatchKey>, Refusal> {
+pub(super) fn stored_keys(spec: &Spec, facts: &Facts, columns: &[LoadColumn]) -> Result<Vec<MatchKey>, Refusal> {
     let mut keys = Vec::new();
     for wanted in &spec.keys {
         match known_column(spec, facts, columns, wanted) {

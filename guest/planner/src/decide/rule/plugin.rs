@@ -14,9 +14,11 @@ use crate::spec::Spec;
 use crate::spec::plugin::Plugin;
 use crate::stored::facts::Facts;
 
-/// A rule sees only the columns that are written, since its rank must hold for live rows too.
+/// A rule sees only the columns that are written, since its rank must hold for live rows too. Without a batch, it sees the
+/// table's.
 fn visible<'c, 'a>(columns: &'c [LoadColumn<'a>]) -> impl Iterator<Item = &'c LoadColumn<'a>> {
-    columns.iter().filter(|column| !column.slots.is_empty() && column.state != State::Transient)
+    let has_batch = columns.iter().any(|column| !column.slots.is_empty());
+    columns.iter().filter(move |column| !(has_batch && column.slots.is_empty()) && column.state != State::Transient)
 }
 
 pub(crate) fn input(spec: &Spec, plugin: &Plugin, columns: &[LoadColumn]) -> Input {

@@ -209,6 +209,10 @@ fn checks(load: &Load) -> Vec<OutlineCheck> {
                 text.push_str("no row may break this condition");
                 condition = Some(sql.clone());
             }
+            Test::Aggregate(sql) => {
+                text.push_str("this must be true of all rows, before deduplication");
+                condition = Some(sql.clone());
+            }
             Test::MinRows(least) => text.push_str(&format!("the batch has at least {least} rows")),
             Test::MaxChanged(share) => {
                 let percent = f64::from(*share) / f64::from(WHOLE / 100);

@@ -49,7 +49,16 @@ pub(super) fn blank(layout: &Layout) -> String {
     let text = format!("TRIM({}, {})", all_fields(layout), Snowflake.literal(&marks));
     let whole = |names: Vec<&str>| names.concat().trim_matches(|c| marks.contains(c)).to_owned();
     let texts = [String::new()].into_iter().chain(layout.header().map(whole));
-    case(Some(&text), &texts.map(|own| (Snowflake.literal(&own), "TRUE".into())).collect::<Vec<_>>(), Some("FALSE"))
+    let in_lines = |own: String| {
+        let pieces: Vec<String> = own
+            .chars()
+            .collect::<Vec<_>>()
+            .chunks(100)
+            .map(|piece| Snowflake.literal(&String::from_iter(piece)))
+            .collect();
+        if own.is_empty() { Snowflake.literal("") } else { pieces.join("\n  || ") }
+    };
+    case(Some(&text), &texts.map(|own| (in_lines(own), "TRUE".into())).collect::<Vec<_>>(), Some("FALSE"))
 }
 
 /// What a record may hold, and still be no row.

@@ -22,6 +22,9 @@ pub(crate) enum Replaced {
     /// The table, by `recreate`.
     Rows,
     Memory,
+    /// The two tables of the journal.
+    Journal,
+    Undo,
 }
 
 impl Replaced {
@@ -31,6 +34,8 @@ impl Replaced {
             Self::Types => "types",
             Self::Rows => "rows",
             Self::Memory => "memory",
+            Self::Journal => "journal",
+            Self::Undo => "undo",
         }
     }
 }
@@ -86,7 +91,7 @@ pub(crate) fn replace(
             part.push(compare(target, &copy, &format!("{} <> {noted}", digest(&copy)), ""));
             part.push(drop_copy(Phase::Evolve, &copy));
         }
-        Replaced::Memory => part.push(drop_copy(Phase::Evolve, &copy)),
+        Replaced::Memory | Replaced::Journal | Replaced::Undo => part.push(drop_copy(Phase::Evolve, &copy)),
         Replaced::Rows => part.push_shared(drop_copy(Phase::CleanUp, &copy).hazard(Hazard::RecreatesTable)),
     }
 }

@@ -14,7 +14,7 @@ use crate::decide::target::Target;
 use crate::sql::layers::Layers;
 use crate::sql::names::{Ident, quote};
 use crate::sql::new_table::{Creation, NewTable};
-use crate::sql::pretty::{aliased, clause, count_where, list};
+use crate::sql::pretty::{aliased, clause, count_where, joined, list};
 use crate::steps::part::Part;
 use crate::stored::facts::{ColumnTraits, Rebuild};
 use crate::stored::ledger;
@@ -95,6 +95,20 @@ pub(crate) fn prove(target: &Target, keys: &[MatchKey], state: Option<&ChangeSta
         expectations,
         ..Step::new(Phase::Check, "Check that the new types keep every live value", statement)
     });
+}
+
+/// A query for how many values of the relation `from` would not survive being read in these types, as `unfit`. None if all
+/// must.
+pub(crate) fn count_unfit(retypes: &[Retype], names: &[&str], from: &str) -> Option<String> {
+    let (mut stems, mut named, mut measures) = (Stems::avoiding(names), Vec::new(), Vec::new());
+    for (retype, number) in retypes.iter().zip(1..) {
+        let mut derivation = stems.derive(&format!("value_{number}"));
+        measures.extend(retype.changes(&mut derivation).as_deref().map(count_where));
+        named.extend(derivation.named);
+    }
+    let mut query = Layers::starting_with("_snowplan_held", &format!("SELECT *\nFROM {from}"));
+    add_layers(&mut query, &named);
+    (!measures.is_empty()).then(|| query.select(&[aliased(&joined("+", &measures), "unfit")], ""))
 }
 
 /// One statement swaps in the table with its new types, columns and tags, so that a fault leaves the old or the new.

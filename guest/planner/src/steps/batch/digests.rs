@@ -6,7 +6,7 @@ use crate::decide::columns::LoadColumn;
 use crate::spec::columns::Derived;
 use crate::sql::Sql;
 use crate::sql::pretty::joined;
-use crate::sql::types::ColumnType;
+use crate::values::retype::lasting_text;
 
 /// The columns that are the same whenever the file is loaded, in an order that no file decides.
 pub(crate) fn columns<'b>(batch: &'b Batch) -> Vec<&'b LoadColumn<'b>> {
@@ -28,17 +28,6 @@ pub(crate) fn of_row(sql: &dyn Sql, columns: &[&LoadColumn]) -> String {
     sql.digest(&if cells.is_empty() { "''".into() } else { joined("||", &cells) })
 }
 
-/// A value in the one spelling that it has in any type which a column may widen to, short of text and floats.
 pub(crate) fn text(sql: &dyn Sql, column: &LoadColumn) -> String {
-    let (name, data_type) = (column.name.sql(), &column.data_type);
-    let text = sql.to_text(&name, data_type);
-    match data_type {
-        _ if column.collation.is_some() => sql.collate(&text, None),
-        ColumnType::Number { scale: 1.., .. } => format!("RTRIM(RTRIM({text}, '0'), '.')"),
-        ColumnType::Time { .. } | ColumnType::Timestamp { .. } => {
-            // Midnight is its date, and UTC is no zone.
-            sql.replace_all(&text, "(( 00:00:00)?([.]0+)?|([.][0-9]*[1-9])0*)([+]00(:00)?|Z)?$", r"\4")
-        }
-        _ => text,
-    }
+    lasting_text(sql, &column.name.sql(), &column.data_type, column.collation.is_some())
 }

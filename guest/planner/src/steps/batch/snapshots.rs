@@ -4,6 +4,7 @@ use super::staged_rows::{self, Position};
 use crate::decide::batch::Batch;
 use crate::decide::columns::LoadColumn;
 use crate::spec::changes::SnapshotTime;
+use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, subquery};
 use crate::stored::change_state::{AS_OF, KIND, SNAPSHOT_ENTRY};
 
@@ -24,7 +25,10 @@ pub(crate) fn moments(batch: &Batch) -> String {
     let moment = aliased(&moment(batch).unwrap_or("NULL".into()), AS_OF);
     match batch.snapshot_column() {
         Some(column) => {
-            format!("SELECT DISTINCT {AS_OF}\nFROM {} AS dated", subquery(&typed(batch, &[moment], &[column])))
+            format!(
+                "SELECT DISTINCT {AS_OF}\nFROM {} AS dated",
+                subquery(&typed(batch, &[column]).select(&[moment], ""))
+            )
         }
         None => format!("SELECT {moment}"),
     }
@@ -39,13 +43,15 @@ pub(crate) fn listed(batch: &Batch) -> String {
         items.push(data_type.map_or(key.name.sql(), |own| format!("CAST(NULL AS {own}) AS {}", key.name.sql())));
     }
     items.extend(moment(batch).map(|moment| aliased(&moment, AS_OF)));
-    typed(batch, &items, &batch.decisive(&[]))
+    let mut query = typed(batch, &batch.decisive(&[]));
+    staged_rows::leave_out_erased(batch, &mut query);
+    query.select(&items, "")
 }
 
-fn typed(batch: &Batch, items: &[String], columns: &[&LoadColumn]) -> String {
+fn typed(batch: &Batch, columns: &[&LoadColumn]) -> Layers {
     let mut query = staged_rows::raw(batch, Position::Unneeded);
     staged_rows::add_values(batch, &mut query, columns);
-    query.select(items, "")
+    query
 }
 
 /// A merge takes only the newest snapshot of all. None if that cannot be any other than the batch's one.

@@ -106,7 +106,7 @@ pub(crate) fn proved(batch: &Batch, position: Position, wanted: &[&LoadColumn]) 
     query
 }
 
-/// The rows that are neither rejected, loaded before nor dropped by the rule, with the values of the rule's columns and of `wanted`.
+/// The rows that are neither rejected, loaded before, erased nor dropped by the rule, with the values of the rule's columns and of `wanted`.
 pub(crate) fn accepted(batch: &Batch, position: Position, wanted: &[&LoadColumn]) -> Layers {
     accepted_with_raws(batch, position, wanted, &[])
 }
@@ -118,6 +118,23 @@ pub(crate) fn accepted_with_raws(
     wanted: &[&LoadColumn],
     raws: &[&LoadColumn],
 ) -> Layers {
+    let mut query = sound(batch, position, wanted, raws);
+    leave_out_repeats(batch, &mut query);
+    if let Some(keep) = is_kept(batch) {
+        query.keep(keep);
+    }
+    leave_out_erased(batch, &mut query);
+    query
+}
+
+pub(crate) fn leave_out_erased(batch: &Batch, query: &mut Layers) {
+    if let Some(is_erased) = &batch.rule.is_erased {
+        query.keep(format!("NOT {}", is_erased.plain()));
+    }
+}
+
+/// The rows that are not rejected.
+pub(crate) fn sound(batch: &Batch, position: Position, wanted: &[&LoadColumn], raws: &[&LoadColumn]) -> Layers {
     let mut query;
     if let Some(is_faulty) = faults::any_of(&faults::rejected(batch)) {
         query = proved(batch, position, wanted);
@@ -126,10 +143,6 @@ pub(crate) fn accepted_with_raws(
         let columns = batch.decisive(wanted);
         query = raw_of(batch, position, &batch.decisive(&[wanted, raws].concat()));
         add_values(batch, &mut query, &columns);
-    }
-    leave_out_repeats(batch, &mut query);
-    if let Some(keep) = is_kept(batch) {
-        query.keep(keep);
     }
     query
 }

@@ -19,7 +19,7 @@ use crate::steps::part::Part;
 use crate::steps::timeline;
 use crate::steps::verdicts::slice;
 
-const ADVICE: &str = "correct the files or the check, and load again";
+pub(super) const ADVICE: &str = "correct the files or the check, and load again";
 
 /// An aggregate over the batch, and what it must be.
 struct Measured {
@@ -109,8 +109,8 @@ fn measure(batch: &Batch, target: &Target, strategy: &Strategy, check: &BatchChe
                 Expectation { comparison: Comparison::AtLeast, ..enough },
             )
         }
-        // The forecast holds it.
-        Test::MaxChanged(_) => return None,
+        // These have statements of their own.
+        Test::MaxChanged(_) | Test::Aggregate(_) => return None,
         Test::MaxShrink(_) | Test::DefaultShrink => {
             let (lost, expectation) =
                 shrinking::measure(batch, target, strategy, check, &surviving(batch, strategy), column)?;

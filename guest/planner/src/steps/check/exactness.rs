@@ -35,6 +35,9 @@ pub(crate) fn prove(batch: &Batch, part: &mut Part) {
     if batch.rule.keep.is_some() {
         step = step.adds("filtered", Count::Skipped);
     }
+    if batch.rule.is_erased.is_some() {
+        step = step.adds("erased_rows", Count::Skipped).adds("erased_rows", Count::Erased);
+    }
     if empty_rows(batch).is_some() {
         step = step.adds("empty_rows", Count::EmptyRows);
     }
@@ -89,6 +92,7 @@ fn query(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> String {
         ("misfits", faults::any_of(misfits)),
         ("filtered", batch.rule.keep.as_ref().map(|keep| format!("NOT {}", keep.plain()))),
         ("null_keys", faults::any_of(null_keys)),
+        ("erased_rows", batch.rule.is_erased.as_ref().map(|is_erased| is_erased.plain())),
         ("outdated_rows", snapshots::is_newest(batch).map(|is_newest| format!("NOT {is_newest}"))),
     ];
     let mut totals = vec!["COALESCE(SUM(records), 0) AS rows_read".into(), total("= 0", "accepted")];
@@ -98,7 +102,7 @@ fn query(batch: &Batch, misfits: &[Fault], null_keys: &[Fault]) -> String {
         let Some(test) = test else { continue };
         let number = branches.len() + 1;
         branches.push((test, number.to_string()));
-        let is_sound = ["repeats", "filtered", "outdated_rows"].contains(&name);
+        let is_sound = ["repeats", "filtered", "erased_rows", "outdated_rows"].contains(&name);
         if is_sound {
             sound.push(number.to_string());
         }

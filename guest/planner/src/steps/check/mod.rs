@@ -1,6 +1,7 @@
 //! What must hold before anything live is touched.
 
 pub(crate) mod absent_keys;
+pub(crate) mod aggregates;
 pub(crate) mod ambiguous;
 pub(crate) mod checks;
 pub(crate) mod exactness;

@@ -3,6 +3,7 @@
 
 use snowplan_model::plan::{Expectation, Phase, Step};
 
+use crate::ask::scratch::Scratch;
 use crate::decide::batch::Batch;
 use crate::decide::columns::State;
 use crate::decide::target::{TableAction, Target};
@@ -19,13 +20,13 @@ use crate::steps::part::Part;
 const TRIED_ROWS: usize = 1000;
 
 /// With the policies that the table has so far, before any check reads it.
-pub(crate) fn check_live(batch: &Batch, target: &Target, part: &mut Part) {
+pub(crate) fn check_live(batch: Option<&Batch>, target: &Target, scratch: Scratch, part: &mut Part) {
     let live = target.live;
     let has_tags = live.inherits_tags
         || !live.tags.is_empty()
         || live.live_columns().iter().any(|own| own.has_unseen_tags || own.policy.is_some());
     if live.columns.is_some() && (has_tags || live.has_row_policy) {
-        probe(batch, target, Phase::Stage, part);
+        probe(batch, target, scratch, Phase::Stage, part);
     }
 }
 
@@ -34,12 +35,12 @@ pub(crate) fn check_altered(batch: &Batch, target: &Target, part: &mut Part) {
     let is_tagged = target.tags.values().any(|change| !change.set.is_empty());
     let is_new = target.action == TableAction::Created && target.live.inherits_tags;
     if is_new || (is_tagged && [TableAction::Created, TableAction::Kept].contains(&target.action)) {
-        probe(batch, target, Phase::Evolve, part);
+        probe(Some(batch), target, batch.scratch, Phase::Evolve, part);
     }
 }
 
-fn probe(batch: &Batch, target: &Target, phase: Phase, part: &mut Part) {
-    let (sql, table) = (batch.spec.sql, batch.scratch.policy_probe());
+fn probe(batch: Option<&Batch>, target: &Target, scratch: Scratch, phase: Phase, part: &mut Part) {
+    let (sql, table) = (target.spec.sql, scratch.policy_probe());
     let mut columns = Vec::new();
     for live in target.live.live_columns().iter().filter(|live| !live.has_default || live.default.is_some()) {
         columns.push((live.name.as_str(), sql.parse_type(&live.data_type)));
@@ -53,7 +54,8 @@ fn probe(batch: &Batch, target: &Target, phase: Phase, part: &mut Part) {
     for (name, data_type) in &columns {
         let Some(sample) = sample(sql, data_type) else { continue };
         let own = batch
-            .supplied()
+            .into_iter()
+            .flat_map(Batch::supplied)
             .find(|own| own.name.as_str() == *name && (phase == Phase::Evolve || own.state == State::Existing));
         let name = quote(name);
         values.push(own.map_or(sample.clone(), |_| format!("COALESCE({name}, {sample})")));
@@ -67,7 +69,7 @@ fn probe(batch: &Batch, target: &Target, phase: Phase, part: &mut Part) {
     }
     let mut rows = clause("SELECT", &made_up);
     let is_filtered = target.live.has_row_policy;
-    if !read.is_empty() {
+    if let Some(batch) = batch.filter(|_| !read.is_empty()) {
         let mut query = staged_rows::proved(batch, Position::Record, &read);
         faults::any_of(&faults::misfits(batch))
             .into_iter()
@@ -87,7 +89,7 @@ fn probe(batch: &Batch, target: &Target, phase: Phase, part: &mut Part) {
     part.push(Step::new(
         phase,
         "Put rows into it",
-        batch.statement(format!("INSERT INTO {} {}\n{rows}", table.sql(), list(&names))),
+        target.statement(format!("INSERT INTO {} {}\n{rows}", table.sql(), list(&names))),
     ));
 
     let select = clause("SELECT", &texts);
@@ -105,7 +107,7 @@ fn probe(batch: &Batch, target: &Target, phase: Phase, part: &mut Part) {
         "exempt the role in every policy of the table and of its tags, or load with one that is",
     );
     let read_back =
-        batch.statement(format!("SELECT {}\nFROM {} AS unseen_rows", aliased(&count, "unseen"), subquery(&unseen)));
+        target.statement(format!("SELECT {}\nFROM {} AS unseen_rows", aliased(&count, "unseen"), subquery(&unseen)));
     part.push(Step::new(phase, "Check that the role sees them as they are", read_back).expecting(none));
 }
 

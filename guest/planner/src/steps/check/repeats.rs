@@ -23,7 +23,7 @@ use crate::decide::columns::State;
 use crate::decide::target::Target;
 use crate::sql::layers::Layers;
 use crate::sql::new_table::{Creation, NewTable};
-use crate::sql::pretty::{aliased, all, case, clause, count_where, filter, list, subquery};
+use crate::sql::pretty::{aliased, all, any, case, clause, count_where, filter, list, subquery};
 use crate::sql::types::ColumnType;
 use crate::sql::{FILE, RECORD, REPEAT, ROW};
 use crate::steps::batch::staged_rows::{self, Position};
@@ -73,7 +73,8 @@ pub(crate) fn find(batch: &Batch, target: &Target, part: &mut Part) {
         );
         part.push(Step::new(Phase::Stage, "Mark the rows that were loaded before", sql));
     }
-    if compares {
+    // Files that a load would ask about have been loaded by then, or are missing from the table.
+    if compares && !spec.starts_over {
         part.push_extra_check(check(batch, target, looks));
     }
 }
@@ -106,7 +107,9 @@ fn digested(batch: &Batch, target: &Target, looks: bool) -> Layers {
     let mut held = columns;
     held.retain(|column| column.state != State::New && column.state != State::Transient);
     let as_held = digests::of_row(sql, &held);
-    let is_rejected = faults::any_of(&faults::rejected(batch)).unwrap_or("FALSE".into());
+    let is_erased = batch.rule.is_erased.as_ref().map(|is_erased| is_erased.plain());
+    let left_out: Vec<String> = faults::any_of(&faults::rejected(batch)).into_iter().chain(is_erased).collect();
+    let is_rejected = if left_out.is_empty() { "FALSE".into() } else { any(&left_out) };
     items.push(aliased(
         &case(None, &[(format!("NOT COALESCE({is_rejected}, FALSE)"), as_held.clone())], None),
         "as_held",

@@ -21,7 +21,7 @@ use crate::steps::{INCOMING, LIVE, writing};
 
 const LIVE_ROW: &str = "_snowplan_live_row";
 
-pub(super) fn publish(upsert: &Upsert, part: &mut Part) {
+pub(super) fn publish(upsert: &Upsert, ahead: Vec<Step>, part: &mut Part) {
     let Upsert { batch, target, .. } = *upsert;
     let (table, kept) = (batch.scratch.verdicts(), kept_columns(batch, target));
     let swap = Swap { batch, target, table: target.name.sql(), verdicts: table.sql() };
@@ -46,6 +46,7 @@ pub(super) fn publish(upsert: &Upsert, part: &mut Part) {
             .expecting(live_rows::one_row_for_each_key(batch, target)),
     );
 
+    part.extend(ahead);
     if let Some(Branch::Flag(update)) = upsert.branches(Compared::RuleColumns).first() {
         part.push(swap.flag(update));
     }

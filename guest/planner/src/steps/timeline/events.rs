@@ -98,10 +98,9 @@ fn live_rows(inputs: &TimelineInputs, timeline: &Timeline) -> String {
         timeline.members.iter().map(|member| aliased(&member.in_table, &member.name.sql())).collect();
     items.extend(timeline.period.iter().map(|period| aliased(&period.live_to, END)));
     items.extend(timeline.period.iter().filter(|own| own.clock().is_some()).map(|own| aliased(&own.live_from, START)));
-    match inputs.batch.facts.table.columns {
-        Some(_) => format!("{}\nFROM {}", clause("SELECT", &items), inputs.target.name.sql()),
-        None => format!("{}\nFROM {}\nWHERE FALSE", clause("SELECT", &items), inputs.batch.scratch.staging().sql()),
-    }
+    let TimelineInputs { batch, target, .. } = inputs;
+    let table = if target.live.columns.is_some() { target.name.sql() } else { batch.scratch.staging().sql() };
+    format!("{}\nFROM {table}{}", clause("SELECT", &items), if target.is_kept() { "" } else { "\nWHERE FALSE" })
 }
 
 /// What says where a row of the batch is.

@@ -30,7 +30,7 @@ mod write;
 use snowplan_model::plan::{Phase, Step};
 
 use self::names::IS_DELETE;
-pub(crate) use self::write::publish;
+pub(crate) use self::write::{publish, remember};
 use super::counts;
 use super::part::Part;
 use super::verdicts::{self, ACTION, VERDICT, Verdict};
@@ -41,7 +41,7 @@ use crate::decide::target::Target;
 use crate::spec::Spec;
 use crate::sql::FILE;
 use crate::sql::new_table::{Creation, NewTable};
-use crate::sql::pretty::{aliased, count_where};
+use crate::sql::pretty::{aliased, clause, count_where, subquery};
 
 /// Where events come from.
 pub(crate) struct TimelineInputs<'l> {
@@ -65,6 +65,20 @@ pub(crate) fn work_out(inputs: &TimelineInputs, timeline: &Timeline, part: &mut 
     let phase = if inputs.batch.facts.sampled { Phase::Stage } else { Phase::Check };
     part.push(Step::new(phase, purpose, inputs.batch.statement(sql)));
     part.drop_later("the outcome", &table);
+}
+
+/// The outcome's rows that change the table or the memory, each with its key, its version's start, its file and its
+/// record. A version that is only closed takes the place of the change that closes it.
+pub(crate) fn arrivals(batch: &Batch, timeline: &Timeline) -> String {
+    let mut items: Vec<String> = timeline.keys.iter().map(|key| key.name.sql()).collect();
+    items.extend(timeline.period.iter().map(|period| aliased(names::start(period), &period.from)));
+    let window = names::over(timeline, &timeline.rank.chronological(), "");
+    for name in names::place(batch.spec) {
+        items.push(aliased(&format!("COALESCE({name}, LEAD({name}) {window})"), name));
+    }
+    items.push(format!("COALESCE({ACTION}, {}) IS NOT NULL AS _snowplan_is_written", names::MEMO));
+    let placed = format!("{}\nFROM {}", clause("SELECT", &items), batch.scratch.outcome().sql());
+    format!("SELECT *\nFROM {} AS placed\nWHERE _snowplan_is_written", subquery(&placed))
 }
 
 /// Aggregates over the outcome, for [`counted`].

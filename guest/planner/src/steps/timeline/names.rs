@@ -83,10 +83,10 @@ pub(crate) fn over(timeline: &Timeline, order: &[String], frame: &str) -> String
     format!("OVER {}", enclosed('(', &[parts.join(" ")], ')'))
 }
 
-/// The file and the record of the batch's last event so far, if a check may have to name them.
+/// The file and the record of the batch's last event so far, if a check or the journal may have to name them.
 pub(crate) fn place(spec: &Spec) -> &'static [&'static str] {
     let has_conditions = spec.checks.iter().any(|check| matches!(check.test, Test::Condition(_)));
-    if has_conditions { &[FILE, RECORD] } else { &[] }
+    if has_conditions || spec.journal_days > 0 { &[FILE, RECORD] } else { &[] }
 }
 
 /// Whether the live and the incoming row differ in a member that `counts`.

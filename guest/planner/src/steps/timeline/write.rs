@@ -99,6 +99,9 @@ pub(crate) fn publish(inputs: &TimelineInputs, timeline: &Timeline, part: &mut P
         part.push(writing(inputs.target, "Give every current version the open end", sql));
     }
     part.push(rows(inputs, timeline));
+}
+
+pub(crate) fn remember(inputs: &TimelineInputs, timeline: &Timeline, part: &mut Part) {
     part.extend(snapshots::remember_rejects(inputs, timeline));
     if timeline.has_entries() {
         part.extend(entries(inputs, timeline));

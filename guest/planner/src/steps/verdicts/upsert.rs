@@ -187,7 +187,13 @@ impl<'l> Upsert<'l> {
     }
 
     fn held_tombstones(&self) -> Option<String> {
-        self.tombstones.filter(|state| state.held.is_some()).map(|state| state.table.sql())
+        let state = self.tombstones.filter(|state| state.held.is_some())?;
+        // A diff does not migrate the memory.
+        if self.batch.spec.dry_run {
+            change_state::rows(self.batch.spec.sql, state).as_deref().map(subquery)
+        } else {
+            Some(state.table.sql())
+        }
     }
 
     /// Joins the delete that is remembered of the incoming row's key, if that ranks at least as high.

@@ -35,6 +35,12 @@ pub(crate) struct TableFacts {
     pub(crate) inherits_tags: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_row_policy: bool,
+    /// As in `p ON (region)`. None if the role may not see its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) row_policy: Option<String>,
+    /// Of projection, aggregation, joins or privacy.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_other_policies: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) policies: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,7 +96,7 @@ pub(crate) struct LiveColumn {
     pub(crate) data_type: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) collation: Option<String>,
-    /// DuckDB computes it, so no statement may write it.
+    /// The engine computes it, so no statement may write it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) generated: bool,
     /// The engine fills it in a row that is inserted without it.

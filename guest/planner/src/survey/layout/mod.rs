@@ -109,9 +109,10 @@ pub(super) fn survey(
         let layout = |fields| Some(Layout { fields, ..template.clone() });
         source.reader.typed_fields(questions, &file_set)?.into_iter().map(layout).collect()
     };
-    for (at, (rows, members)) in indexes.iter().zip(rows) {
+    for (at, (rows, members, first_line)) in indexes.iter().zip(rows) {
         facts.files[*at].rows = Some(rows);
         facts.files[*at].members = (format == Format::Json).then_some(members);
+        facts.files[*at].first_line = first_line.filter(|_| spec.journal_days > 0);
     }
     let mut added = NewColumns::so_far(spec, facts);
     for (at, layout) in indexes.into_iter().zip(layouts) {
@@ -125,14 +126,14 @@ pub(super) fn survey(
 }
 
 /// Adds what only the whole of each text file can tell. `rows` gets each file's counts of rows and of JSON
-/// members, if the host has read them.
+/// members, and its first line, if the host has read them.
 fn complete(
     spec: &Spec,
     source: &BatchSource,
     questions: &mut Questions,
     file_set: &FileSet,
     drafts: Vec<Option<Layout>>,
-    rows: &mut Vec<(u64, u64)>,
+    rows: &mut Vec<(u64, u64, Option<u64>)>,
     notes: &mut Vec<Note>,
 ) -> Asked<Vec<Option<Layout>>> {
     let paths = || file_set.files.iter().map(|file| file_set.path(file));
@@ -154,7 +155,9 @@ fn complete(
     let (mut reports, mut layouts) = (reports.into_iter(), Vec::new());
     for (path, draft) in paths().zip(drafts) {
         let counted = draft.and_then(|draft| Some((draft, reports.next()?)));
-        rows.push(counted.as_ref().map_or((0, 0), |(_, report)| (report.rows, report.members)));
+        rows.push(
+            counted.as_ref().map_or((0, 0, None), |(_, report)| (report.rows, report.members, report.first_line)),
+        );
         layouts
             .push(counted.map(|(draft, report)| file_report::apply(spec, &path, draft, report)).transpose()?.flatten());
     }

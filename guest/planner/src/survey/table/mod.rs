@@ -2,4 +2,5 @@
 
 pub(crate) mod catalog;
 pub(crate) mod change_state;
+pub(crate) mod erased;
 pub(crate) mod retyping;

@@ -44,7 +44,9 @@ fn of_csv(buffer: &mut TextBuffer, csv: &Delimited) -> Result<FileReport, ReadFa
     }
     let (mut counters, mut rows, mut blank_rows) = (vec![KindCounter::default(); csv.width], 0, 0);
     let mut ragged: Option<RaggedRows> = None;
+    let mut lines = Lines::default();
     let irregular = csv::walk(buffer, csv, |record| {
+        lines.add(record.line);
         blank_rows += u64::from(record.is_blank);
         rows += u64::from(!record.is_blank);
         if record.is_ragged {
@@ -65,6 +67,7 @@ fn of_csv(buffer: &mut TextBuffer, csv: &Delimited) -> Result<FileReport, ReadFa
         blank_rows,
         irregular,
         ragged,
+        first_line: lines.first(),
         field_stats: counters.iter().map(KindCounter::stats).collect(),
         ..FileReport::default()
     })
@@ -73,7 +76,9 @@ fn of_csv(buffer: &mut TextBuffer, csv: &Delimited) -> Result<FileReport, ReadFa
 fn of_json(buffer: &mut TextBuffer, path: &[Segment]) -> Result<FileReport, ReadFailure> {
     let (mut keys, mut rows, mut not_object) = (JsonKeys::default(), 0, None);
     let (mut arrays, mut members) = (Vec::new(), 0);
+    let mut lines = Lines::default();
     let irregular = json::walk(buffer, path, |record| {
+        lines.add(record.line);
         rows += 1;
         members += record.members.len() as u64;
         arrays.clear();
@@ -101,7 +106,37 @@ fn of_json(buffer: &mut TextBuffer, path: &[Segment]) -> Result<FileReport, Read
     // DuckDB would take a whole array after the mark for one record.
     let irregular = irregular || buffer.has_byte_order_mark();
     let (keys, field_stats) = keys.all.into_iter().map(|key| (key.name, key.counter.stats())).unzip();
-    Ok(FileReport { rows, irregular, keys, members, field_stats, not_object, arrays, ..FileReport::default() })
+    Ok(FileReport {
+        rows,
+        irregular,
+        keys,
+        members,
+        first_line: lines.first(),
+        field_stats,
+        not_object,
+        arrays,
+        ..FileReport::default()
+    })
+}
+
+/// Those on which the records start.
+#[derive(Default)]
+struct Lines {
+    first: Option<u64>,
+    records: u64,
+    has_jumps: bool,
+}
+
+impl Lines {
+    fn add(&mut self, line: u64) {
+        self.has_jumps |= *self.first.get_or_insert(line) + self.records != line;
+        self.records += 1;
+    }
+
+    /// None unless each record is on the line after the last.
+    fn first(&self) -> Option<u64> {
+        self.first.filter(|_| !self.has_jumps)
+    }
 }
 
 #[derive(Default)]

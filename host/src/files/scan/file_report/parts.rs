@@ -35,7 +35,12 @@ pub(crate) fn take(path: &Path, reading: &TextFormat, part_bytes: u64) -> Option
         file.seek(SeekFrom::Start(part.start)).ok()?;
         let mut buffer = TextBuffer::new(Box::new(file.take(part.end - part.start)), encoding);
         let csv = if part.start == 0 { &reading.csv } else { &headless };
-        super::take(&mut buffer, csv.as_ref(), &[]).ok().filter(is_ordinary)
+        let mut report = super::take(&mut buffer, csv.as_ref(), &[]).ok().filter(is_ordinary)?;
+        // No empty line may lie at a cut. A later part starts with the break that it shares.
+        let ends_flush =
+            |first: &u64| Some(part) == parts.last() || buffer.line == first + report.rows + report.blank_rows;
+        report.first_line = report.first_line.filter(|first| (part.start == 0 || *first == 2) && ends_flush(first));
+        Some(report)
     };
 
     let next = AtomicUsize::new(0);
@@ -100,6 +105,7 @@ fn cut(path: &Path, is_json: bool, part_bytes: u64) -> Option<Vec<Range<u64>>> {
 fn joined(mut whole: FileReport, part: FileReport) -> FileReport {
     whole.rows += part.rows;
     whole.members += part.members;
+    whole.first_line = part.first_line.and(whole.first_line);
     whole.blank_rows += part.blank_rows;
     let mut keys = part.keys.into_iter();
     for (at, stats) in part.field_stats.into_iter().enumerate() {

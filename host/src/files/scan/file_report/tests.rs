@@ -142,7 +142,9 @@ proptest! {
     fn any_csv_has_a_flaw_or_a_regular_copy_with_the_same_rows(rows in "[a1,,\"\r\n é]{0,16}", width in 1..3_usize) {
         let (text, csv) = (format!("h\n{rows}"), dialect(width));
         let found = report(&text, Some(&csv));
-        if found.flaw.is_none() && found.ragged.is_none() { prop_assert_eq!(report(&copy(&text, Some(&csv)), Some(&csv)), FileReport { irregular: false, ..found });
+        if found.flaw.is_none() && found.ragged.is_none() { // A copy has no empty lines, so its records may stand on others.
+            let copied = report(&copy(&text, Some(&csv)), Some(&csv));
+            prop_assert_eq!(&copied, &FileReport { irregular: false, first_line: copied.first_line, ..found });
         }
     }
 

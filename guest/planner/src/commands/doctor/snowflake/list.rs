@@ -86,6 +86,12 @@ pub(super) const PROBES: &[Examination] = &[
         method: tried(&["warehouse"], Unsafe, tables::digests),
     },
     Examination {
+        id: "journal",
+        claim: "The catalog gives a table's long comment whole, `SHA2` is SHA-256 in hex, and `DATEDIFF` counts seconds",
+        consequence: "A journaled load is refused, a journal is not pruned, or an erased key comes back",
+        method: tried(&["temporary-table"], Unsafe, tables::journal),
+    },
+    Examination {
         id: "copies",
         claim: "Tables can be made with `LIKE` and `CLONE`, and swap their names",
         consequence: "`recreate`, a change of type and a load of a table with policies fail",

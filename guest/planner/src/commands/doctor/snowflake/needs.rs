@@ -7,7 +7,7 @@ use crate::spec::source::Stage;
 use crate::spec::{TagSync, Tracking};
 use crate::sql::names::ObjectName;
 use crate::stored::facts::TableFacts;
-use crate::stored::{change_state, ledger, turn};
+use crate::stored::{change_state, erased, journal, ledger, turn};
 use crate::survey::table::catalog::snowflake::{column, tags};
 
 /// A privilege on an object, in the words of `GRANT`.
@@ -99,6 +99,9 @@ impl Needs {
         if mode.removes_absent_rows || (mode.applies_changes && removes) {
             self.add("DELETE", "TABLE", table, "to remove rows");
         }
+        for action in ["INSERT", "DELETE"].into_iter().filter(|_| spec.journal_days > 0) {
+            self.add(action, "TABLE", table, "only for an undo or an erase").is_occasional = true;
+        }
         if matches!(spec.evolution, SchemaEvolution::Add | SchemaEvolution::Widen)
             || spec.enable_schema_evolution.is_some()
         {
@@ -121,6 +124,7 @@ impl Needs {
         } else {
             1
         };
+        let ([rows, undo], journals) = (journal::tables(spec, &spec.table), spec.journal_days > 0);
         // Any load reads those that exist, to honour what earlier ones have recorded.
         let side_tables = [
             (
@@ -131,6 +135,9 @@ impl Needs {
             ),
             (ledger::table(spec, &TableFacts::default()), records, &ALL[..of_ledger], "to record the loaded files"),
             (memory, remembers, &ALL[..], "to remember changes"),
+            (rows, journals, &ALL[..3], "to keep the journal"),
+            (undo, journals, &ALL[..3], "to keep the journal"),
+            (erased::table(spec, &spec.table), false, &ALL[..1], "to keep erased keys out"),
         ];
         for (name, is_created, actions, purpose) in side_tables {
             if exists(context, "TABLE", &name)? {

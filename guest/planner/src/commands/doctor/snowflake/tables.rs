@@ -61,6 +61,19 @@ pub(super) fn digests(context: &mut ProbeContext) -> Tried {
     context.expect("take digests", sql, &[&0x31c3_99e2_6977_2661_u64.to_string()])
 }
 
+pub(super) fn journal(context: &mut ProbeContext) -> Tried {
+    let (table, comment) = (context.object("commented"), r#"["C","VARCHAR"],"#.repeat(2000));
+    context.create("TABLE", &table, &format!("(n NUMBER(38,0)) COMMENT = '{comment}'"))?;
+    let seconds = "DATEDIFF('second', CAST('2026-01-01 00:00:00Z' AS TIMESTAMP_LTZ), CAST('2026-01-02 00:00:00Z' AS TIMESTAMP_LTZ))";
+    let sql = format!(
+        "SELECT LENGTH(comment) || ' ' || LEFT({}, 16) || ' ' || {seconds}\n{} AND table_name = {}",
+        Snowflake.sha256("'a'"),
+        Snowflake::tables_beside(&table),
+        Snowflake.literal(table.name.as_str()),
+    );
+    context.expect("read its comment", sql, &[&format!("{} ca978112ca1bbdca 86400", comment.len())])
+}
+
 pub(super) fn copies(context: &mut ProbeContext) -> Tried {
     let [table, clone, empty] = ["table", "clone", "like"].map(|role| context.object(role));
     for (copy, likeness) in [(&clone, Likeness::TemporaryClone), (&empty, Likeness::Temporary)] {

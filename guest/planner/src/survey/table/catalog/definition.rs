@@ -19,6 +19,8 @@ pub(crate) struct Definition {
     pub(crate) primary_key: Vec<String>,
     pub(crate) policies: Vec<String>,
     pub(crate) has_row_policy: bool,
+    pub(crate) row_policy: Option<String>,
+    pub(crate) has_other_policies: bool,
     /// Of the table itself.
     pub(crate) has_unseen_tags: bool,
     /// Besides a primary key and `NOT NULL`.
@@ -32,6 +34,7 @@ pub(crate) fn of_table(ddl: &str) -> Definition {
         if POLICY_KINDS.iter().any(|kind| is(window[0], kind)) {
             found.policies.push(window[2].into());
             found.has_row_policy |= is(window[0], "ACCESS");
+            found.has_other_policies |= !["MASKING", "ACCESS", "LIFECYCLE"].iter().any(|kind| is(window[0], kind));
         }
     }
     found.policies.sort();
@@ -41,6 +44,8 @@ pub(crate) fn of_table(ddl: &str) -> Definition {
 
     let outer = items(ddl, &tokens);
     found.is_temporary = outer.iter().take_while(|word| !is(word, "TABLE")).any(|word| is(word, "TEMPORARY"));
+    let is_named = |words: &&[&str]| is(words[0], "ACCESS") && is(words[1], "POLICY") && !words[2].starts_with('#');
+    found.row_policy = outer.windows(5).find(is_named).map(|words| span(ddl, &words[2..]).into());
     // Clustering keys may come before the columns.
     let is_list = |pair: &[&str]| pair[1].starts_with('(') && !is(pair[0], "BY") && !is(pair[0], "LINEAR");
     let Some(at) = outer.windows(2).position(is_list) else { return Definition { is_unusual: true, ..found } };

@@ -10,7 +10,8 @@ use crate::sql::names::{Ident, ObjectName};
 use crate::sql::pretty::any;
 use crate::sql::{DuckDb, Sql};
 use crate::stored::facts::{Facts, LiveColumn, TableFacts};
-use crate::stored::{change_state, ledger};
+use crate::stored::journal::{self, HeldJournal};
+use crate::stored::{change_state, erased, ledger};
 
 pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) -> Asked<Catalogued> {
     let (mut table, database) = locate(spec, questions)?;
@@ -18,14 +19,18 @@ pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) 
     if !table.schema_missing {
         beside = describe(spec, questions, &database, &mut table)?;
     }
-    let exists = |own: ObjectName| beside.iter().any(|name| name.eq_ignore_ascii_case(own.name.as_str()));
+    let comment = |own: &ObjectName| {
+        beside.iter().find(|(name, _)| name.eq_ignore_ascii_case(own.name.as_str())).map(|(_, comment)| comment.clone())
+    };
+    let exists = |own: ObjectName| comment(&own).is_some();
+    facts.journal = HeldJournal::find(spec, comment)?;
     if let Some(named) = spec.table.database().filter(|named| !named.as_str().eq_ignore_ascii_case(&database)) {
         facts.note(Note::skipped(format!("the database name {}: the table goes into the DuckDB file", named.as_str())));
     }
     facts.remembered.has_table = exists(change_state::table(spec, &spec.table));
     let has_ledger = exists(ledger::table(spec, &table));
     facts.table = table;
-    Ok(Catalogued { created: None, has_ledger })
+    Ok(Catalogued { created: None, has_ledger, has_erased: exists(erased::table(spec, &spec.table)) })
 }
 
 /// Also gives the database that the table is in.
@@ -52,8 +57,13 @@ pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<(TableFact
     Ok((table, database.into()))
 }
 
-/// Gives the names of the tables that it has found: this one, and those of snowplan's own that concern it.
-fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut TableFacts) -> Asked<Vec<String>> {
+/// Gives the names and comments of the tables that it has found: this one, and those of snowplan's own that concern it.
+fn describe(
+    spec: &Spec,
+    questions: &mut Questions,
+    database: &str,
+    table: &mut TableFacts,
+) -> Asked<Vec<(String, String)>> {
     // `duckdb_columns()` would first bind every view of the system, which takes longer than a small load.
     let sql =
         format!("SELECT name, type, dflt_value FROM pragma_table_info({})", DuckDb.literal(&table.name(spec).sql()));
@@ -68,7 +78,9 @@ fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut 
         same("schema_name", &schema.map_or("current_schema()".into(), |schema| DuckDb.literal(schema.as_str()))),
     );
     let ours = format!("{in_schema} AND {}", same("table_name", &name));
-    let wanted = [spec.table.clone(), change_state::table(spec, &spec.table), ledger::table(spec, table)];
+    let [rows, undo] = journal::tables(spec, &spec.table);
+    let (memory, erased) = (change_state::table(spec, &spec.table), erased::table(spec, &spec.table));
+    let wanted = [spec.table.clone(), memory, ledger::table(spec, table), rows, undo, erased];
     let wanted = any(&wanted.map(|own| same("table_name", &DuckDb.literal(own.name.as_str()))));
     let sql = format!(
         "SELECT table_name, comment, sql,\n  EXISTS (FROM duckdb_triggers() WHERE {ours})\n  \
@@ -76,7 +88,7 @@ fn describe(spec: &Spec, questions: &mut Questions, database: &str, table: &mut 
         same("referenced_table", &name),
     );
     let reply = questions.ask(query("definition", "read the table's definition", sql))?;
-    let names = reply.rows().map(|row| row.text("table_name").into()).collect();
+    let names = reply.rows().map(|row| (row.text("table_name").into(), row.text("comment").into())).collect();
     if columns.failed() {
         return Ok(names);
     }

@@ -22,6 +22,8 @@ pub(crate) struct Catalogued {
     pub(crate) created: Option<String>,
     /// The table's own schema has a `_snowplan_files`. A query for one that it lacks might find another schema's.
     pub(crate) has_ledger: bool,
+    /// Likewise, a `_snowplan_erased`.
+    pub(crate) has_erased: bool,
 }
 
 impl Catalogued {

@@ -13,8 +13,9 @@ use crate::sql::names::{ObjectName, quote};
 use crate::sql::pretty::{aliased, any, case, clause, list};
 use crate::sql::{Snowflake, Sql};
 use crate::stored::facts::{Facts, LiveColumn, LiveTag, TableFacts};
+use crate::stored::journal::{self, HeldJournal};
 use crate::stored::turn::{self, Turn};
-use crate::stored::{change_state, ledger};
+use crate::stored::{change_state, erased, ledger};
 
 const LACKS_PRIVILEGE: &str = "003001";
 
@@ -106,11 +107,15 @@ pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) 
     facts.remembered.has_table =
         !table.is_temporary && listed(&replies, &change_state::table(spec, &spec.table)).is_some();
     let has_ledger = listed(&replies, &ledger::table(spec, &table)).is_some();
+    let has_erased = listed(&replies, &erased::table(spec, &spec.table)).is_some();
+    if !table.is_temporary {
+        facts.journal = HeldJournal::find(spec, |own| listed(&replies, own).map(|[.., comment]| comment))?;
+    }
     if let [stage] = items(&replies, "stage").collect::<Vec<_>>()[..] {
         facts.stage_url = stage.get("content").map(String::from);
     }
     facts.table = table;
-    Ok(Catalogued { created, has_ledger })
+    Ok(Catalogued { created, has_ledger, has_erased })
 }
 
 pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts> {
@@ -171,8 +176,9 @@ fn read_turn(spec: &Spec, replies: &[Reply], created: Option<&str>) -> Result<Tu
 
 /// The table, and those of snowplan's own that concern it.
 fn table_items(spec: &Spec) -> Items {
-    let side_tables =
-        [turn::table(spec), change_state::table(spec, &spec.table), ledger::table(spec, &TableFacts::default())];
+    let [rows, undo] = journal::tables(spec, &spec.table);
+    let (memory, erased) = (change_state::table(spec, &spec.table), erased::table(spec, &spec.table));
+    let side_tables = [turn::table(spec), memory, ledger::table(spec, &TableFacts::default()), rows, undo, erased];
     let names: Vec<String> =
         side_tables.iter().chain([&spec.table]).map(|own| Snowflake.literal(own.name.as_str())).collect();
     let is_copy = format!("STARTSWITH(table_name, {})", Snowflake.literal(&turn::copy_prefix(spec)));
@@ -255,7 +261,7 @@ fn schema_has_tags(spec: &Spec, questions: &mut Questions) -> Asked<bool> {
 
 /// `described` is the answer to `DESC TABLE`, if the definition alone does not do.
 fn add_definition(table: &mut TableFacts, defined: Definition, described: Option<&Reply>) {
-    let Definition { mut columns, primary_key, policies, has_row_policy, .. } = defined;
+    let Definition { mut columns, primary_key, policies, has_row_policy, row_policy, has_other_policies, .. } = defined;
     if let Some(described) = described {
         let protected = std::mem::take(&mut columns);
         for column in described.rows().map(column) {
@@ -265,7 +271,8 @@ fn add_definition(table: &mut TableFacts, defined: Definition, described: Option
         }
     }
     (table.columns, table.primary_key, table.policies) = (Some(columns), primary_key, policies);
-    table.has_row_policy = has_row_policy;
+    (table.has_row_policy, table.row_policy, table.has_other_policies) =
+        (has_row_policy, row_policy, has_other_policies);
 }
 
 /// A row of `DESC TABLE`.
@@ -279,6 +286,7 @@ pub(crate) fn column(row: ReplyRow) -> LiveColumn {
         name: row.text("name").into(),
         data_type: data_type.into(),
         collation,
+        generated: filled("expression").is_some(),
         has_default: filled("default").or(filled("expression")).is_some(),
         default: filled("default").filter(|default| !default.starts_with("IDENTITY")).map(String::from),
         policy: filled("policy name").map(String::from),

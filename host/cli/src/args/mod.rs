@@ -7,6 +7,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use snowplan::{Dialect, Hazard, PipelineOptions};
 
+mod tables;
+
+pub(crate) use self::tables::{DiffArgs, EraseArgs, TableArgs, UndoArgs, VerifyArgs, WhyArgs};
 use crate::commands::rule::{CheckArgs, RuleCommand};
 use crate::overrides::Overrides;
 
@@ -31,6 +34,16 @@ pub(crate) enum Command {
     Facts(FactsArgs),
     /// Run a saved plan, unless what it was made from has changed
     Apply(ApplyArgs),
+    /// Show the rows that a load would change, or that a journaled run changed
+    Diff(DiffArgs),
+    /// Take a journaled run back: its rows, what is remembered of them, and its files
+    Undo(UndoArgs),
+    /// Tell a key's story: each change, with its run, file and line
+    Why(WhyArgs),
+    /// Compare the table with what all of the request's files give; exit 1 if they differ
+    Verify(VerifyArgs),
+    /// Remove a key from the table, its memory and its journal, and keep it out of later loads
+    Erase(EraseArgs),
     /// List the loads that `record_runs` recorded, newest first
     Runs(RunsArgs),
     /// Check a Snowflake account: the login, privileges, an upload, and what loads assume
@@ -60,6 +73,7 @@ impl Command {
             | Self::Plan(PlanArgs { source, .. })
             | Self::Facts(FactsArgs { source, .. })
             | Self::Rule(RuleCommand::Check(CheckArgs { source, .. })) => Some(source),
+            Self::Diff(DiffArgs { table, .. }) | Self::Verify(VerifyArgs { table, .. }) => Some(&table.source),
             _ => None,
         }
     }
@@ -138,6 +152,11 @@ pub(crate) struct PlanArgs {
     /// The id in the names of temporary objects [default: zeros]
     #[arg(long, value_name = "ID")]
     pub(crate) run_id: Option<String>,
+    /// With --format summary: connect, and add the rows that the load would change
+    #[arg(long)]
+    pub(crate) diff: bool,
+    #[command(flatten)]
+    pub(crate) engine: EngineArgs,
     /// How to print the plan
     #[arg(long, default_value = "text")]
     pub(crate) format: PlanFormat,
