@@ -98,6 +98,14 @@ pub enum Event {
         /// What, in plain words.
         purpose: String,
     },
+    /// The survey is fetching the files of a URL, and has come this far.
+    #[non_exhaustive]
+    Fetching {
+        /// The bytes that have arrived.
+        received: u64,
+        /// Those that are being fetched, if the server says.
+        total: Option<u64>,
+    },
     /// The survey is over, and this plan is about to run.
     #[non_exhaustive]
     Planned {
@@ -151,7 +159,7 @@ pub struct PlanOptions {
 }
 
 impl PlanOptions {
-    /// Defaults to the dialect of the facts, else to Snowflake for a stage or URL and DuckDB for the rest.
+    /// Defaults to the dialect of the facts, else to Snowflake for a stage or a storage integration and DuckDB for the rest.
     #[must_use]
     pub fn dialect(mut self, dialect: Dialect) -> Self {
         self.dialect = Some(dialect);

@@ -16,7 +16,7 @@ from snowplan._errors import BadRequest, Error, InternalError, OutcomeUnknown
 from snowplan._results import Event, Report
 
 LOG = logging.getLogger("snowplan")
-_LEVELS = {"surveying": logging.DEBUG, "uploading": logging.DEBUG}
+_LEVELS = {"surveying": logging.DEBUG, "fetching": logging.DEBUG, "uploading": logging.DEBUG}
 _NO_FILES = (":memory:", "md:")
 _TURNS: "weakref.WeakKeyDictionary[object, threading.RLock]" = weakref.WeakKeyDictionary()
 

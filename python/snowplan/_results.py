@@ -36,6 +36,9 @@ class Report:
     skipped_deleted_before: int | None = None
     rejected: int
     """The rows set aside as bad."""
+    children_inserted: int | None = None
+    """The rows added to the table's children. This and the next are known if the load may have changed any."""
+    children_deleted: int | None = None
     added_columns: list[str]
     widened_columns: list[str]
     lacked_columns: list[str]
@@ -145,11 +148,11 @@ class Run:
 class Event:
     """Something that happened during a load."""
 
-    kind: Literal["surveying", "planned", "step", "uploading", "restarting"]
+    kind: Literal["surveying", "fetching", "planned", "step", "uploading", "restarting"]
     message: str
     """In plain words."""
     done: int | None = None
-    """Of `total`: the steps before the one that starts, or the bytes that are uploaded."""
+    """Of `total`: the steps before the one that starts, or the bytes that are fetched or uploaded."""
     total: int | None = None
 
 

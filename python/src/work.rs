@@ -339,6 +339,9 @@ fn event_json(event: Event) -> Option<Value> {
         Event::Uploading { sent, total, .. } => {
             json!({ "kind": "uploading", "message": format!("{sent} of {total} bytes"), "done": sent, "total": total })
         }
+        Event::Fetching { received, total, .. } => {
+            json!({ "kind": "fetching", "message": format!("{received} bytes"), "done": received, "total": total })
+        }
         Event::Restarting { cause, .. } => json!({ "kind": "restarting", "message": cause }),
         _ => return None,
     })

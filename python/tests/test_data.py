@@ -205,3 +205,16 @@ def test_a_stream_is_not_held_in_memory():
         print(-peak_after(70) + peak_after(400))
     """)
     assert int(grown) < 100
+
+
+@on_each_engine
+@pytest.mark.parametrize("frame", [list, pa.Table.from_pylist, pandas.DataFrame, polars.DataFrame])
+def test_nested_values_become_columns_and_tables(target, frame):
+    request = {"table": "t", "primary_keys": ["id"], "column_names": "snake_case", "source": {"flatten": 1}}
+    request["children"] = [{"table": "lines", "from": "items"}]
+    line = {"unitPrice": Decimal("1.25"), "day": dt.date(2026, 1, 2)}
+    target.load(request, frame([{"id": key, "shipTo": {"zip": "007"}, "items": [line, line]} for key in (1, 2)]))
+    report = target.load(request, frame([{"id": 1, "shipTo": {"zip": "008"}, "items": []}]))
+    assert (report.children_inserted, report.children_deleted) == (0, 2)
+    rows = target.read("SELECT ship_to_zip, _index, unit_price, day FROM t JOIN lines ON t_id = id ORDER BY 2")
+    assert rows == [("007", at, *line.values()) for at in (0, 1)]

@@ -1,14 +1,12 @@
 //! File formats, column matching, derived columns and inline rows.
 
-use std::process::Command;
-
 use serde_json::json;
 use snowplan::request::{Row, Source};
 use snowplan::{Dialect, PlanOptions, Request};
 
 use crate::support::loads::{account, lines, load, snowflake, try_load};
 use crate::support::site::{Site, on_every_site};
-use crate::support::standin::python;
+use crate::support::standin::run_python;
 use crate::support::table::Table;
 
 on_every_site!(
@@ -81,9 +79,7 @@ with open("a.avro", "wb") as file:
 #[tokio::test(flavor = "multi_thread")]
 async fn typed_files_keep_their_decimals_and_instants() {
     let site = snowflake();
-    assert!(
-        Command::new(python()).args(["-c", WRITE_TYPED_FILES]).current_dir(site.folder()).status().unwrap().success()
-    );
+    run_python(site.folder(), WRITE_TYPED_FILES);
     site.sql("CREATE FILE FORMAT plain TYPE = PARQUET").await;
     for (name, toml) in [
         ("a.avro", ""),

@@ -1,6 +1,7 @@
 """Runs MinIO or Azurite on loopback until standard input closes.
 
-Prints the `stage_info` of a PUT's reply that leads there, and a URL with `{}` for a name that reads an object back.
+Prints the `stage_info` of a PUT's reply that leads there, and a URL with `{}` for a name that reads an object back. Each
+line of input then names a folder, whose files go into a private bucket that the printed variables open.
 """
 
 import base64
@@ -14,12 +15,13 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
-BUCKET, REGION = "stage", "eu-west-1"
+BUCKET, PRIVATE, REGION = "stage", "lake", "eu-west-1"
 
 
 @contextmanager
@@ -49,9 +51,17 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def announce(stage_info: dict[str, Any], read: str) -> None:
-    print(json.dumps({"stage_info": {"location": f"{BUCKET}/in/", **stage_info}, "read": read}), flush=True)
-    sys.stdin.buffer.read()
+def announce(stage_info: dict[str, Any], read: str, variables: dict[str, str]) -> None:
+    stage_info = {"location": f"{BUCKET}/in/", **stage_info}
+    print(json.dumps({"stage_info": stage_info, "read": read, "variables": variables}), flush=True)
+
+
+def store_folders(put: Callable[[str, bytes], object]) -> None:
+    for line in sys.stdin:
+        folder = Path(line.strip())
+        for file in filter(Path.is_file, folder.rglob("*")):
+            put(str(file.relative_to(folder.parent)), file.read_bytes())
+        print(flush=True)
 
 
 def minio(program: str) -> None:
@@ -64,7 +74,8 @@ def minio(program: str) -> None:
     with serving(command, {f"MINIO_{name}": value for name, value in settings.items()}) as origin:
         session = boto3.Session("root", password, region_name=REGION)
         s3, sts = session.client("s3", endpoint_url=origin), session.client("sts", endpoint_url=origin)
-        s3.create_bucket(Bucket=BUCKET)
+        for name in (BUCKET, PRIVATE):
+            s3.create_bucket(Bucket=name)
         public = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": f"arn:aws:s3:::{BUCKET}/*"}
         s3.put_bucket_policy(Bucket=BUCKET, Policy=json.dumps({"Version": "2012-10-17", "Statement": [public]}))
         # Temporary credentials, as Snowflake gives.
@@ -74,7 +85,10 @@ def minio(program: str) -> None:
             "AWS_SECRET_KEY": role["SecretAccessKey"],
             "AWS_TOKEN": role["SessionToken"],
         }
-        announce({"endPoint": origin, "region": REGION, "creds": creds}, f"{origin}/{BUCKET}/in/{{}}")
+        variables = {"AWS_ACCESS_KEY_ID": "root", "AWS_SECRET_ACCESS_KEY": password}
+        variables |= {"AWS_ENDPOINT_URL": origin, "AWS_REGION": REGION}
+        announce({"endPoint": origin, "region": REGION, "creds": creds}, f"{origin}/{BUCKET}/in/{{}}", variables)
+        store_folders(lambda name, content: s3.put_object(Bucket=PRIVATE, Key=name, Body=content))
 
 
 def azurite(program: str) -> None:
@@ -84,7 +98,7 @@ def azurite(program: str) -> None:
     with serving(command, {"AZURITE_ACCOUNTS": f"{account}:{base64.b64encode(key).decode()}"}) as origin:
         # An account SAS, its fields in the order in which they are signed.
         fields = {
-            "sp": "rwc",
+            "sp": "rwlc",
             "ss": "b",
             "srt": "co",
             "st": "",
@@ -95,10 +109,18 @@ def azurite(program: str) -> None:
         }
         signature = hmac.digest(key, "\n".join([account, *fields.values(), ""]).encode(), "sha256")
         sas = urlencode({name: value for name, value in fields.items() if value} | {"sig": base64.b64encode(signature)})
-        container = f"{origin}/{account}/{BUCKET}"
-        urllib.request.urlopen(urllib.request.Request(f"{container}?restype=container&{sas}", method="PUT")).close()
+
+        def put(path: str, content: bytes | None = None) -> None:
+            headers = {} if content is None else {"x-ms-blob-type": "BlockBlob", "content-type": "text/plain"}
+            request = urllib.request.Request(f"{origin}/{account}/{path}{sas}", content, headers, method="PUT")
+            urllib.request.urlopen(request).close()
+
+        for name in (BUCKET, PRIVATE):
+            put(f"{name}?restype=container&")
         info = {"endPoint": origin, "storageAccount": account, "creds": {"AZURE_SAS_TOKEN": f"?{sas}"}}
-        announce(info, f"{container}/in/{{}}?{sas}")
+        string = f"AccountName={account};AccountKey={base64.b64encode(key).decode()};BlobEndpoint={origin}/{account}"
+        announce(info, f"{origin}/{account}/{BUCKET}/in/{{}}?{sas}", {"AZURE_STORAGE_CONNECTION_STRING": string})
+        store_folders(lambda name, content: put(f"{PRIVATE}/{quote(name)}?", content))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ pub fn prepare(context: &Context, requests: &[String]) -> Result<SessionNeeds, R
     for (at, spec) in specs.iter().enumerate() {
         sources::check_reachable(spec).map_err(blame(at))?;
         // Without the schema, since two spellings of it may name the same one.
-        locks.insert(spec.table.name.as_str().to_lowercase());
+        locks.extend(spec.family().iter().map(|own| own.table.name.as_str().to_lowercase()));
     }
     let first = specs.into_iter().next().map_or_else(|| Spec::of_table(context, None), Ok)?;
     let tag = serde_json::json!({ "app": "snowplan", "table": first.table.to_string(), "run_id": context.run_id });

@@ -71,6 +71,9 @@ fn as_text(report: &Report) -> String {
     for (count, name) in [(deleted, "deleted"), (rejected, "rejected")].into_iter().filter(|(count, _)| **count > 0) {
         text.push_str(&format!(", {count} {name}"));
     }
+    if let (Some(inserted), Some(deleted)) = (report.children_inserted, report.children_deleted) {
+        text.push_str(&format!("; in its children {inserted} inserted, {deleted} deleted"));
+    }
     for (label, names) in [
         ("added", &report.added_columns),
         ("widened", &report.widened_columns),

@@ -37,8 +37,8 @@ impl Overrides<'_> {
             places.insert((path, &source.stage, &source.url, &source.files, &source.pattern));
         }
         match self.source {
-            Some(source) if places.len() > 1 => Err(refusal(
-                format!("the loads name different sources, and --source {source} would give every table the same rows"),
+            Some(_) if places.len() > 1 => Err(refusal(
+                "the loads name different sources, and --source would give every table the same rows".into(),
                 "pick the load that it is for with --only TABLE, or name only its request",
             )),
             _ => Ok(()),
@@ -79,8 +79,12 @@ impl Overrides<'_> {
 
 /// `files` and `pattern` go on picking among several files.
 pub fn redirect(source: &mut Source, path: String, is_one_file: bool) {
-    (source.path, source.rows) = (Some(path), None);
-    (source.stage, source.url, source.storage_integration) = (None, None, None);
+    (source.stage, source.rows, source.storage_integration) = (None, None, None);
+    if path.contains("://") {
+        (source.path, source.url) = (None, Some(path));
+    } else {
+        (source.path, source.url, source.credentials) = (Some(path), None, None);
+    }
     if is_one_file {
         (source.files, source.pattern) = (None, None);
     }
@@ -92,6 +96,7 @@ fn sign_of_snowflake(request: &Request) -> Option<&'static str> {
     let signs = [
         (request.role.is_some(), "a role"),
         (request.warehouse.is_some(), "a warehouse"),
+        (request.source.storage_integration.is_some(), "a storage integration"),
         (dots == 2 && !is_local, "a database"),
     ];
     signs.into_iter().find_map(|(is_named, sign)| is_named.then_some(sign))

@@ -10,7 +10,7 @@ pub(crate) fn folder_of(file: &Path) -> &Path {
 pub(crate) fn for_request(typed: &str, folder: &Path) -> String {
     let path = Path::new(typed);
     match inside(path, folder) {
-        // The planner refuses these, and can say why.
+        // The planner refuses the first, and can say why.
         _ if typed.is_empty() || typed.contains("://") => typed.into(),
         Some(relative) => spelled(&relative),
         None => resolved(path).map_or_else(|| typed.into(), |path| path.to_string_lossy().into()),

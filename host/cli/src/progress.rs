@@ -22,7 +22,10 @@ pub(crate) fn following(options: LoadOptions, prefix: String, verbose: bool) -> 
         let (text, is_step) = match event {
             Event::Surveying { purpose, .. } => (format!("{prefix}survey: {purpose}"), false),
             Event::StepStarted { number, of, purpose, .. } => (format!("{prefix}[{number}/{of}] {purpose}"), true),
-            Event::Uploading { sent, total, .. } => return current.iter().for_each(|own| own.upload(sent, total)),
+            Event::Uploading { sent, total, .. } => return current.iter().for_each(|own| own.transfer(sent, total)),
+            Event::Fetching { received, total, .. } => {
+                return current.iter().for_each(|own| own.transfer(received, total.unwrap_or(received)));
+            }
             Event::Restarting { cause, .. } if verbose => {
                 return output::message(format!("note: {prefix}starting the load again: {cause}"));
             }
@@ -50,7 +53,7 @@ impl Activity {
         Self { watcher: tokio::spawn(watch(bar.clone())), bar }
     }
 
-    fn upload(&self, sent: u64, total: u64) {
+    fn transfer(&self, sent: u64, total: u64) {
         if self.bar.length().is_none() {
             self.bar.set_style(style("{elapsed:>3} {msg} [{bar:20}] {decimal_bytes}/{decimal_total_bytes}"));
         }

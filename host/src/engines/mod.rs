@@ -31,7 +31,11 @@ fn embedded() -> Option<Box<dyn Engine>> {
 
 /// The dialect to plan in, where nothing but the source says.
 pub(crate) fn dialect_for(source: &Source) -> Dialect {
-    if source.stage.is_some() || source.url.is_some() { Dialect::Snowflake } else { EMBEDDED_DIALECT }
+    if is_staged(source) { Dialect::Snowflake } else { EMBEDDED_DIALECT }
+}
+
+pub(crate) fn is_staged(source: &Source) -> bool {
+    source.stage.is_some() || source.storage_integration.is_some()
 }
 
 /// Whether a session has a role and a warehouse.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use snowplan_model::protocol::stdin::PIPED;
+use snowplan_model::protocol::paths::PIPED;
 use snowplan_model::request::Source;
 
 use crate::error::Error;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use sha2::{Digest, Sha256};
-use snowplan_model::protocol::questions::{FileListing, FileVersion};
+use snowplan_model::protocol::paths::is_archive;
+use snowplan_model::protocol::questions::{FileListing, FileSearch, FileVersion};
 
 use super::stamps::{Stamp, Stamps};
 use super::{unreadable, utf8};
@@ -22,18 +23,8 @@ pub(super) fn list(
     folder: &Path,
     path: &str,
     path_parts: &[String],
-    pattern: Option<&String>,
     policy: &Policy,
 ) -> Result<(FileListing, Stamps), Error> {
-    let pattern = pattern.map(|pattern| {
-        regex_lite::Regex::new(&format!("^(?:{pattern})$")).map_err(|error| {
-            Error::bad_request(
-                format!("source.pattern is not a regular expression: {error}"),
-                "write it like \".*[.]csv\"",
-            )
-            .at_key(["source", "pattern"])
-        })
-    });
     let (tree, mut files) = (Tree { folder, allowed: policy.data_paths(folder)? }, Vec::new());
     tree.allowed.check(path)?;
     // A name that exists is taken as it is, brackets and all.
@@ -50,9 +41,6 @@ pub(super) fn list(
             None
         }
     };
-    if let Some(pattern) = pattern.transpose()?.filter(|_| is_folder != Some(false)) {
-        files.retain(|(name, _)| pattern.is_match(name));
-    }
     let stamps = Stamps::listed(&files);
     let files = files.into_iter().map(|(name, stamp)| (name, stamp.size())).collect();
     Ok((FileListing { files, is_folder: is_folder == Some(true) }, stamps))
@@ -78,9 +66,24 @@ pub(super) fn version(path: &Path) -> io::Result<FileVersion> {
     while let length @ 1.. = file.read(&mut buffer)? {
         digest.update(&buffer[..length]);
     }
-    let modified = file.metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-    let modified_micros = modified.as_micros().try_into().unwrap_or(u64::MAX);
-    Ok(FileVersion { sha256: hex::encode(digest.finalize()), modified_micros })
+    Ok(FileVersion { sha256: hex::encode(digest.finalize()), modified_micros: modified_micros(path)? })
+}
+
+pub(super) fn modified_micros(path: &Path) -> io::Result<u64> {
+    let modified = fs::metadata(path)?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+    Ok(modified.as_micros().try_into().unwrap_or(u64::MAX))
+}
+
+/// Keeps the files that match, of a folder or a glob. Those of a glob of archives are for the planner to look into.
+pub(super) fn keep_matching(listed: &mut FileListing, FileSearch { path, pattern }: &FileSearch) -> Result<(), Error> {
+    let Some(pattern) = pattern else { return Ok(()) };
+    let pattern = regex_lite::Regex::new(&format!("^(?:{pattern})$")).map_err(|error| {
+        let message = format!("source.pattern is not a regular expression: {error}");
+        Error::bad_request(message, "write it like \".*[.]csv\"").at_key(["source", "pattern"])
+    })?;
+    let is_whole = !listed.is_folder && is_archive(path);
+    listed.files.retain(|(name, _)| is_whole || name == path || pattern.is_match(name));
+    Ok(())
 }
 
 /// The files as a request sees them. Every name is checked against the policy before anything is asked about it.

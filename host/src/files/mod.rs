@@ -1,12 +1,21 @@
-//! The data that only the host can reach: local files and inline rows.
+//! The data that only the host can reach: files on disk, in archives and at URLs, and inline rows.
 
+// What a source needs is left unused by a build without it.
+#![cfg_attr(not(all(feature = "avro", feature = "delta", feature = "url")), allow(unused))]
+
+mod archives;
 mod copy;
 mod input;
+mod kept;
 mod listing;
+#[cfg(feature = "url")]
+mod remote;
 pub(crate) mod rows;
 mod scan;
 mod stamps;
 mod temp_sources;
+mod transfers;
+mod typed;
 mod unnamed;
 mod workbook;
 
@@ -14,11 +23,12 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use snowplan_model::protocol::paths::{is_piped, is_url};
 use snowplan_model::protocol::questions::{
     FileHead, FileListing, FileSearch, FileVersion, FolderSearch, Sheet, SheetName,
 };
-use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::protocol::text::{FileReport, TextFile, TextFiles};
+use snowplan_model::request::Source;
 
 use self::copy::clean;
 pub(crate) use self::copy::clean::JOINED;
@@ -27,6 +37,7 @@ pub use self::input::Input;
 use self::scan::{file_report, text};
 use self::stamps::Stamps;
 use self::temp_sources::TempSources;
+use self::transfers::Transfers;
 use crate::error::Error;
 use crate::policy::Policy;
 
@@ -42,16 +53,16 @@ pub(crate) struct LocalFiles {
 }
 
 impl LocalFiles {
-    pub(crate) fn new(folder: &Path, policy: Policy, input: Option<Input>) -> Result<Self, Error> {
+    pub(crate) fn new(folder: &Path, policy: Policy, input: Option<Input>, source: &Source) -> Result<Self, Error> {
         let folder = std::path::absolute(folder.join(".")).map_err(|error| {
             Error::bad_request(format!("cannot resolve the request's folder: {error}"), "run from a folder that exists")
         })?;
-        let temp_sources = Arc::new(TempSources::new(folder.clone(), input));
-        Ok(Self { folder, policy, temp_sources, stamps: Arc::default(), path_parts: Vec::new() })
+        let temp_sources = Arc::new(TempSources::new(folder.clone(), input, source, &policy));
+        Ok(Self { folder, policy, temp_sources, stamps: Arc::default(), path_parts: source.path_parts.clone() })
     }
 
-    pub(crate) fn with_path_parts(self, path_parts: Vec<String>) -> Self {
-        Self { path_parts, ..self }
+    pub(crate) fn transfers(&self) -> &Transfers {
+        &self.temp_sources.transfers
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -68,18 +79,33 @@ impl LocalFiles {
         Ok(as_glob(utf8(&self.folder.join(path))?))
     }
 
-    pub(crate) fn list(&self, FileSearch { path, pattern }: &FileSearch) -> Result<FileListing, Error> {
+    pub(crate) fn list(&self, search: &FileSearch) -> Result<FileListing, Error> {
+        let path = &search.path;
+        self.temp_sources.forget();
         if is_piped(path) {
             let size = self.open(path)?.0.metadata().map_err(|error| unreadable(path, &error))?.len();
             return Ok(FileListing { files: vec![(path.into(), size)], is_folder: false });
         }
-        let (listed, stamps) = listing::list(&self.folder, path, &self.path_parts, pattern.as_ref(), &self.policy)?;
-        *self.stamps() = stamps;
-        self.temp_sources.forget_sheet();
+        let mut listed;
+        if is_url(path) {
+            listed = self.temp_sources.list_url(path)?;
+        } else {
+            (listed, *self.stamps()) = listing::list(&self.folder, path, &self.path_parts, &self.policy)?;
+        }
+        listing::keep_matching(&mut listed, search)?;
         Ok(listed)
     }
 
+    pub(crate) fn members(&self, archives: &[String]) -> Result<FileListing, Error> {
+        let each = archives.iter().map(|archive| self.temp_sources.members(archive));
+        Ok(FileListing { files: each.collect::<Result<Vec<_>, _>>()?.concat(), is_folder: true })
+    }
+
     pub(crate) fn folder_holds(&self, FolderSearch { folder, part }: &FolderSearch) -> Vec<String> {
+        #[cfg(feature = "url")]
+        if is_url(folder) {
+            return self.temp_sources.remote.find(folder, part, self.transfers()).into_iter().collect();
+        }
         let is_allowed = self.policy.data_paths(&self.folder).and_then(|allowed| allowed.check(folder)).is_ok();
         let entries =
             is_allowed.then(|| std::fs::read_dir(self.folder.join(folder))).into_iter().flatten().flatten().flatten();
@@ -90,8 +116,11 @@ impl LocalFiles {
             .collect()
     }
 
-    pub(crate) fn watch(&self, paths: &[String]) {
-        self.stamps().watch(paths);
+    pub(crate) fn watch(&self, paths: &[String]) -> Result<(), Error> {
+        let mut holders: Vec<String> = paths.iter().map(|path| self.temp_sources.holder(path)).collect();
+        holders.dedup();
+        self.stamps().watch(&holders);
+        self.temp_sources.fetch_ahead(&holders)
     }
 
     pub(crate) fn confirm(&self) -> Result<(), Error> {
@@ -99,9 +128,12 @@ impl LocalFiles {
     }
 
     pub(crate) fn real_paths(&self, paths: &[String]) -> Vec<String> {
-        let found =
-            paths.iter().map(|path| Some(listing::real_path(&self.folder.join(path))).filter(|path| path.is_file()));
-        found.map(|path| path.unwrap_or_default().to_string_lossy().into()).collect()
+        let real = |path: &String| {
+            let holder = self.temp_sources.holder(path);
+            let found = Some(listing::real_path(&self.folder.join(&holder))).filter(|path| path.is_file())?;
+            Some(format!("{}{}", found.to_string_lossy(), &path[holder.len()..]))
+        };
+        paths.iter().map(|path| real(path).unwrap_or_default()).collect()
     }
 
     pub(crate) fn heads(&self, paths: &[String]) -> Result<Vec<FileHead>, Error> {
@@ -131,7 +163,7 @@ impl LocalFiles {
     }
 
     pub(crate) fn versions(&self, paths: &[String]) -> Result<Vec<FileVersion>, Error> {
-        paths.iter().map(|path| self.read(path, None, listing::version)).collect()
+        paths.iter().map(|path| self.temp_sources.version(path)).collect()
     }
 
     /// A UTF-8 copy, and a path that leads to it for as long as it is open.
@@ -146,9 +178,16 @@ impl LocalFiles {
 
     /// The file itself, and such a path.
     pub(crate) fn open(&self, path: &str) -> Result<(File, String), Error> {
-        let file = self.read(path, None, |file| File::open(file))?;
-        let way = unnamed::path_to(&file, path)?;
-        Ok((file, way))
+        with_path(&self.temp_sources.open(path)?, path)
+    }
+
+    /// A Parquet copy, and such a path.
+    pub(crate) fn avro_copy(&self, path: &str) -> Result<(File, String), Error> {
+        with_path(&*self.temp_sources.avro_copy(path)?, path)
+    }
+
+    pub(crate) fn delta_copy(&self, path: &str) -> Result<(File, String), Error> {
+        with_path(&*self.temp_sources.delta_copy(path)?, path)
     }
 
     /// Where a file's record starts, as in "line 3", if the file can still be read.
@@ -180,6 +219,18 @@ impl LocalFiles {
     fn stamps(&self) -> MutexGuard<'_, Stamps> {
         self.stamps.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn with_path(file: &File, path: &str) -> Result<(File, String), Error> {
+    let file = file.try_clone().map_err(|error| unreadable(path, &error))?;
+    unnamed::path_to(&file, path).map(|way| (file, way))
+}
+
+fn lacks(feature: &str, path: &str) -> Error {
+    Error::bad_request(
+        format!("this build of snowplan cannot read {path}"),
+        format!("build it with the cargo feature {feature}"),
+    )
 }
 
 fn as_glob(path: &str) -> String {

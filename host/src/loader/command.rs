@@ -1,5 +1,6 @@
 //! `diff`, `verify`, `undo`, `why` and `erase`. Each lives as a load does, and gives rows in place of a report.
 
+use std::mem::take;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use snowplan_model::plan::Parameter;
@@ -120,7 +121,7 @@ impl Loader {
         });
         self.run_command(session.map_or(SessionSource::Engine, SessionSource::Lent), pipeline, command, options)
             .await?;
-        Ok(std::mem::take(&mut *plans.lock().unwrap_or_else(PoisonError::into_inner)))
+        Ok(take(&mut *plans.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
     async fn run_command(
@@ -160,7 +161,6 @@ impl Loader {
         for Report { listed, mode, run_id, mut warnings, mut warning_codes, mut notes, .. } in
             reports.into_iter().flatten()
         {
-            let Some(listed) = listed else { continue };
             // What the one plan of several tables says is said once.
             if let Some(first) = diffs.first().filter(|_| !command.reads_files()) {
                 notes.retain(|note| !first.notes.contains(note));
@@ -168,14 +168,12 @@ impl Loader {
                     warnings.into_iter().zip(warning_codes).filter(|(own, _)| !first.warnings.contains(own)).unzip();
             }
             let run_id = (command.writes() && !is_dry).then_some(run_id);
-            diffs.push(Diff {
-                run_id,
-                dry_run: is_dry,
-                warnings,
-                warning_codes,
-                notes,
-                ..Diff::new(mode, listed, options.limit)
-            });
+            for listed in listed {
+                let (warnings, warning_codes, notes) =
+                    (take(&mut warnings), take(&mut warning_codes), take(&mut notes));
+                let diff = Diff::new(mode.clone(), listed, options.limit);
+                diffs.push(Diff { run_id: run_id.clone(), dry_run: is_dry, warnings, warning_codes, notes, ..diff });
+            }
         }
         Ok(diffs)
     }

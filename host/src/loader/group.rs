@@ -94,8 +94,8 @@ impl Loader {
 
         // One commit published all or none, so one load's record settles it.
         let is_recorded = |((job, context), report): &((&Job, Context), &Report)| match &group.order {
-            Some(Order { command: TableCommand::Undo(_), .. }) => report.listed.is_some(),
-            order => job.records_runs(context) && order.is_some() == report.listed.is_some(),
+            Some(Order { command: TableCommand::Undo(_), .. }) => !report.listed.is_empty(),
+            order => job.records_runs(context) && order.is_none() == report.listed.is_empty(),
         };
         let witness = group.each(&context).zip(&in_doubt).find(is_recorded).map(|(load, _)| load);
         if let Some((job, own)) = witness.filter(|_| !context.borrowed) {
@@ -123,7 +123,7 @@ impl Loader {
         }
         // What is amiss with the session is said once, with the last load.
         if let Some(last) =
-            outcome.iter_mut().flatten().filter(|own| own.listed.is_some() == group.order.is_some()).last()
+            outcome.iter_mut().flatten().filter(|own| own.listed.is_empty() == group.order.is_none()).last()
         {
             warnings.into_iter().for_each(|note| last.note(note));
         }

@@ -157,24 +157,6 @@ impl Loader {
         self.plan_with(request, options, self.rules().clone()).await
     }
 
-    /// Writes the TOML of a first request for the local file, folder or glob at `path`, which is relative to `folder`:
-    /// the settings that it needs, its columns, their inferred types and, in comments, its likely keys and any choice
-    /// that the files leave open. The request belongs in `folder`.
-    pub async fn draft(&self, table: &str, folder: impl Into<PathBuf>, path: &str) -> Result<String, Error> {
-        let (mut draft, folder) = (draft::Draft::new(table, path), folder.into());
-        loop {
-            let mut request = crate::request::parse(&draft.write(None))?;
-            (request.folder, request.written) = (folder.clone(), Default::default());
-            match self.plan(&request, PlanOptions::default()).await {
-                Ok(plan) if draft.adopt(draft::suggestions(&plan.0)) => {}
-                Ok(plan) => return Ok(draft.write(Some(&plan.0))),
-                Err(error) if draft.adopt(error.suggestions()) => {}
-                Err(_) if draft.has_choices() => return Ok(draft.write(None)),
-                Err(error) => return Err(error),
-            }
-        }
-    }
-
     /// Validates a request, and names the lock that its load takes. Loads with the same name wait for each other, so a
     /// caller that wants them in a certain order starts each when the one before has ended.
     pub async fn lock_name(&self, request: &Request) -> Result<String, Error> {

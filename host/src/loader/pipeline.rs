@@ -60,7 +60,7 @@ impl Loader {
     pub async fn plan_pipeline(&self, pipeline: &Pipeline, mut options: PlanOptions) -> Result<PipelinePlan, Error> {
         let (requests, is_lone) = (pipeline.requests(), pipeline.is_lone());
         let sources = || requests.iter().map(|request| &request.source);
-        let deciding = sources().find(|source| source.stage.is_some() || source.url.is_some()).or(sources().next());
+        let deciding = sources().find(|source| engines::is_staged(source)).or(sources().next());
         options.dialect =
             options.dialect.or(options.facts.as_ref().map(Facts::dialect)).or(deciding.map(engines::dialect_for));
         let mut facts = options.facts.take().map(|facts| facts.split(pipeline)).transpose()?.into_iter().flatten();

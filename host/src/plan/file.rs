@@ -105,6 +105,7 @@ pub(super) fn from_text(json: &str, path: &Path, named: Option<&Path>) -> Result
         Ok(Some(current)) => {
             let current = Basis::new(current, basis.planner.clone());
             basis.rows = Some(current.rows.unwrap_or_default());
+            basis.secret_url = current.secret_url.filter(|_| current.request.source.url == basis.request.source.url);
             is_unchanged =
                 says_the_same(current.request, basis) && (!has_rows || current.rows_sha256 == basis.rows_sha256);
         }

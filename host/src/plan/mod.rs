@@ -72,7 +72,7 @@ impl Plan {
 
     /// Whether it loads an [`Input`](crate::Input), which the loader that applies it must be given.
     pub fn reads_input(&self) -> bool {
-        self.1.request.source.path.as_deref().is_some_and(snowplan_model::protocol::stdin::is_piped)
+        self.1.request.source.path.as_deref().is_some_and(snowplan_model::protocol::paths::is_piped)
     }
 
     /// The table, as its request names it.
@@ -211,6 +211,9 @@ fn conditions(step: &model::Step) -> Vec<String> {
         Parameter::ElapsedMs => "? is the load's elapsed_ms".into(),
         Parameter::OpenFile(file) | Parameter::LocalPath(file) => format!("? is a path that leads to {file}"),
         Parameter::CleanCopy(file) => format!("? is the path of a UTF-8 copy of {}", file.path),
+        Parameter::AvroCopy(source) | Parameter::DeltaCopy(source) => {
+            format!("? is the path of a Parquet copy of {source}")
+        }
         Parameter::JoinedCopy(files) => {
             let files = files.paths.len();
             format!("? is the path of one UTF-8 copy of {files} files, whose rows end with their file's number")

@@ -52,6 +52,12 @@ pub struct Report {
     pub skipped_deleted_before: Option<u64>,
     /// The rows set aside as bad.
     pub rejected: u64,
+    /// The rows added to the table's children. This and the next are known if the load may have changed any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub children_inserted: Option<u64>,
+    /// The rows removed from them. When an array changes, all of its rows are removed and added anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub children_deleted: Option<u64>,
     /// The columns added to a table that existed.
     pub added_columns: Vec<String>,
     /// The live columns that got another type.
@@ -66,9 +72,9 @@ pub struct Report {
     pub warning_codes: Vec<&'static str>,
     /// What the files showed, and what was left out or skipped, where nothing is to be done.
     pub notes: Vec<String>,
-    /// Of a command.
+    /// Of a command: one for the table, and one for each child.
     #[serde(skip)]
-    pub(crate) listed: Option<Listed>,
+    pub(crate) listed: Vec<Listed>,
 }
 
 impl Report {
@@ -76,6 +82,7 @@ impl Report {
         // A key that the table holds twice is updated twice, which can take a difference below zero.
         let count = |name| counts.get(&name).map_or(0, |count| u64::try_from(*count).unwrap_or(0));
         let if_counted = |name| if counts.contains_key(&name) { Some(count(name)) } else { None };
+        let has_children = if_counted(Count::ChildrenInserted).or(if_counted(Count::ChildrenDeleted)).is_some();
         let columns = plan.outline.as_ref().map(|outline| outline.differences.clone()).unwrap_or_default();
         let mut report = Self {
             table: plan.table.clone(),
@@ -94,6 +101,8 @@ impl Report {
             skipped_unchanged: if_counted(Count::SkippedUnchanged),
             skipped_deleted_before: if_counted(Count::SkippedDeletedBefore),
             rejected: count(Count::Rejected),
+            children_inserted: has_children.then(|| count(Count::ChildrenInserted)),
+            children_deleted: has_children.then(|| count(Count::ChildrenDeleted)),
             added_columns: columns.added,
             widened_columns: columns.widened,
             lacked_columns: columns.lacked,
@@ -101,7 +110,7 @@ impl Report {
             warnings: Vec::new(),
             warning_codes: Vec::new(),
             notes: Vec::new(),
-            listed: None,
+            listed: Vec::new(),
         };
         plan.notes.iter().cloned().chain(notes).for_each(|note| report.note(note));
         if let empty @ 1.. = count(Count::EmptyRows) {

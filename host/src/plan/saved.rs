@@ -14,6 +14,7 @@ use snowplan_model::plan::{self as model, FORMAT_VERSION};
 use super::Plan;
 use super::file::PlanFile;
 use crate::error::Error;
+use crate::request::secrets::{self, SecretUrl};
 use crate::request::{self, Request, Row};
 
 /// What a plan was compiled from.
@@ -27,6 +28,8 @@ pub(crate) struct Basis {
     /// Never saved.
     pub(crate) rows: Option<Arc<[Row]>>,
     pub(crate) rows_sha256: Option<String>,
+    /// Never saved either.
+    pub(crate) secret_url: Option<SecretUrl>,
     pub(crate) facts: Arc<str>,
     pub(crate) planner: PlannerId,
     /// Where it was read from. This and the rest are never saved.
@@ -47,6 +50,7 @@ impl Basis {
         let digest = |rows: &[Row]| rows.iter().fold(Sha256::new(), |digest, row| digest.chain_update(row.as_json()));
         let rows_sha256 = rows.as_deref().map(|rows| hex::encode(digest(rows).finalize()));
         Self {
+            secret_url: secrets::take(&mut request),
             request,
             request_file: None,
             request_sha256: None,
@@ -70,9 +74,10 @@ impl Basis {
         }
     }
 
-    /// The request with its inline rows. This blocks.
+    /// The request with its inline rows and its whole URL. This blocks.
     pub(crate) fn whole_request(&self) -> Result<Request, Error> {
         let mut request = self.request.clone();
+        request.source.url = self.secret_url.clone().map(|own| own.0).or(request.source.url);
         if let Some(rows) = &mut request.source.rows {
             let message = "the plan loads inline rows, and a saved plan does not hold them";
             let missing = || Error::bad_request(message, "give the plan its request's rows, as with --request");
@@ -84,6 +89,7 @@ impl Basis {
 
 /// Of what a request says, whatever its comments and layout. Inline rows have a digest of their own.
 pub(super) fn request_digest(mut request: Request) -> String {
+    secrets::take(&mut request);
     if let Some(rows) = &mut request.source.rows {
         rows.clear();
     }

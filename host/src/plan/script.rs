@@ -44,6 +44,8 @@ impl fmt::Display for Script<'_> {
                     | Parameter::OpenFile(_)
                     | Parameter::CleanCopy(_)
                     | Parameter::JoinedCopy(_)
+                    | Parameter::AvroCopy(_)
+                    | Parameter::DeltaCopy(_)
                     | Parameter::Given(_),
                 )
                 | None => None,

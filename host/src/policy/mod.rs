@@ -22,10 +22,12 @@ pub struct Policy {
     is_restricted: bool,
     data: Vec<PathBuf>,
     plugins: Vec<PathBuf>,
+    urls: Vec<String>,
 }
 
 impl Policy {
-    /// Refuses SQL written in a request, a choice of role or warehouse, and every local file and plugin.
+    /// Refuses SQL written in a request, a choice of role or warehouse, every local file and plugin, and every URL
+    /// that snowplan itself would fetch.
     pub fn restricted() -> Self {
         Self { is_restricted: true, ..Self::default() }
     }
@@ -34,6 +36,14 @@ impl Policy {
     #[must_use]
     pub fn data_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.data.push(folder.into());
+        Self { is_restricted: true, ..self }
+    }
+
+    /// Lets snowplan fetch this folder or file, such as `s3://landing/orders/`, and what is below it, with the process's
+    /// own credentials. A redirect must lead to such a place too. This makes a default policy a restricted one.
+    #[must_use]
+    pub fn url_prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.urls.push(prefix.into());
         Self { is_restricted: true, ..self }
     }
 
@@ -67,11 +77,36 @@ impl Policy {
                 allowed.check(&file).map_err(|error| error.at_key(["source", "files", &at.to_string()]))?;
             }
         }
+        if let Some(url) = request.source.url.as_ref().filter(|_| request.source.storage_integration.is_none()) {
+            self.admit_url(url).map_err(|error| error.at_key(["source", "url"]))?;
+        }
         if let Some(qualify) = &request.qualify {
             let allowed = AllowedPaths::within(&self.plugins, &request.folder, "plugins")?;
             allowed.check(&qualify.plugin).map_err(|error| error.at_key(["qualify", "plugin"]))?;
         }
         Ok(())
+    }
+
+    /// The URL must spell the prefix out, and hold nothing that a client or a server might take for a way back up.
+    pub(crate) fn admit_url(&self, url: &str) -> Result<(), Error> {
+        let place = url.split('?').next().unwrap_or_default();
+        let is_plain = |rest: &str| {
+            let rest = rest.to_lowercase().replace("%2e", ".");
+            !rest.contains(|c: char| c == '\\' || c.is_control())
+                && !["%2f", "%5c", "%25"].iter().any(|escape| rest.contains(escape))
+                && rest.split(['/', ';', '#']).all(|name| name.trim() != "..")
+        };
+        let is_below = |prefix: &String| {
+            let rest = place.strip_prefix(prefix.trim_end_matches('/'));
+            rest.is_some_and(|rest| (rest.is_empty() || rest.starts_with('/')) && is_plain(rest))
+        };
+        if !self.is_restricted || self.urls.iter().any(is_below) {
+            return Ok(());
+        }
+        Err(forbidden(
+            "this URL",
+            if self.urls.is_empty() { "it allows none" } else { "keep it below one of the prefixes that it allows" },
+        ))
     }
 
     /// For what a folder or a glob leads to, which [`Policy::admit`] does not see.

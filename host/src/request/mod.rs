@@ -4,15 +4,16 @@ mod locate;
 mod nesting;
 mod parse;
 mod pipeline;
+pub(crate) mod secrets;
 mod spans;
 pub(crate) mod sql;
 
 use std::path::Path;
 
 pub use snowplan_model::request::{
-    AsOf, Bounds, Changes, Check, Column, DeleteMode, Deletes, Epoch, FileFormat, Format, FormatOption, History,
-    MatchBy, Metadata, Mode, NullKeys, Partitions, Qualify, Request, Row, Scalar, SchemaEvolution, Snapshot, Source,
-    TrackFiles, Truncates, Unchanged,
+    AsOf, Bounds, Changes, Check, Child, Column, ColumnNames, Credentials, DeleteMode, Deletes, Epoch, FileFormat,
+    Format, FormatOption, History, MatchBy, Metadata, Mode, NullKeys, Partitions, Qualify, Request, Row, Scalar,
+    SchemaEvolution, Snapshot, Source, TrackFiles, Truncates, Unchanged,
 };
 
 pub(crate) use self::locate::placed;

@@ -8,9 +8,12 @@ use snowplan_model::protocol::questions::{Answer, Ask};
 use snowplan_model::protocol::text::TextFile;
 use snowplan_model::request::{Request, Row};
 
+use super::Control;
 use crate::error::Error;
 use crate::files::{Input, JOINED, LocalFiles, rows};
+use crate::options::Event;
 use crate::policy::Policy;
+use crate::request::secrets;
 use crate::rule::Rules;
 use crate::util::blocking;
 
@@ -50,31 +53,48 @@ impl Lookups {
     ) -> Result<(String, Self), Error> {
         policy.admit(&request)?;
         let rows = request.source.rows.as_mut().map(std::mem::take).unwrap_or_default();
-        let files = LocalFiles::new(&request.folder, policy, input)?.with_path_parts(request.source.path_parts.clone());
+        let files = LocalFiles::new(&request.folder, policy, input, &request.source)?;
+        secrets::take(&mut request);
         let json = serde_json::to_string(&request).map_err(Error::internal)?;
         Ok((json, Self { files, rows: rows.into(), rules }))
     }
 
-    pub(super) async fn look_up(&self, ask: Ask) -> Result<Answer, Error> {
-        let lookups = self.clone();
-        blocking(move || lookups.answer(ask)).await?
+    pub(super) async fn look_up(&self, ask: Ask, control: &Control) -> Result<Answer, Error> {
+        let mut progress = self.files.transfers().progress.subscribe();
+        let mut answer = std::pin::pin!(self.blocking(move |lookups| lookups.answer(ask)));
+        loop {
+            tokio::select! {
+                biased;
+                Ok(()) = progress.changed() => {
+                    let (received, total) = *progress.borrow_and_update();
+                    control.emit(Event::Fetching { received, total });
+                }
+                answer = &mut answer => return answer?,
+            }
+        }
+    }
+
+    /// If the future is dropped, the work stops fetching and copying.
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(Self) -> T + Send + 'static) -> Result<T, Error> {
+        let (lookups, stop) = (self.clone(), self.files.transfers().stop.clone().drop_guard());
+        let outcome = blocking(move || work(lookups)).await;
+        stop.disarm();
+        outcome
     }
 
     /// Where a file's record starts, as in "line 3", if the file can still be read.
     pub(super) async fn place_of(&self, file: TextFile, record: u64) -> Option<String> {
-        let files = self.files.clone();
-        blocking(move || files.place_of(&file, record)).await.ok()?
+        self.blocking(move |lookups| lookups.files.place_of(&file, record)).await.ok()?
     }
 
     /// Refuses if a file of the batch is no longer the one that was listed.
     pub(super) async fn confirm_files(&self) -> Result<(), Error> {
-        let files = self.files.clone();
-        blocking(move || files.confirm()).await?
+        self.blocking(|lookups| lookups.files.confirm()).await?
     }
 
     pub(super) async fn bind(&self, parameters: &[Parameter], known: Vec<(Parameter, String)>) -> Result<Bound, Error> {
-        let (lookups, parameters) = (self.clone(), parameters.to_vec());
-        blocking(move || {
+        let parameters = parameters.to_vec();
+        self.blocking(move |lookups| {
             let mut bound = Bound::default();
             for parameter in &parameters {
                 let value = match known.iter().find(|(own, _)| own == parameter) {
@@ -91,6 +111,7 @@ impl Lookups {
     fn answer(&self, ask: Ask) -> Result<Answer, Error> {
         Ok(match ask {
             Ask::ListFiles(search) => Answer::Files(self.files.list(&search)?),
+            Ask::ListMembers(archives) => Answer::Files(self.files.members(&archives)?),
             Ask::FileHeads(wanted) => Answer::Heads(self.files.heads(&wanted)?),
             Ask::FileReports(files) => Answer::Reports(self.files.reports(&files)?),
             Ask::FileVersions(paths) => Answer::Versions(self.files.versions(&paths)?),
@@ -99,7 +120,7 @@ impl Lookups {
             Ask::RealPaths(paths) => Answer::Paths(self.files.real_paths(&paths)),
             Ask::FolderHolds(search) => Answer::Paths(self.files.folder_holds(&search)),
             Ask::WatchFiles(paths) => {
-                self.files.watch(&paths);
+                self.files.watch(&paths)?;
                 Answer::Done
             }
             Ask::ListRows => Answer::RowBatches(rows::batches(&self.rows)),
@@ -116,6 +137,8 @@ impl Lookups {
             Parameter::Rows(range) => rows::json(&self.rows, *range)?,
             Parameter::CleanCopy(file) => bound.hold(&file.path, self.files.clean_copy(file)?),
             Parameter::JoinedCopy(files) => bound.hold(JOINED, self.files.joined_copy(files)?),
+            Parameter::AvroCopy(path) => bound.hold(path, self.files.avro_copy(path)?),
+            Parameter::DeltaCopy(path) => bound.hold(path, self.files.delta_copy(path)?),
             Parameter::LocalPath(path) => self.files.file_glob(path)?,
             Parameter::OpenFile(path) => bound.hold(path, self.files.open(path)?),
             Parameter::Checked(_) | Parameter::Count(_) | Parameter::ElapsedMs | Parameter::Given(_) => {

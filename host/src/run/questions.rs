@@ -22,7 +22,7 @@ impl Answerer for Runner<'_> {
             Ask::EmbeddedSql(statement) => self.on_embedded().send(&statement, Effect::None).await.map(as_answer),
             Ask::UploadSamples(samples) => self.upload_samples(samples).await,
             // Its error names the file, and needs no step.
-            ask => return self.control.unless_stopped(self.lookups()?.look_up(ask)).await?,
+            ask => return self.control.unless_stopped(self.lookups()?.look_up(ask, self.control)).await?,
         };
         outcome
             .or_else(|error| tolerate(&tolerates, error))

@@ -23,7 +23,7 @@ struct RunState {
     is_staging: bool,
     /// The result of the first check, which later steps may bind.
     checked: Option<Rows>,
-    listed: Option<Listed>,
+    listed: Vec<Listed>,
 }
 
 impl RunState {
@@ -42,6 +42,8 @@ impl RunState {
             | Parameter::OpenFile(_)
             | Parameter::CleanCopy(_)
             | Parameter::JoinedCopy(_)
+            | Parameter::AvroCopy(_)
+            | Parameter::DeltaCopy(_)
             | Parameter::Given(_) => None,
         };
         parameters.iter().filter_map(|parameter| Some((parameter.clone(), value(parameter)?))).collect()
@@ -130,7 +132,7 @@ impl<'a> Runner<'a> {
         if std::mem::replace(&mut state.is_staging, step.phase == Phase::Stage) && step.phase != Phase::Stage {
             self.lookups()?.confirm_files().await?;
         }
-        if let (Some(Output::Pages), Some(listed)) = (&step.output, &state.listed) {
+        if let (Some(Output::Pages), Some(listed)) = (&step.output, state.listed.last()) {
             return self
                 .fetch(&step.statement, listed)
                 .await
@@ -190,7 +192,7 @@ impl<'a> Runner<'a> {
             }
         }
         if let Some(Output::Counts(listing)) = &step.output {
-            state.listed = Some(Listed::counted(listing.clone(), &rows));
+            state.listed.push(Listed::counted(listing.clone(), &rows));
         }
         if step.phase == Phase::Check {
             state.checked.get_or_insert(rows);

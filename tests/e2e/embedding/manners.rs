@@ -28,10 +28,12 @@ fn it_prints_nothing() {
 }
 
 #[test]
-fn it_reads_the_environment_only_for_from_env() {
+fn it_reads_the_environment_only_for_from_env_and_a_buckets_credentials() {
     let readers = files_with(r"\benv::(vars?|home_dir)");
     assert!(!readers.is_empty());
-    assert!(readers.iter().all(|name| name.starts_with("engines/snowflake/environment/")), "{readers:?}");
+    let may =
+        |name: &String| name.starts_with("engines/snowflake/environment/") || name == "files/remote/credentials.rs";
+    assert!(readers.iter().all(may), "{readers:?}");
 }
 
 #[test]

@@ -18,7 +18,11 @@ async fn a_table_that_has_a_log_is_refused(site: Site) {
     site.put("delta/_delta_log/00000000000000000000.json", "{}");
     site.put("iceberg/data/00000-0-a.parquet", &rows);
     site.put("iceberg/metadata/00001-a.metadata.json", "{}");
-    for (path, kind) in [("delta/", "Delta"), ("delta/day=1/", "Delta"), ("iceberg/data/", "Iceberg")] {
+    // snowplan itself reads a whole Delta table.
+    for (path, kind) in [("delta/", "Delta"), ("delta/day=1/", "Delta"), ("iceberg/data/", "Iceberg")]
+        .into_iter()
+        .skip(usize::from(!site.is_staged()))
+    {
         refused(&site, "", path, &[kind, "old and deleted rows"]).await;
     }
     load(&site, "source.files = ['00000-0-a.parquet']", "iceberg/data/").await;

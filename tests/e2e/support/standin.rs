@@ -46,6 +46,11 @@ fn start() -> Server {
     Server { port: greeting["port"].as_u64().unwrap().try_into().unwrap(), root, _process: process }
 }
 
+/// Runs a script that writes files.
+pub(crate) fn run_python(folder: &std::path::Path, script: &str) {
+    assert!(Command::new(python()).args(["-c", script]).current_dir(folder).status().unwrap().success());
+}
+
 pub(crate) fn python() -> String {
     std::env::var("SNOWPLAN_TEST_PYTHON").expect("SNOWPLAN_TEST_PYTHON is not set: run the tests with ./dev test")
 }

@@ -6,7 +6,7 @@ pub(crate) mod feeds;
 mod kills;
 mod pipelines;
 mod program;
-mod protection;
+pub(crate) mod protection;
 mod refusals;
 mod rows;
 

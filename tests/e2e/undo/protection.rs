@@ -7,7 +7,7 @@ use crate::support::advice::follow;
 use crate::support::loads::snowflake;
 use crate::support::site::{Site, on_both_engines};
 
-async fn governed() -> Site {
+pub(crate) async fn governed() -> Site {
     let site = snowflake();
     for sql in [
         "CREATE TAG pii",
@@ -21,7 +21,7 @@ async fn governed() -> Site {
     site
 }
 
-async fn seen_by_a_bound_role(site: &Site, table: &str) -> String {
+pub(crate) async fn seen_by_a_bound_role(site: &Site, table: &str) -> String {
     let mut session = site.session().await;
     session.execute("USE ROLE bound", &[]).await.unwrap();
     format!("{:?}", session.execute(&format!("SELECT * FROM {table}"), &[]).await.unwrap().rows)

@@ -1,9 +1,5 @@
 //! Uploads to MinIO and Azurite, which check signatures and were written by others.
 
-use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-
 use aes::cipher::block_padding::Pkcs7;
 use aes::cipher::{BlockDecrypt, BlockDecryptMut, KeyInit, KeyIvInit};
 use base64::Engine as _;
@@ -13,32 +9,11 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::transfers::{BY_CLIENT, BY_SERVER, Fixture, PART, content};
-use crate::support::site::repository;
-use crate::support::standin::python;
+use crate::support::object_server::ObjectServer;
 
 const MASTER_KEY: [u8; 16] = *b"the stage's key.";
 
-struct ObjectServer {
-    process: Child,
-    greeting: Value,
-}
-
 impl ObjectServer {
-    /// `program` is a path within the cache of `./dev`.
-    fn start(kind: &str, program: &str) -> Self {
-        let variable = |name| std::env::var_os(name).map(PathBuf::from);
-        let caches = variable("XDG_CACHE_HOME").unwrap_or_else(|| variable("HOME").unwrap().join(".cache"));
-        let program = variable("SNOWPLAN_DEV_CACHE").unwrap_or(caches.join("snowplan-dev")).join(program);
-        assert!(program.exists(), "{} is missing: install micromamba and npm, and run ./dev test", program.display());
-        let mut command = Command::new(python());
-        command.arg(repository().join("tests/tools/object_server.py")).arg(kind).arg(program);
-        let process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut server, mut line) = (Self { process, greeting: Value::Null }, String::new());
-        BufReader::new(server.process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        server.greeting = serde_json::from_str(&line).expect("the server did not start");
-        server
-    }
-
     async fn read(&self, name: &str) -> (HeaderMap, Vec<u8>) {
         let url = self.greeting["read"].as_str().unwrap().replace("{}", name);
         let response = reqwest::Client::builder().no_proxy().build().unwrap().get(url).send().await.unwrap();
@@ -77,13 +52,6 @@ impl ObjectServer {
     }
 }
 
-impl Drop for ObjectServer {
-    fn drop(&mut self) {
-        // Closes its standard input first, which stops it.
-        let _ = self.process.wait();
-    }
-}
-
 fn text(headers: &HeaderMap, name: &str) -> String {
     headers[name].to_str().unwrap().to_owned()
 }
@@ -96,7 +64,7 @@ fn decrypted(bytes: &[u8], envelope: [String; 2]) -> Vec<u8> {
 
 #[tokio::test]
 async fn minio_stores_what_snowflake_would_read() {
-    let server = ObjectServer::start("minio", "minio-2025.01.20.14.49.07/bin/minio");
+    let server = ObjectServer::minio();
     let envelope = |stored: &HeaderMap| ["x-amz-meta-x-amz-key", "x-amz-meta-x-amz-iv"].map(|name| text(stored, name));
     server.assert_stores("s3", ["x-amz-meta-sfc-digest", "x-amz-meta-x-amz-matdesc"], envelope).await;
     server.assert_refuses("s3", "AWS_SECRET_KEY", |key| format!("{key}x")).await;
@@ -104,7 +72,7 @@ async fn minio_stores_what_snowflake_would_read() {
 
 #[tokio::test]
 async fn azurite_stores_what_snowflake_would_read() {
-    let server = ObjectServer::start("azurite", "azurite-3.35.0/node_modules/.bin/azurite-blob");
+    let server = ObjectServer::azurite();
     let envelope = |stored: &HeaderMap| {
         let data: Value = serde_json::from_str(&text(stored, "x-ms-meta-encryptiondata")).unwrap();
         [&data["WrappedContentKey"]["EncryptedKey"], &data["ContentEncryptionIV"]]

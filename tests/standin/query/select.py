@@ -47,12 +47,16 @@ def items(compiler: Compiler, node: Node) -> list[Item]:
     found: list[Item] = []
     for each in node.expressions:
         if isinstance(each, exp.Star) or (isinstance(each, exp.Column) and each.is_star):
-            only(each if isinstance(each, exp.Star) else each.this)
+            star = each if isinstance(each, exp.Star) else each.this
+            only(star, "rename")
             table = name_of(each.args["table"]) if each.args.get("table") else None
             fields = [field for field in compiler.scope.fields if not field.hidden and table in (None, field.table)]
             if not fields:
                 raise errors.compilation("001080", "SELECT with no columns")
-            found += [(field.name, field.value) for field in fields]
+            renamed = {name_of(own.this.this): name_of(own.args["alias"]) for own in star.args.get("rename") or []}
+            if unknown := renamed.keys() - {field.name for field in fields}:
+                raise errors.compilation("000904", f"invalid identifier '{min(unknown)}'")
+            found += [(renamed.get(field.name, field.name), field.value) for field in fields]
         elif isinstance(each, exp.Alias):
             found.append((name_of(each.args["alias"]), compiler.value(each.this)))
             compiler.scope.aliases.setdefault(*found[-1])

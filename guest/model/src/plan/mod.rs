@@ -320,6 +320,10 @@ vocabulary! {
         EmptyRows = "empty_rows",
         /// The skipped rows whose key was erased.
         Erased = "erased",
+        /// The rows added to child tables.
+        ChildrenInserted = "children_inserted",
+        /// The rows removed from them.
+        ChildrenDeleted = "children_deleted",
     }
 }
 

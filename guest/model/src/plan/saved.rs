@@ -62,6 +62,10 @@ enum ParameterKind {
     JoinedCopy,
     /// The value that the first argument names, which a command was given.
     Given,
+    /// The path of a Parquet copy of the Avro file that the first argument names.
+    AvroCopy,
+    /// The path of a Parquet copy of the current rows of the Delta table that the first argument names.
+    DeltaCopy,
 }
 
 impl From<Statement> for SavedStatement {
@@ -102,6 +106,8 @@ fn write(parameter: Parameter) -> SavedParameter {
         Parameter::JoinedCopy(files) => {
             (ParameterKind::JoinedCopy, [vec![files.format.to_json()], files.paths].concat())
         }
+        Parameter::AvroCopy(path) => (ParameterKind::AvroCopy, vec![path]),
+        Parameter::DeltaCopy(path) => (ParameterKind::DeltaCopy, vec![path]),
         Parameter::Given(name) => (ParameterKind::Given, vec![name]),
         Parameter::Checked(column) => (ParameterKind::Checked, vec![column]),
         Parameter::Count(count) => (ParameterKind::Outcome, vec![count.to_string()]),
@@ -124,6 +130,8 @@ fn read(saved: &SavedParameter) -> Option<Parameter> {
         (ParameterKind::JoinedCopy, [format, paths @ ..]) => {
             Parameter::JoinedCopy(TextFiles { paths: paths.into(), format: TextFormat::from_json(format)? })
         }
+        (ParameterKind::AvroCopy, [path]) => Parameter::AvroCopy(path.clone()),
+        (ParameterKind::DeltaCopy, [path]) => Parameter::DeltaCopy(path.clone()),
         (ParameterKind::Given, [name]) => Parameter::Given(name.clone()),
         (ParameterKind::Checked, [column]) => Parameter::Checked(column.clone()),
         (ParameterKind::Outcome, [name]) if name == ELAPSED_MS => Parameter::ElapsedMs,

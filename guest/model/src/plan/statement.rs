@@ -43,6 +43,8 @@ pub enum Parameter {
     OpenFile(String),
     CleanCopy(TextFile),
     JoinedCopy(TextFiles),
+    AvroCopy(String),
+    DeltaCopy(String),
     Checked(String),
     Count(Count),
     ElapsedMs,
@@ -53,7 +55,11 @@ impl Parameter {
     /// The one file that it leads to, if it does.
     pub fn path(&self) -> Option<&str> {
         match self {
-            Self::LocalPath(path) | Self::OpenFile(path) | Self::CleanCopy(TextFile { path, .. }) => Some(path),
+            Self::LocalPath(path)
+            | Self::OpenFile(path)
+            | Self::AvroCopy(path)
+            | Self::DeltaCopy(path)
+            | Self::CleanCopy(TextFile { path, .. }) => Some(path),
             _ => None,
         }
     }

@@ -2,9 +2,9 @@
 
 pub mod cell_errors;
 pub mod commands;
+pub mod paths;
 pub mod questions;
 pub mod runs;
-pub mod stdin;
 pub mod text;
 mod wit;
 

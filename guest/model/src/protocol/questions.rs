@@ -55,6 +55,7 @@ pub enum Ask {
     Sql(Statement),
     EmbeddedSql(Statement),
     ListFiles(FileSearch),
+    ListMembers(Vec<String>),
     FolderHolds(FolderSearch),
     FileHeads(Vec<String>),
     FileReports(Vec<TextFile>),

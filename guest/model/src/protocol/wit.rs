@@ -132,8 +132,8 @@ macro_rules! wit_conversions {
                 SuggestedValue { Settled(x) Choices(x) }
                 Tolerated { Code(x) BadData Any }
                 Ask {
-                    Sql(x) EmbeddedSql(x) ListFiles(x) FolderHolds(x) FileHeads(x) FileReports(x) FileVersions(x) ListSheets(x)
-                    SheetHead(x) RealPaths(x) WatchFiles(x) ListRows Rule(x) UploadSamples(x) LoadSamples(x)
+                    Sql(x) EmbeddedSql(x) ListFiles(x) ListMembers(x) FolderHolds(x) FileHeads(x) FileReports(x) FileVersions(x)
+                    ListSheets(x) SheetHead(x) RealPaths(x) WatchFiles(x) ListRows Rule(x) UploadSamples(x) LoadSamples(x)
                 }
                 Answer {
                     Done Failed(x) Rows(x) Files(x) Heads(x) Reports(x) Versions(x) Sheets(x) Paths(x) RowBatches(x)
@@ -146,7 +146,8 @@ macro_rules! wit_conversions {
                     RepeatedKey NoRecords TooLong TooDeep TooWide
                 }
                 Parameter {
-                    Folder Rows(x) LocalPath(x) OpenFile(x) CleanCopy(x) JoinedCopy(x) Checked(x) Count(x) ElapsedMs Given(x)
+                    Folder Rows(x) LocalPath(x) OpenFile(x) CleanCopy(x) JoinedCopy(x) AvroCopy(x) DeltaCopy(x) Checked(x)
+                    Count(x) ElapsedMs Given(x)
                 }
                 TableCommand { DiffLoad DiffRun(x) Verify(x) Undo(x) Why(x) Erase(x) }
                 Output { Counts(x) Pages Warnings }
@@ -163,7 +164,7 @@ macro_rules! wit_conversions {
                 Comparison { Equals AtLeast AtMost }
                 Count {
                     RowsRead Inserted Updated Deleted Duplicates Skipped Rejected SkippedOlder SkippedUnchanged
-                    SkippedDeletedBefore EmptyRows Erased
+                    SkippedDeletedBefore EmptyRows Erased ChildrenInserted ChildrenDeleted
                 }
                 Action { Add Change Remove }
                 NoteKind { Warning Detail Assumption Skipped Rule }

@@ -30,6 +30,9 @@ pub struct Column {
     /// The field's name in the files, where it is not the column's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
+    /// Its former name. The live column of that name is renamed, and a field of that name still fills it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub was: Option<String>,
     /// A regular expression. The column gets what its first group matches in the file's path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_path: Option<String>,
@@ -117,5 +120,17 @@ vocabulary! {
         ContentKey = "content_key",
         /// The id of the run that last wrote the row.
         RunId = "run_id",
+    }
+}
+
+vocabulary! {
+    /// How a new column's name is spelled.
+    #[derive(Default)]
+    ColumnNames {
+        /// As the file or the request has it.
+        #[default]
+        AsWritten = "as_written",
+        /// In words of ASCII, joined by `_`, so that it needs no quotes.
+        SnakeCase = "snake_case",
     }
 }

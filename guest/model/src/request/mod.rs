@@ -1,6 +1,7 @@
 //! A load request as its author writes it. `docs/request.md` is the reference.
 
 mod changes;
+mod child;
 mod column;
 mod row;
 mod rules;
@@ -14,11 +15,12 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::changes::{AsOf, Bounds, History, Snapshot, Unchanged};
-pub use self::column::{Column, Epoch, Metadata, Paths};
+pub use self::child::Child;
+pub use self::column::{Column, ColumnNames, Epoch, Metadata, Paths};
 pub use self::row::Row;
 pub use self::rules::{Check, DeleteMode, Deletes, Qualify, Scalar};
 pub use self::source::{
-    Changes, FileFormat, Format, FormatOption, MatchBy, Partitions, RepeatedHour, Source, Truncates,
+    Changes, Credentials, FileFormat, Format, FormatOption, MatchBy, Partitions, RepeatedHour, Source, Truncates,
 };
 pub use self::written::Written;
 
@@ -54,6 +56,9 @@ pub struct Request {
     /// What a NULL in a key means.
     #[serde(default, skip_serializing_if = "is_default")]
     pub null_keys: NullKeys,
+    /// How the columns that a load creates are spelled.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub column_names: ColumnNames,
     /// What happens to a column that the table lacks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub schema_evolution: SchemaEvolution,
@@ -117,6 +122,9 @@ pub struct Request {
     /// Settings for single columns, by name.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub columns: IndexMap<String, Column>,
+    /// Tables for the arrays in the rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<Child>,
     /// Tags on the table.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, String>,

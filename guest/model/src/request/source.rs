@@ -11,7 +11,7 @@ use super::{Row, is_default};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Source {
-    /// A local file, folder or glob.
+    /// A local file, folder, glob, zip archive or Delta table.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// Set by snowplan: `path` as its own text and a variable's value in turn. No value is part of a glob.
@@ -22,12 +22,15 @@ pub struct Source {
     /// A Snowflake stage and a folder or file in it, such as `@raw.landing/orders/`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stage: Option<String>,
-    /// An `s3://`, `gcs://` or `azure://` folder or file.
+    /// An `s3://`, `gcs://` or `azure://` folder or file, or an `https://` file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
-    /// The storage integration that gives access to `url`.
+    /// The storage integration by which Snowflake reads `url` itself. Without one, snowplan fetches the files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub storage_integration: Option<String>,
+    /// Where else credentials for `url` may come from, besides the usual variables and profiles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credentials: Option<Credentials>,
     /// The rows themselves.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rows: Option<Vec<Row>>,
@@ -79,6 +82,9 @@ pub struct Source {
     /// The array in each JSON value that holds the rows, such as `$1:data`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub records: Option<String>,
+    /// How many levels of objects become columns, so that `ship_to.city` is `ship_to_city`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flatten: u32,
     /// False if the files have no header, and their fields are the table's columns, else the declared ones, in order.
     /// True if the first row is a header whatever it looks like.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -121,6 +127,11 @@ impl Source {
         Self { url: Some(url.into()), storage_integration: Some(storage_integration.into()), ..Self::default() }
     }
 
+    /// A folder or file that snowplan fetches.
+    pub fn fetched(url: impl Into<String>) -> Self {
+        Self { url: Some(url.into()), ..Self::default() }
+    }
+
     /// Rows held in memory.
     pub fn rows(rows: impl IntoIterator<Item = Row>) -> Self {
         Self { rows: Some(rows.into_iter().collect()), ..Self::default() }
@@ -136,10 +147,20 @@ vocabulary! {
         Json = "json",
         /// Apache Parquet.
         Parquet = "parquet",
-        /// Apache Avro, on Snowflake only.
+        /// Apache Avro.
         Avro = "avro",
-        /// Apache ORC, on Snowflake only.
+        /// Apache ORC, in a Snowflake stage only.
         Orc = "orc",
+        /// The current rows of a Delta table, anywhere but in a Snowflake stage.
+        Delta = "delta",
+    }
+}
+
+vocabulary! {
+    /// A source of credentials that is used only on request.
+    Credentials {
+        /// The metadata service of the cloud's machine or container.
+        Machine = "machine",
     }
 }
 

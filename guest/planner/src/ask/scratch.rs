@@ -39,6 +39,11 @@ impl<'a> Scratch<'a> {
         self.object("_arrays")
     }
 
+    /// Of a child: its parent's arrays.
+    pub(crate) fn arrays(self) -> ObjectName {
+        self.object("_items")
+    }
+
     /// What a timeline has worked out.
     pub(crate) fn outcome(self) -> ObjectName {
         self.object("_outcome")

@@ -6,6 +6,14 @@ pub(crate) const MAX_COLUMNS: usize = snowplan_model::protocol::text::MAX_FIELDS
 pub(crate) const MAX_SPARSE_COLUMNS: usize = 1000;
 pub(crate) const SPARSENESS: u64 = 100;
 
+/// How many levels of objects `flatten` may unpack, and how many columns that may make.
+pub(crate) const FLATTEN_LEVELS: u32 = 10;
+pub(crate) const MEMBER_COLUMNS: usize = 1000;
+
+/// How many generations of children a table may have, and how many children in each `[[children]]`.
+pub(crate) const CHILD_LEVELS: usize = 4;
+pub(crate) const CHILDREN: usize = 20;
+
 /// Snowflake's limit on a `FILES` list.
 pub(crate) const FILES_PER_STATEMENT: usize = 1000;
 

@@ -153,7 +153,7 @@ pub(super) fn lacked_columns<'f>(spec: &Spec, facts: &'f Facts, supplied: &BTree
                 || live.has_default
                 || live.generated
                 || is_marker
-                || spec.is_period(&key))
+                || spec.works_out(&key))
     };
     facts.table.live_columns().iter().filter(|_| !facts.is_empty()).filter(is_lacked).collect()
 }

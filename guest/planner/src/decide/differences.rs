@@ -47,9 +47,9 @@ fn left_out(batch: &Batch) -> Vec<String> {
     let mut seen = field_names::selected_keys(spec);
     for column in batch.staged() {
         seen.insert(column.key.clone());
-        seen.extend(column.declared.and_then(|declared| declared.from.as_ref()).map(|from| spec.fold(from)));
+        seen.extend(column.declared.iter().flat_map(|own| own.from.iter().chain(&own.was)).map(|name| spec.fold(name)));
     }
-    for field in batch.facts.layouts.iter().flat_map(|layout| &layout.fields) {
+    for field in batch.facts.layouts.iter().flat_map(|layout| &layout.fields).filter(|field| !field.is_flattened) {
         let name = field_names::name_of(field);
         if !name.trim().is_empty() && seen.insert(spec.fold(name)) {
             names.push(name.into());

@@ -2,14 +2,16 @@
 
 use snowplan_model::plan::{Effect, Phase, Step};
 
+use super::children;
 use crate::decide::Load;
 use crate::decide::row_shape::RowShape;
+use crate::decide::rule::MatchKey;
 use crate::decide::target::{TableAction, Target};
 use crate::side_tables::journal::capture::{self, Capture};
 use crate::side_tables::journal::tables::{self, Journal};
-use crate::side_tables::{change_state, erased, ledger, rejects, runs};
+use crate::side_tables::{change_state, column_names, erased, ledger, rejects, runs};
 use crate::sql::pretty;
-use crate::steps::alter::{copies, evolve, retype};
+use crate::steps::alter::{copies, evolve, renames, retype};
 use crate::steps::batch::{staging, truncates, winners};
 use crate::steps::check::ambiguous::{events, order, text_columns, text_rank, totals};
 use crate::steps::check::{
@@ -21,7 +23,7 @@ use crate::steps::verdicts::upsert::Upsert;
 use crate::steps::{publish, turn, writing};
 
 pub(super) fn part(load: &Load) -> Part {
-    if let Some(settling) = copies::settle(&load.target) {
+    if let Some(settling) = load.family().into_iter().find_map(|own| copies::settle(&own.target)) {
         return settling;
     }
     let mut part = Part::default();
@@ -42,6 +44,7 @@ pub(super) fn part(load: &Load) -> Part {
 pub(crate) fn finish(load: &Load, mut part: Part) -> Part {
     part.combine_checks(load.batch.spec.abilities().advised_bytes);
     part.report_first(totals::FOUND);
+    renames::read_ahead(&load.target, &mut part);
     if load.target.live.hides_values(load.batch.spec) {
         let reading = part.steps.iter_mut().filter(|(step, _)| [Phase::Stage, Phase::Check].contains(&step.phase));
         reading.for_each(|(step, _)| step.statement.confidential = true);
@@ -51,7 +54,8 @@ pub(crate) fn finish(load: &Load, mut part: Part) -> Part {
 }
 
 /// Nothing here touches the table. Each step relies on what those before it have proved.
-pub(crate) fn stage_and_check(Load { batch, target, strategy, change_state, .. }: &Load, part: &mut Part) {
+pub(crate) fn stage_and_check(load: &Load, part: &mut Part) {
+    let Load { batch, target, strategy, change_state, .. } = load;
     let state = change_state.as_ref();
     staging::fill(batch, part);
     first_transaction::place(&TimelineInputs { batch, target, state }, part);
@@ -77,9 +81,14 @@ pub(crate) fn stage_and_check(Load { batch, target, strategy, change_state, .. }
     if let Some(timeline) = strategy.timeline() {
         timeline::work_out(&TimelineInputs { batch, target, state }, timeline, part);
     }
+    children::stage_and_check(load, part);
 }
 
-fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part: &mut Part) {
+/// Gives the table and any journal their definitions. `keys` are those of its rows.
+pub(super) fn alter<'l>(load: &'l Load, part: &mut Part, keys: &[MatchKey]) -> Option<Journal<'l>> {
+    let Load { batch, target, strategy, change_state: state, .. } = load;
+    column_names::rename(target, batch.facts, part);
+    renames::columns(target, part);
     if !batch.spec.marks_loaded {
         evolve::table(target, batch.scratch, part);
     }
@@ -87,15 +96,30 @@ fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part
         policies::check_altered(batch, target, part);
     }
     let journal = Journal::is_kept(target, batch.facts)
-        .then(|| Journal::new(target, batch.facts, RowShape::of(target, &batch.rule.keys), state.as_ref()));
-    let mut capture = Capture::default();
-    if let Some(journal) = &journal {
-        journal.prove(part);
-        journal.prepare(part);
-        if batch.spec.journal_days > 0 && !batch.spec.dry_run {
-            capture = capture::rows(journal, batch, strategy, part);
-        }
+        .then(|| Journal::new(target, batch.facts, RowShape::of(target, keys), state.as_ref()))?;
+    journal.prove(part);
+    journal.prepare(part);
+    Some(journal)
+}
+
+/// Once the part has all of the table's writes.
+pub(super) fn keep_journal(load: &Load, journal: Option<&Journal>, capture: &Capture, part: &mut Part) {
+    let Load { batch, target, strategy, change_state: state, .. } = load;
+    match journal {
+        Some(journal) if !batch.spec.dry_run => capture::run(journal, batch, strategy, state.as_ref(), capture, part),
+        None if target.action != TableAction::StaysAbsent => tables::end(target, batch.facts, part),
+        Some(_) | None => {}
     }
+}
+
+fn change(load: &Load, part: &mut Part) {
+    let Load { batch, target, strategy, change_state: state, .. } = load;
+    let (journal, mut capture) = (alter(load, part, &batch.rule.keys), Capture::default());
+    if let Some(journal) = journal.as_ref().filter(|_| batch.spec.journal_days > 0 && !batch.spec.dry_run) {
+        capture = capture::rows(journal, batch, strategy, part);
+    }
+    let (ahead, of_children) = children::publish(load, children::reach(load, part).as_ref());
+    part.extend(ahead);
     publish::rows(batch, target, strategy, state.as_ref(), std::mem::take(&mut capture.before), part);
     part.extend(std::mem::take(&mut capture.after));
     publish::memory(batch, target, strategy, state.as_ref(), part);
@@ -107,11 +131,8 @@ fn change(Load { batch, target, strategy, change_state: state, .. }: &Load, part
             None => change_state::end(batch, target, strategy, part),
         }
     }
-    match &journal {
-        Some(journal) if !batch.spec.dry_run => capture::run(journal, batch, strategy, state.as_ref(), &capture, part),
-        None if target.action != TableAction::StaysAbsent => tables::end(target, batch.facts, part),
-        Some(_) | None => {}
-    }
+    part.append(of_children);
+    keep_journal(load, journal.as_ref(), &capture, part);
     erased::inherit(target, batch.facts, part);
     // The record of runs alone needs no turn.
     turn::before_publishing(target, state.is_none() && batch.facts.change_state.is_none(), part);

@@ -10,6 +10,7 @@ use super::{assemble, outline};
 use crate::ask::scratch::Scratch;
 use crate::base::words;
 use crate::decide::Load;
+use crate::decide::children::protection;
 use crate::decide::target::Target;
 use crate::spec::Spec;
 use crate::sql::names::{Ident, ObjectName};
@@ -37,13 +38,23 @@ pub(crate) fn specs(context: &Context, requests: &[&str]) -> Result<Vec<Spec>, R
 /// Only a survey shows the columns of a feed of events and what the table remembers, so the facts complete the request.
 pub(crate) fn read_facts(spec: &mut Spec, json: &str) -> Result<Facts, Refusal> {
     let facts = Facts::parse(json)?;
+    meet(spec, &facts)?;
     match (&facts.events, spec.reads_events()) {
         (Some(shape), true) => spec.complete(shape)?,
         (None, false) => {}
         _ => return Err(Refusal::request("the facts were saved with another source.changes", "save them again")),
     }
     crate::decide::changes::complete(spec, &facts)?;
+    protection::share_live_tags(spec, &facts);
     Ok(facts)
+}
+
+fn meet(spec: &mut Spec, facts: &Facts) -> Result<(), Refusal> {
+    spec.meet_columns(&facts.table.column_names());
+    if spec.children.len() != facts.children.len() {
+        return Err(Refusal::request("the facts were saved with other [[children]]", "save them again"));
+    }
+    spec.children.iter_mut().zip(&facts.children).try_for_each(|(child, facts)| meet(&mut child.spec, facts))
 }
 
 fn check_beside(spec: &Spec, earlier: &[Spec]) -> Result<(), Refusal> {
@@ -54,8 +65,12 @@ fn check_beside(spec: &Spec, earlier: &[Spec]) -> Result<(), Refusal> {
     }
     for other in earlier {
         // Each is planned against the table as it was, so the second would not see the first's keys or columns.
-        if may_be_one(&spec.table, &other.table) {
-            return Err(loaded_twice(&other.table, &spec.table));
+        for (own, theirs) in
+            spec.family().into_iter().flat_map(|own| other.family().into_iter().map(move |theirs| (own, theirs)))
+        {
+            if may_be_one(&own.table, &theirs.table) {
+                return Err(loaded_twice(&theirs.table, &own.table));
+            }
         }
         for (key, own, theirs) in [("role", &spec.role, &other.role), ("warehouse", &spec.warehouse, &other.warehouse)]
         {
@@ -103,7 +118,7 @@ pub(crate) fn plan(mut specs: Vec<Spec>, facts: &[Facts], run_id: &str) -> Resul
     let together: Vec<String> =
         specs.iter().zip(facts).filter(has_table).map(|(spec, _)| spec.table.to_string()).collect();
     for spec in &mut specs {
-        spec.together.clone_from(&together);
+        spec.publish_with(&together);
         spec.keeps_current_schema = is_several && leans_on_session;
     }
     let mut loads: Vec<Load> = Vec::new();

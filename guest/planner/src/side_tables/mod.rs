@@ -1,6 +1,7 @@
 //! The tables of snowplan's own beside the live one. They change in the transaction that publishes its rows.
 
 pub(crate) mod change_state;
+pub(crate) mod column_names;
 pub(crate) mod erased;
 pub(crate) mod journal;
 pub(crate) mod ledger;

@@ -1,7 +1,7 @@
-//! Files on the host's disk, which the host lists and reads through.
+//! Files that the host lists and reads through: on its disk, or fetched.
 
+use snowplan_model::protocol::paths::{is_piped, is_url};
 use snowplan_model::protocol::questions::{Answer, Ask, FileSearch, FolderSearch};
-use snowplan_model::protocol::stdin::is_piped;
 use snowplan_model::protocol::text::{Delimited, FileReport, TextFile, TextFormat};
 use snowplan_model::request::{Format, Metadata};
 
@@ -50,6 +50,14 @@ impl Files for LocalFiles<'_> {
         let ask = Ask::FolderHolds(FolderSearch { folder: folder.into(), part: part.into() });
         let asked = question(format!("holds {folder}"), "look for a table's log", ask);
         Ok(matches!(questions.answers_to(vec![asked])?[..], [Answer::Paths(ref found)] if !found.is_empty()))
+    }
+
+    fn members(&self, questions: &mut Questions, archives: Vec<String>) -> Asked<Option<Vec<(String, u64)>>> {
+        let Answer::Files(listed) = questions.look_up("list the files in the archives", Ask::ListMembers(archives))?
+        else {
+            return Err(misanswered().into());
+        };
+        Ok(Some(listed.files))
     }
 
     fn identify(&self, questions: &mut Questions, folder: &str, files: &mut [File]) -> Asked<()> {
@@ -116,7 +124,8 @@ impl Files for LocalFiles<'_> {
     }
 
     fn place(&self) -> Option<Place> {
-        Some(Place { name: self.path.into(), hint: "a relative path starts at the request file" })
+        let hint = if is_url(self.path) { "letter case matters" } else { "a relative path starts at the request file" };
+        Some(Place { name: self.path.into(), hint })
     }
 }
 
@@ -126,7 +135,9 @@ pub(super) fn ignored_options(spec: &Spec) -> impl Iterator<Item = &str> {
 
 /// Whether the files' paths start at the request's folder.
 pub(super) fn is_relative(facts: &Facts) -> bool {
-    !facts.folder.starts_with('/') && !facts.files.first().is_some_and(|file| is_piped(&facts.path(file)))
+    !facts.folder.starts_with('/')
+        && !is_url(&facts.folder)
+        && !facts.files.first().is_some_and(|file| is_piped(&facts.path(file)))
 }
 
 /// Whether a column says something of the file that only the host knows.
@@ -154,7 +165,7 @@ pub(super) fn text_format(layout: &Layout) -> Option<TextFormat> {
             header: layout.header().into_iter().flatten().map(String::from).collect(),
             rules: layout.row_rules,
         }),
-        Format::Parquet | Format::Avro | Format::Orc => return None,
+        Format::Parquet | Format::Avro | Format::Orc | Format::Delta => return None,
     };
     let encoding = options.text("ENCODING").unwrap_or(UTF8).into();
     Some(TextFormat { encoding, csv, records: layout.records.clone(), sheet: layout.sheet.clone() })

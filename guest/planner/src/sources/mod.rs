@@ -5,6 +5,7 @@ mod duckdb;
 pub(crate) mod events;
 pub(crate) mod file_set;
 mod first_present;
+pub(crate) mod items;
 mod local;
 pub(crate) mod paths;
 mod rows;
@@ -30,8 +31,10 @@ use crate::base::words;
 use crate::spec::Spec;
 use crate::spec::columns::Derived;
 use crate::spec::options::Options;
+use crate::spec::select::Segment;
 use crate::spec::source::Origin;
 use crate::sql::names::ObjectName;
+use crate::sql::types::Shape;
 use crate::sql::{self};
 use crate::stored::facts::{Facts, Field, File, Layout};
 use crate::values::convert::Raw;
@@ -48,6 +51,11 @@ pub(crate) trait Files {
     /// Whether this folder, which is spelled as a listing's, has a file whose name holds `part`.
     fn holds(&self, _questions: &mut Questions, _listing: &Listing, _folder: &str, _part: &str) -> Asked<bool> {
         Ok(false)
+    }
+
+    /// The path and size of each file in these zip archives. None if they cannot be opened where they are.
+    fn members(&self, _questions: &mut Questions, _archives: Vec<String>) -> Asked<Option<Vec<(String, u64)>>> {
+        Ok(None)
     }
 
     /// Adds what the listing did not say about the files' content, if the request needs it.
@@ -228,6 +236,7 @@ pub(crate) fn files<'a>(spec: &'a Spec, facts: &Facts) -> Box<dyn Files + 'a> {
         Origin::Local(path) => Box::new(local::LocalFiles { spec, path }),
         Origin::Stage(location) => Box::new(StageAccess::new(spec, facts, location)),
         Origin::Rows => Box::new(rows::InlineRows),
+        Origin::Items(_) => Box::new(items::ArrayItems),
     }
 }
 
@@ -247,11 +256,26 @@ fn reader<'a>(spec: &'a Spec, facts: &Facts) -> Result<Box<dyn Reader + 'a>, Ref
             Box::new(duckdb::FileReader { spec, scratch: Scratch::new(spec, facts) })
         }
         (Dialect::DuckDb, Origin::Rows) => Box::new(duckdb::UnnestedRows { spec }),
+        (Dialect::Snowflake, Origin::Items(_)) => {
+            Box::new(snowflake::FlattenedItems { spec, scratch: Scratch::new(spec, facts) })
+        }
+        (Dialect::DuckDb, Origin::Items(_)) => {
+            Box::new(duckdb::UnnestedItems { spec, scratch: Scratch::new(spec, facts) })
+        }
         (Dialect::DuckDb, Origin::Stage(location)) => {
             let advice = "add --snowflake to load it, or rehearse the load on local files with --source PATH";
             return Err(Refusal::request(format!("DuckDB cannot read {location}"), advice).at(&location.key()));
         }
     })
+}
+
+/// A query that gives a row for each key of each of a scan's JSON `values`, whose number from 0 is the `path`. It counts
+/// the values that are neither objects nor null as `not_objects`.
+pub(crate) fn keys_of(spec: &Spec, scan: &Scan, values: &[String]) -> String {
+    match spec.sql.dialect() {
+        Dialect::Snowflake => snowflake::keys_of(scan, values),
+        Dialect::DuckDb => duckdb::keys_of(scan, values),
+    }
 }
 
 /// Refuses a source that the engine cannot read.
@@ -333,6 +357,24 @@ pub(crate) struct LoadedFeeds<'a> {
 pub(crate) struct RawValue {
     pub(crate) sql: String,
     pub(crate) raw: Raw,
+}
+
+/// A member's `value`, which is null, and not absent, where something on the way to it is there and is no object.
+fn member(
+    spec: &Spec,
+    layout: &Layout,
+    field: &Field,
+    value: String,
+    json_at: impl Fn(&[Segment]) -> String,
+) -> String {
+    if !field.is_member() || !layout.tells_absent_keys(spec) {
+        return value;
+    }
+    let (path, null) = (field.segments(), spec.sql.json_null());
+    let is_other = |end| (format!("NOT {}", spec.sql.json_is(&json_at(&path[..end]), Shape::Object)), null.to_owned());
+    let branches: Vec<_> =
+        [(format!("{value} IS NOT NULL"), value)].into_iter().chain((1..path.len()).map(is_other)).collect();
+    sql::pretty::case(None, &branches, None)
 }
 
 /// Applies `NULL_IF` in SQL, so that it means the same on both engines and in the survey.

@@ -2,6 +2,7 @@
 
 pub(crate) mod changes;
 pub(crate) mod checks;
+pub(crate) mod children;
 pub(crate) mod columns;
 mod combinations;
 pub(crate) mod deletes;
@@ -22,12 +23,15 @@ use snowplan_model::request::{Changes, MatchBy, Metadata, NullKeys, Request, Sch
 
 use self::changes::FeedSpec;
 use self::checks::BatchCheck;
+use self::children::{ChildSpec, Parentage};
+use self::columns::naming::Naming;
 use self::columns::{Declared, Derived, Tags};
 use self::deletes::DeleteMarker;
 use self::mode::{KeyUse, ModeRules};
 use self::plugin::Plugin;
 use self::select::Select;
 use self::slice::SliceSpec;
+use self::source::Origin;
 use self::source::SourceSpec;
 use self::tools::Tool;
 use crate::base::advice;
@@ -89,7 +93,11 @@ pub(crate) struct Spec {
     /// Where a record has its op, once the records are known to be change events.
     pub(crate) event_op: Option<Select>,
     pub(crate) columns: Vec<Declared>,
+    pub(crate) naming: Naming,
     pub(crate) tags: Tags,
+    pub(crate) children: Vec<ChildSpec>,
+    /// Set if the table is a child.
+    pub(crate) parent: Option<Parentage>,
     /// Set if the files are uploaded: the request as the embedded engine sees it, which reads them.
     pub(crate) embedded: Option<Box<Spec>>,
 }
@@ -119,10 +127,21 @@ impl Spec {
         variables::bind(&mut request, sql::of(context.dialect))?;
         let mode = ModeRules::of(&request);
         tools::expand(&mut request, mode)?;
+        Self::of_request(context, request, None)
+    }
+
+    fn of_request(context: &Context, mut request: Request, parent: Option<&Parentage>) -> Result<Self, Refusal> {
+        let mode = ModeRules::of(&request);
+        let mut spec = Self::validated(context, &request, mode, parent)?;
+        let children = spec.take_children(context, &mut request)?;
         let request = &request;
-        let mut spec = Self::validated(context, request, mode)?;
-        if spec.source.is_local() && !spec.abilities().is_embedded {
-            let mut embedded = Self { sql: sql::of(sql::EMBEDDED), ..Self::validated(context, request, mode)? };
+        // Their arrays are now among its columns.
+        if !children.is_empty() {
+            spec = Self::validated(context, request, mode, parent)?;
+        }
+        if parent.map_or(spec.source.is_local(), |own| own.is_local) && !spec.abilities().is_embedded {
+            let mut embedded = Self { sql: sql::of(sql::EMBEDDED), ..Self::validated(context, request, mode, parent)? };
+
             for column in &mut embedded.columns {
                 // It is written for the other engine.
                 if let Some(Derived::Expression(sql)) = &mut column.derived {
@@ -131,7 +150,8 @@ impl Spec {
             }
             spec.embedded = Some(Box::new(embedded));
         }
-        Ok(spec)
+        spec.mark_arrays(&children);
+        Ok(Self { children, ..spec })
     }
 
     /// For a job that has no request. Its table is never made, and only places temporary objects.
@@ -147,6 +167,11 @@ impl Spec {
             checks: Vec::new(),
             max_rejects: if self.max_rejects > 0 { u32::MAX.into() } else { 0 },
             embedded: self.embedded.map(|own| Box::new(own.starting_over())),
+            children: self
+                .children
+                .into_iter()
+                .map(|own| ChildSpec { spec: own.spec.starting_over(), ..own })
+                .collect(),
             ..self
         }
     }
@@ -156,7 +181,12 @@ impl Spec {
         self.embedded.as_deref().unwrap_or(self)
     }
 
-    fn validated(context: &Context, request: &Request, mode: ModeRules) -> Result<Self, Refusal> {
+    fn validated(
+        context: &Context,
+        request: &Request,
+        mode: ModeRules,
+        parent: Option<&Parentage>,
+    ) -> Result<Self, Refusal> {
         let sql = sql::of(context.dialect);
         combinations::check(request, mode)?;
         let feed = FeedSpec::new(request, mode)?;
@@ -166,6 +196,10 @@ impl Spec {
             resets_ledger: mode.resets_ledger && slice.is_none() && !request.mark_loaded,
             ..mode
         };
+        let mut source = SourceSpec::new(&request.source, sql).map_err(|refusal| refusal.at(&["source"]))?;
+        if let Some(parent) = parent {
+            source.origin = Origin::Items(parent.stage.clone());
+        }
         let uses_keys = mode.keys != KeyUse::Ignored;
         let rank = match feed.snapshot_column() {
             Some(column) if mode.keeps_versions => vec![column.clone()],
@@ -217,11 +251,14 @@ impl Spec {
                 (_, true) => TagSync::Exact,
                 (_, false) => TagSync::Declared,
             },
-            source: SourceSpec::new(&request.source).map_err(|refusal| refusal.at(&["source"]))?,
+            source,
             tool: Tool::of(request)?,
             event_op: None,
             columns: columns::all(request)?,
             tags: columns::tags(request, &request.tags, &["tags"])?,
+            naming: Naming::of(request)?,
+            children: Vec::new(),
+            parent: parent.cloned(),
             embedded: None,
         };
         spec.check_names(request)?;
@@ -233,27 +270,6 @@ impl Spec {
 
     pub(crate) fn abilities(&self) -> &'static Abilities {
         self.sql.abilities()
-    }
-
-    /// Two column names match if they fold to the same text.
-    pub(crate) fn fold(&self, name: &str) -> String {
-        if self.source.match_by == MatchBy::ExactName { name.into() } else { name.trim().to_uppercase() }
-    }
-
-    /// Whether one of `names` folds to `key`.
-    pub(crate) fn lists(&self, names: &[String], key: &str) -> bool {
-        names.iter().any(|name| self.fold(name) == key)
-    }
-
-    /// The spelling of a column that the load creates.
-    pub(crate) fn spell(&self, name: &str) -> String {
-        if self.source.match_by == MatchBy::ExactName { name.into() } else { self.sql.spell(name.trim()) }
-    }
-
-    /// A column's name as the request's `[columns]` has it, if it does.
-    pub(crate) fn written_name<'a>(&'a self, name: &'a str) -> &'a str {
-        let key = self.fold(name);
-        self.columns.iter().find(|column| self.fold(&column.name) == key).map_or(name, |column| &column.name)
     }
 
     /// The advice that gives a column another type, whether or not it is live.
@@ -288,7 +304,9 @@ impl Spec {
     }
 
     pub(crate) fn declares_tags(&self) -> bool {
-        !self.tags.is_empty() || self.columns.iter().any(|column| !column.tags.is_empty())
+        self.parent.as_ref().is_some_and(|own| !own.tags.is_empty())
+            || !self.tags.is_empty()
+            || self.columns.iter().any(|column| !column.tags.is_empty())
     }
 
     pub(crate) fn wants(&self, wanted: Metadata) -> bool {

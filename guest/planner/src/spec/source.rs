@@ -10,6 +10,8 @@ use snowplan_model::suggest::nearest;
 use super::options::Options;
 use super::select::{Segment, Select};
 use crate::base::advice;
+use crate::base::limits::FLATTEN_LEVELS;
+use crate::sql::Sql;
 use crate::sql::date_format::DateFormat;
 use crate::sql::names::{Ident, ObjectName};
 use crate::values::notation::Mark;
@@ -43,12 +45,17 @@ pub(crate) struct SourceSpec {
     /// The way from each JSON value to the array of its rows. Empty if the values are the rows.
     pub(crate) records: Vec<Segment>,
     pub(crate) sheet: Option<String>,
+    /// How many levels of objects become columns.
+    pub(crate) flatten: u32,
 }
 
 pub(crate) enum Origin {
+    /// A path or a URL, which the host reads.
     Local(String),
     Stage(Location),
     Rows,
+    /// Those of arrays in the parent table's rows. It has the stage that those come from, if any.
+    Items(Option<ObjectName>),
 }
 
 /// A folder or file in a stage.
@@ -95,7 +102,11 @@ pub(crate) enum Selection {
 
 impl SourceSpec {
     /// A refusal's key is one within `[source]`.
-    pub(super) fn new(source: &request::Source) -> Result<Self, Refusal> {
+    pub(super) fn new(source: &request::Source, sql: &dyn Sql) -> Result<Self, Refusal> {
+        if source.flatten > FLATTEN_LEVELS {
+            let message = format!("flatten goes at most {FLATTEN_LEVELS} levels deep");
+            return Err(refusal("flatten", message, "lower it, and give a deeper member a select"));
+        }
         let mut format = source.format;
         let (mut options, mut named_format) = (Options::default(), None);
         match &source.file_format {
@@ -132,7 +143,7 @@ impl SourceSpec {
             }
         }
         Ok(Self {
-            origin: origin(source)?,
+            origin: origin(source, sql)?,
             selection: selection(source)?,
             allow_no_files: source.allow_no_files,
             format,
@@ -148,6 +159,7 @@ impl SourceSpec {
             ignores_folders: source.partitions == Some(Partitions::None),
             records: records(source)?,
             sheet: source.sheet.clone(),
+            flatten: source.flatten,
             date_format: source.date_format.as_deref().map(date_format).transpose()?,
             null_values,
             escapes: source.escapes,
@@ -182,6 +194,7 @@ impl SourceSpec {
     pub(crate) fn named_stage(&self) -> Option<&ObjectName> {
         match &self.origin {
             Origin::Stage(Location { stage: Stage::Named(name), .. }) => Some(name),
+            Origin::Items(stage) => stage.as_ref(),
             Origin::Stage(_) | Origin::Local(_) | Origin::Rows => None,
         }
     }
@@ -281,15 +294,18 @@ fn mark(text: &str) -> Result<Mark, Refusal> {
     }
 }
 
-fn origin(source: &request::Source) -> Result<Origin, Refusal> {
+fn origin(source: &request::Source, sql: &dyn Sql) -> Result<Origin, Refusal> {
+    if source.credentials.is_some() && source.url.is_none() {
+        return Err(refusal("credentials", "source.credentials is set without a url", "set url, or remove it"));
+    }
     if source.storage_integration.is_some() && source.url.is_none() {
         let message = "source.storage_integration is set without a url";
         return Err(refusal("storage_integration", message, "set url, or remove it"));
     }
     match (&source.path, &source.stage, &source.url, &source.rows) {
         (Some(path), None, None, None) if path.contains("://") || path.starts_with('@') => {
-            let message = format!("source.path = {path:?} is not a local path");
-            Err(refusal("path", message, "use stage = \"@…\", or url with storage_integration"))
+            let message = "source.path is a stage or a URL, and no local path";
+            Err(refusal("path", message, "in place of path, write stage = \"@…\" or url = \"…\""))
         }
         (Some(path), None, None, None) if path.is_empty() => {
             Err(refusal("path", "source.path is empty", "name a file, a folder or a glob"))
@@ -298,7 +314,21 @@ fn origin(source: &request::Source) -> Result<Origin, Refusal> {
         (None, Some(stage), None, None) => {
             stage_location(stage).map(Origin::Stage).map_err(|refusal| refusal.at(&["stage"]))
         }
-        (None, None, Some(url), None) => url_location(url, source.storage_integration.as_deref()).map(Origin::Stage),
+        (None, None, Some(url), None) => match &source.storage_integration {
+            // An embedded engine has no integrations, so the host fetches for it.
+            Some(integration) => {
+                let location = url_location(url, integration)?;
+                Ok(if sql.abilities().is_embedded { Origin::Local(url.clone()) } else { Origin::Stage(location) })
+            }
+            None if has_scheme(url, &["s3", "s3gov", "s3china", "gcs", "gs", "azure", "https", "http"]).is_some() => {
+                Ok(Origin::Local(url.clone()))
+            }
+            None => Err(refusal(
+                "url",
+                "source.url is not an address of files",
+                "start it with s3://, gcs://, azure:// or https://",
+            )),
+        },
         (None, None, None, Some(_)) => Ok(Origin::Rows),
         _ => Err(Refusal::request(
             "[source] needs exactly one of path, stage, url and rows",
@@ -328,15 +358,17 @@ fn stage_location(text: &str) -> Result<Location, Refusal> {
     Ok(Location { stage, path: path.into() })
 }
 
-fn url_location(url: &str, integration: Option<&str>) -> Result<Location, Refusal> {
-    let (scheme, rest) = url
-        .split_once("://")
-        .filter(|(scheme, rest)| ["s3", "s3gov", "s3china", "gcs", "azure"].contains(scheme) && !rest.is_empty())
-        .ok_or_else(|| {
-            refusal("url", "source.url is not a cloud storage address", "start it with s3://, gcs:// or azure://")
-        })?;
-    let integration = integration
-        .ok_or_else(|| refusal("url", "source.url needs a storage integration", "set storage_integration"))?;
+/// The scheme and the rest.
+fn has_scheme<'u>(url: &'u str, schemes: &[&str]) -> Option<(&'u str, &'u str)> {
+    url.split_once("://").filter(|(scheme, rest)| schemes.contains(scheme) && !rest.is_empty())
+}
+
+fn url_location(url: &str, integration: &str) -> Result<Location, Refusal> {
+    let (scheme, rest) = has_scheme(url, &["s3", "s3gov", "s3china", "gcs", "azure"]).ok_or_else(|| {
+        let advice =
+            "start it with s3://, gcs:// or azure://; or remove storage_integration, to have snowplan fetch it";
+        refusal("url", "source.url is not a cloud storage address", advice)
+    })?;
     let integration = ObjectName::parse("source.storage_integration", integration, str::to_uppercase)
         .map_err(|refusal| refusal.at(&["storage_integration"]))?
         .name;

@@ -1,3 +1,4 @@
+pub(crate) mod nested;
 pub(crate) mod numbers;
 
 use snowplan_model::Dialect;
@@ -287,6 +288,14 @@ impl Sql for DuckDb {
 
     fn json_value(&self, json: &str, _shape: Shape) -> String {
         format!("CAST(NULLIF({json}, 'null') AS JSON)")
+    }
+
+    fn staged_json(&self, column: &str) -> String {
+        format!("ltrim({}, ' ' || chr(9) || chr(10) || chr(13))", self.serialized(column))
+    }
+
+    fn json_null(&self) -> &'static str {
+        "'null'"
     }
 
     fn try_parse_json(&self, text: &str) -> String {

@@ -7,6 +7,7 @@ pub(crate) mod layers;
 pub(crate) mod names;
 pub(crate) mod new_table;
 pub(crate) mod pretty;
+pub(crate) mod snake_case;
 mod snowflake;
 pub(crate) mod types;
 
@@ -29,6 +30,9 @@ pub(crate) const RAGGED: &str = "_snowplan_ragged";
 pub(crate) const REPEAT: &str = "_snowplan_repeat";
 /// A staged row's id, on an engine that has them. It counts up through the files.
 pub(crate) const ROW: &str = "_snowplan_row";
+
+/// The column of a child's arrays.
+pub(crate) const ITEMS: &str = "_snowplan_items";
 
 /// The spellings of a boolean, in any case. They are the ones that Snowflake's cast takes.
 pub(crate) const TRUE_WORDS: [&str; 6] = ["true", "t", "yes", "y", "on", "1"];
@@ -147,6 +151,10 @@ pub(crate) trait Sql {
     fn json_keys(&self, json: &str) -> String;
     /// A JSON value as a column of this shape stores it.
     fn json_value(&self, json: &str, shape: Shape) -> String;
+    /// A JSON column's value, as staging would hold it.
+    fn staged_json(&self, column: &str) -> String;
+    /// JSON's own null, as staging holds it.
+    fn json_null(&self) -> &'static str;
     /// Parses text that looks like JSON; NULL if it is not.
     fn try_parse_json(&self, text: &str) -> String;
 }

@@ -290,6 +290,14 @@ impl Sql for Snowflake {
         }
     }
 
+    fn staged_json(&self, column: &str) -> String {
+        self.to_json(column)
+    }
+
+    fn json_null(&self) -> &'static str {
+        "PARSE_JSON('null')"
+    }
+
     fn try_parse_json(&self, text: &str) -> String {
         format!("TRY_PARSE_JSON({text})")
     }

@@ -3,6 +3,7 @@
 pub(crate) mod alter;
 pub(crate) mod batch;
 pub(crate) mod check;
+pub(crate) mod children;
 pub(crate) mod counts;
 pub(crate) mod part;
 pub(crate) mod publish;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use snowplan_model::plan::{Action, Change, Hazard, Phase, Step};
+use snowplan_model::plan::{Action, Change, Count, Hazard, Phase, Step};
 
+use crate::spec::children::within_child;
 use crate::sql::names::ObjectName;
 use crate::sql::pretty::subquery;
 
@@ -106,6 +107,32 @@ impl Part {
         let start = self.steps.len();
         self.steps.extend::<Vec<_>>(others);
         self.only_check_from(start);
+    }
+
+    pub(crate) fn append(&mut self, other: Part) {
+        self.steps.extend(other.steps);
+        self.changes.extend(other.changes);
+    }
+
+    /// Takes over a child's steps. It is staged once its parent is checked, and its rows are not among the parent's counts.
+    pub(crate) fn adopt(&mut self, table: &ObjectName, child: Part) {
+        for (mut step, sharing) in child.steps {
+            step.phase = if step.phase == Phase::Stage { Phase::Check } else { step.phase };
+            step.counters.retain(|own| [Count::ChildrenInserted, Count::ChildrenDeleted].contains(&own.name));
+            for expectation in &mut step.expectations {
+                expectation.advice = within_child(&expectation.advice);
+                expectation.explanation.iter_mut().for_each(|own| own.sql = within_child(&own.sql));
+            }
+            self.steps.push((Step { purpose: format!("{}: {}", table.name.as_str(), step.purpose), ..step }, sharing));
+        }
+        let named = |own: Change| {
+            if own.subject.starts_with("table ") {
+                own
+            } else {
+                Change { subject: format!("{} of {table}", own.subject), ..own }
+            }
+        };
+        self.changes.extend(child.changes.into_iter().map(named));
     }
 
     /// Has a temporary table dropped at the end, if the session goes on.

@@ -71,8 +71,11 @@ impl<'a> Arrivals<'a> {
         }
         let table = batch.scratch.work_table("arrivals");
         let sql = NewTable::new(Creation::Temporary, &table, Vec::new()).filled(batch.spec.sql, &rows);
-        part.push(Step::new(Phase::Check, "List the rows that may change the table", batch.statement(sql)));
-        part.drop_later("that list", &table);
+        // The journal and the children share it.
+        if part.steps.iter().all(|(step, _)| step.statement.sql != sql) {
+            part.push(Step::new(Phase::Check, "List the rows that may change the table", batch.statement(sql)));
+            part.drop_later("that list", &table);
+        }
         Some(Self { table, shape })
     }
 

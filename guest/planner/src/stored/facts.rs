@@ -14,7 +14,7 @@ use snowplan_model::request::Format;
 use snowplan_model::rule::{Decision, Input};
 
 pub(crate) use self::ledger::{Doubt, Ledger};
-pub(crate) use self::table::{ColumnTraits, LiveColumn, LiveTag, Rebuild, TableFacts};
+pub(crate) use self::table::{ColumnTraits, LiveColumn, LiveTag, Rebuild, Renaming, TableFacts};
 use super::change_state::{Header, Remembered};
 use super::turn::Turn;
 use crate::spec::Spec;
@@ -86,6 +86,15 @@ pub(crate) struct Facts {
     /// Known if the files are Debezium's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) events: Option<EventShape>,
+    /// One for each of the request's `[[children]]`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) children: Vec<Facts>,
+    /// Of a child: it is derived from all of its parent's rows, and not only from those that change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) reads_live_rows: bool,
+    /// Of a child: the type that local files store each column in, as the embedded engine spells it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) stored_types: BTreeMap<String, String>,
     pub(crate) notes: Vec<Note>,
 }
 
@@ -116,6 +125,9 @@ impl Facts {
             earlier_file: None,
             unmatched: BTreeSet::new(),
             events: None,
+            children: Vec::new(),
+            reads_live_rows: false,
+            stored_types: BTreeMap::new(),
             notes: Vec::new(),
         }
     }
@@ -134,17 +146,22 @@ impl Facts {
             ));
         }
         let facts: Self = serde_json::from_str(json).map_err(|error| damaged(error.to_string()))?;
-        if let Some(file) = facts.files.iter().find(|file| file.layout.is_some_and(|n| n >= facts.layouts.len())) {
-            return Err(damaged(format!("{} has no such layout", file.name)));
+        facts.check().map_err(damaged)?;
+        Ok(facts)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if let Some(file) = self.files.iter().find(|file| file.layout.is_some_and(|n| n >= self.layouts.len())) {
+            return Err(format!("{} has no such layout", file.name));
         }
-        if facts
+        if self
             .layouts
             .iter()
             .any(|layout| layout.width.saturating_add(layout.row_rules.spare_fields) > crate::base::limits::MAX_COLUMNS)
         {
-            return Err(damaged("a layout is too wide".into()));
+            return Err("a layout is too wide".into());
         }
-        Ok(facts)
+        self.children.iter().try_for_each(Self::check)
     }
 
     /// Whether the batch is known to hold no rows.
@@ -343,10 +360,19 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Field {
     /// As the file spells it; empty under a blank header.
     pub(crate) name: String,
+    /// Of a member of an object: the keys that lead to it from the record. Its name joins them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) path: Vec<String>,
+    /// Its members are loaded in its place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_flattened: bool,
+    /// Some of its values are objects. Known within the levels that are flattened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_objects: bool,
     /// The column that it fills, if matched by position.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) column: Option<String>,
@@ -393,7 +419,20 @@ pub(crate) enum JsonNumbers {
 
 impl Field {
     pub(crate) fn named(name: impl Into<String>) -> Self {
-        Self { name: name.into(), column: None, data_type: None, storage: None, partial: false, stats: None }
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    pub(crate) fn is_member(&self) -> bool {
+        !self.path.is_empty()
+    }
+
+    /// The keys that lead to it from a record.
+    pub(crate) fn keys(&self) -> &[String] {
+        if self.is_member() { &self.path } else { std::slice::from_ref(&self.name) }
+    }
+
+    pub(crate) fn segments(&self) -> Vec<Segment> {
+        self.keys().iter().cloned().map(Segment::Key).collect()
     }
 }
 

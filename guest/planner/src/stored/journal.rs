@@ -94,6 +94,9 @@ pub(crate) struct RunNotes {
     /// The tables that published in one transaction.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) together: Vec<String>,
+    /// The table's children, which the run kept up too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) children: Vec<String>,
     /// The columns that a diff leaves out, as no one could have foreseen their values.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) unforeseen: Vec<String>,

@@ -3,6 +3,8 @@
 //! An entry's `content_id` is `size:checksum` in format 1. Format 2 may go on with `|constants`, a checksum of the
 //! request's constants, and then `|rows|digest|first`: how many rows the file has, and digests of them and of the first.
 
+use snowplan_model::protocol::paths::is_url;
+
 use super::facts::{Facts, File, Rebuild, TableFacts};
 use super::secrets;
 use crate::base::{advice, checksum};
@@ -127,6 +129,9 @@ pub(crate) fn first_file_name(facts: &Facts, file: &File) -> String {
 }
 
 pub(crate) fn tidy_path(path: &str, facts: &Facts) -> String {
+    if is_url(path) {
+        return path.into();
+    }
     let parts: Vec<&str> = path.split('/').filter(|part| !["", "."].contains(part)).collect();
     format!("{}{}", if facts.folder.starts_with('/') { "/" } else { "" }, parts.join("/"))
 }

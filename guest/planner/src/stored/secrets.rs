@@ -16,6 +16,7 @@ pub(crate) fn is_hidden(spec: &Spec, live: &TableFacts, key: &str) -> bool {
     live.hides_values(spec)
         && (live.inherits_tags
             || !spec.tags.is_empty()
+            || spec.parent.as_ref().is_some_and(|own| !own.tags.is_empty() && !spec.works_out(key))
             || spec.declared(key).is_some_and(|declared| !declared.tags.is_empty())
             || live.tags.iter().any(|tag| tag.column.as_ref().is_none_or(is_own))
             || own.any(|column| is_own(&column.name)))

@@ -65,7 +65,7 @@ pub(super) fn facts(spec: &Spec) -> Result<Facts, Refusal> {
         if column.is_none_or(|column| column.data_type.is_none()) {
             untyped.push(name);
         }
-        if column.is_none_or(Declared::takes_a_field) {
+        if column.is_none_or(Declared::takes_a_field) && !spec.lists(&spec.own_columns(), &spec.fold(name)) {
             let mut field = Field::named(column.and_then(|column| column.from.as_ref()).unwrap_or(name));
             if fields.iter().any(|known| spec.fold(&known.name) == spec.fold(&field.name)) {
                 continue;

@@ -3,6 +3,7 @@
 mod assumed;
 mod embedded;
 mod files;
+mod items;
 pub(crate) mod layout;
 mod ledger;
 pub(crate) mod rule;
@@ -17,14 +18,19 @@ use snowplan_model::protocol::questions::{Ask, Pause, Resume};
 use snowplan_model::protocol::{Refusal, SurveyMode};
 use snowplan_model::request::Format;
 
+use self::items::ParentColumn;
 use self::layout::{breadth, odd_rows};
+use self::shape::members;
 use self::shape::{envelopes, events, partitions, selects};
 use self::table::catalog::Catalogued;
+use self::table::catalog::has_rows;
+use self::table::renamings;
 use self::table::{catalog, change_state, retyping};
 use self::values::{profile, written_numbers};
 use crate::ask::questions::{Asked, Questions, Stop, converse, damaged};
 use crate::sources;
 use crate::spec::Spec;
+use crate::spec::children::of_child;
 use crate::spec::options::Options;
 use crate::stored::facts::Facts;
 use crate::stored::secrets;
@@ -40,6 +46,14 @@ struct Survey {
     formats: Vec<Format>,
     /// While the facts are sampled: what they were before anything was assumed.
     known: Option<String>,
+    /// Nothing could be looked at.
+    is_assumed: bool,
+    /// Of a child: its items come from live rows, which only the session can read.
+    is_on_session: bool,
+    /// Of a child: no row of it can be relied on.
+    is_unfilled: bool,
+    /// That of the next child. Where there are two, the first is done, and the second is of the live rows.
+    child: Vec<Survey>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -47,11 +61,17 @@ enum SurveyStage {
     Table,
     Files,
     Loaded,
+    Renamings,
+    Watch,
+    /// In place of the last four, for a child.
+    Items,
     Sample,
     /// The files before this index have their layouts.
     Layouts(usize),
     Footers,
     Events,
+    /// The fields so many keys from the record are next.
+    Members(usize),
     Shape,
     Vacant,
     Profile,
@@ -59,6 +79,8 @@ enum SurveyStage {
     WrittenNumbers,
     Retyping,
     Rule,
+    Children,
+    DropArrays,
     /// The survey forgets what it has assumed.
     Thorough,
     Done,
@@ -69,23 +91,28 @@ impl SurveyStage {
     fn reads_files(self, mode: SurveyMode) -> bool {
         match self {
             Self::Sample | Self::Layouts(_) | Self::Footers | Self::Events | Self::Shape => true,
-            Self::Profile | Self::Respelled | Self::WrittenNumbers => true,
+            Self::Items
+            | Self::Members(_)
+            | Self::Profile
+            | Self::Respelled
+            | Self::WrittenNumbers
+            | Self::DropArrays => true,
             // Only a session can look up a named file format.
             Self::Files => matches!(mode, SurveyMode::LocalFiles | SurveyMode::Nothing),
-            Self::Table | Self::Loaded | Self::Vacant | Self::Retyping | Self::Rule | Self::Thorough | Self::Done => {
-                false
-            }
+            Self::Table | Self::Loaded | Self::Vacant | Self::Retyping | Self::Rule | Self::Children => false,
+            Self::Renamings | Self::Watch | Self::Thorough | Self::Done => false,
         }
     }
 }
 
-pub(crate) fn advance(spec: Spec, mode: SurveyMode, resume: Option<Resume>) -> Result<String, Pause> {
+pub(crate) fn advance(mut spec: Spec, mode: SurveyMode, resume: Option<Resume>) -> Result<String, Pause> {
     converse(resume, |survey: &mut Option<Survey>, questions| {
         let survey = match survey {
             Some(survey) => survey,
             None => survey.insert(Survey::new(&spec, mode)?),
         };
-        survey.go_on(spec, mode, questions)
+        survey.go_on(&mut spec, None, mode, questions)?;
+        Ok(serde_json::to_string_pretty(&survey.facts).map_err(damaged)?)
     })
 }
 
@@ -97,7 +124,7 @@ impl Survey {
             SurveyMode::LocalFiles => {
                 facts.note(Note::assumption(assumed::NO_TABLE));
                 facts.table.schema_missing = spec.table.schema().is_some();
-                SurveyStage::Files
+                if spec.parent.is_some() { SurveyStage::Items } else { SurveyStage::Files }
             }
             SurveyMode::Nothing => {
                 facts = assumed::facts(spec)?;
@@ -111,11 +138,20 @@ impl Survey {
             options: Options::default(),
             formats: Vec::new(),
             known: None,
+            is_assumed: mode == SurveyMode::Nothing,
+            is_on_session: false,
+            is_unfilled: false,
+            child: Vec::new(),
         })
     }
 
-    /// Gives the facts, as JSON.
-    fn go_on(&mut self, mut spec: Spec, mode: SurveyMode, questions: &mut Questions) -> Asked<String> {
+    fn go_on(
+        &mut self,
+        spec: &mut Spec,
+        parent: Option<ParentColumn>,
+        mode: SurveyMode,
+        questions: &mut Questions,
+    ) -> Asked<()> {
         if self.facts.sampled && questions.met_bad_data() {
             self.stage = SurveyStage::Thorough;
         }
@@ -125,24 +161,30 @@ impl Survey {
                 spec.complete(shape)?;
                 is_complete = true;
             }
-            self.stage = match self.step(&spec, mode, questions) {
-                Ok(SurveyStage::Done) if self.facts.sampled && !sampling::holds(&spec, &self.facts) => {
+            spec.meet_columns(&self.facts.table.column_names());
+            let next = match self.stage {
+                SurveyStage::Children => self.survey_children(spec, mode, questions),
+                _ => self.step(spec, parent, mode, questions),
+            };
+            self.stage = match next {
+                Ok(SurveyStage::Done) if self.facts.sampled && !sampling::holds(spec, &self.facts) => {
                     SurveyStage::Thorough
                 }
-                Ok(SurveyStage::Done) => return Ok(serde_json::to_string_pretty(&self.facts).map_err(damaged)?),
+                Ok(SurveyStage::Done) => break,
                 Ok(stage) => stage,
                 Err(Stop::Refused(_)) if self.facts.sampled => SurveyStage::Thorough,
-                Err(Stop::Refused(refusal)) => return Err(secrets::in_refusal(&spec, &self.facts, refusal).into()),
+                Err(Stop::Refused(refusal)) => return Err(secrets::in_refusal(spec, &self.facts, refusal).into()),
                 Err(stop) => {
                     if self.facts.sampled {
                         sampling::tolerate_bad_data(&mut questions.pending);
                     }
                     for question in questions.pending.iter_mut().filter(|_| self.stage.reads_files(mode)) {
                         if let Ask::Sql(statement) = &mut question.ask {
-                            statement.confidential = self.facts.table.hides_values(&spec);
+                            statement.confidential = self.facts.table.hides_values(spec)
+                                || parent.is_some_and(|own| own.facts.table.hides_values(own.spec));
                         }
                     }
-                    if spec.embedded.is_some() && self.stage.reads_files(mode) {
+                    if spec.embedded.is_some() && !self.is_on_session && self.stage.reads_files(mode) {
                         questions.pending.iter_mut().for_each(embedded::redirect);
                     }
                     return Err(stop);
@@ -150,17 +192,79 @@ impl Survey {
             };
             questions.forget();
         }
+        self.stage = SurveyStage::Done;
+        questions.forget();
+        Ok(())
+    }
+
+    fn reading<'s>(&self, spec: &'s Spec) -> &'s Spec {
+        if self.is_on_session { spec } else { spec.for_reading() }
+    }
+
+    /// A child that has no rows yet, while its parent has, is surveyed a second time: for the items of those.
+    fn survey_children(&mut self, spec: &mut Spec, mode: SurveyMode, questions: &mut Questions) -> Asked<SurveyStage> {
+        let mut children = std::mem::take(&mut spec.children);
+        let mode = if self.is_assumed { SurveyMode::Nothing } else { mode };
+        while let Some(child) = children.get_mut(self.facts.children.len()) {
+            let (at, is_on_session) = (self.facts.children.len(), self.is_on_session);
+            let blame = |stop| if let Stop::Refused(refusal) = stop { of_child(refusal, at).into() } else { stop };
+            let parent = ParentColumn { spec: self.reading(spec), facts: &self.facts, name: &child.column };
+            if self.child.is_empty() {
+                self.child.push(Self { is_on_session, ..Self::new(&child.spec, mode)? });
+            }
+            if !matches!(self.child[0].stage, SurveyStage::Done) {
+                self.child[0].go_on(&mut child.spec, Some(parent), mode, questions).map_err(blame)?;
+            }
+            let parent = ParentColumn { spec, ..parent };
+            if self.child.len() == 1
+                && parent.live().is_some()
+                && self.child[0].is_unfilled
+                && has_rows(spec, questions, &self.facts.table)?
+            {
+                let mut live = Self { is_on_session: true, ..Self::new(&child.spec, mode)? };
+                live.facts.reads_live_rows = true;
+                self.child.push(live);
+                questions.forget();
+            }
+            if let Some(live) = self.child.get_mut(1) {
+                live.go_on(&mut child.spec, Some(parent), mode, questions).map_err(blame)?;
+            }
+            let surveys = self.child.drain(..).map(|own| own.facts);
+            self.facts.children.extend(surveys.reduce(|mut facts, live| {
+                items::absorb(&mut facts, live);
+                facts
+            }));
+            questions.forget();
+        }
+        Ok(if spec.parent.is_some() && !self.is_assumed { SurveyStage::DropArrays } else { SurveyStage::Done })
     }
 
     /// Runs the current stage, and gives the next.
-    fn step(&mut self, loading: &Spec, mode: SurveyMode, questions: &mut Questions) -> Asked<SurveyStage> {
-        let spec = if self.stage.reads_files(mode) { loading.for_reading() } else { loading };
+    fn step(
+        &mut self,
+        loading: &Spec,
+        parent: Option<ParentColumn>,
+        mode: SurveyMode,
+        questions: &mut Questions,
+    ) -> Asked<SurveyStage> {
+        let spec = if self.stage.reads_files(mode) { self.reading(loading) } else { loading };
         let source = sources::of(spec, &self.facts)?;
         let has_session = matches!(mode, SurveyMode::Thorough | SurveyMode::Sampled);
         match self.stage {
             SurveyStage::Table => {
                 self.catalogued = catalog::survey(spec, questions, &mut self.facts)?;
-                Ok(SurveyStage::Files)
+                renamings::of_table(spec, &mut self.facts)?;
+                if parent.is_none() {
+                    return Ok(SurveyStage::Files);
+                }
+                self.is_unfilled = spec.starts_over || !has_rows(spec, questions, &self.facts.table)?;
+                renamings::of_side_tables(spec, questions, &mut self.facts)?;
+                Ok(SurveyStage::Items)
+            }
+            SurveyStage::Items => {
+                parent.into_iter().try_for_each(|parent| items::gather(spec, parent, questions, &self.facts))?;
+                (self.facts.files, self.formats) = (source.files.list(questions)?.files, vec![Format::Json]);
+                Ok(SurveyStage::Layouts(0))
             }
             SurveyStage::Files => {
                 let chosen = files::survey(spec, &source, questions, &mut self.facts)?;
@@ -171,12 +275,12 @@ impl Survey {
                     if has_session || spec.columns.is_empty() {
                         return Err(files::none_found(&place, &chosen).into());
                     }
-                    self.facts = assumed::facts(loading)?;
+                    (self.facts, self.is_assumed) = (assumed::facts(loading)?, true);
                     return Ok(SurveyStage::Rule);
                 }
                 self.facts.stage_url = None;
                 (self.options, self.formats) = (chosen.options, chosen.formats);
-                Ok(if has_session { SurveyStage::Loaded } else { SurveyStage::Layouts(0) })
+                Ok(if has_session { SurveyStage::Loaded } else { SurveyStage::Watch })
             }
             SurveyStage::Loaded => {
                 table::erased::survey(spec, questions, &mut self.facts, &self.catalogued)?;
@@ -184,6 +288,14 @@ impl Survey {
                     change_state::survey(spec, questions, &mut self.facts, &self.catalogued)?;
                     ledger::survey(spec, &source, questions, &mut self.facts, &mut self.formats, &self.catalogued)?;
                 }
+                Ok(SurveyStage::Renamings)
+            }
+            SurveyStage::Renamings => {
+                renamings::of_side_tables(spec, questions, &mut self.facts)?;
+                Ok(SurveyStage::Watch)
+            }
+            SurveyStage::Watch => {
+                source.files.watch(questions, &self.facts)?;
                 if mode != SurveyMode::Sampled || !sampling::is_reasonable(spec, &self.formats) {
                     return Ok(SurveyStage::Layouts(0));
                 }
@@ -207,9 +319,6 @@ impl Survey {
             }
             SurveyStage::Layouts(_) => {
                 breadth::survey(spec, &mut self.facts)?;
-                if has_session {
-                    source.files.watch(questions, &self.facts)?;
-                }
                 Ok(SurveyStage::Footers)
             }
             SurveyStage::Footers => {
@@ -219,6 +328,18 @@ impl Survey {
             }
             SurveyStage::Events => {
                 events::survey(spec, &source, questions, &mut self.facts)?;
+                Ok(SurveyStage::Members(1))
+            }
+            SurveyStage::Members(level) => {
+                if level <= spec.source.flatten as usize
+                    && members::flatten(spec, &source, questions, &mut self.facts, level)?
+                {
+                    return Ok(SurveyStage::Members(level + 1));
+                }
+                members::add_arrays(spec, &mut self.facts);
+                if let Some(parent) = parent.filter(|_| !self.facts.reads_live_rows) {
+                    items::note_types(spec, parent, &mut self.facts)?;
+                }
                 Ok(SurveyStage::Shape)
             }
             SurveyStage::Shape => {
@@ -253,9 +374,15 @@ impl Survey {
             }
             SurveyStage::Rule => {
                 rule::survey(spec, &source, questions, &mut self.facts)?;
+                Ok(if spec.children.is_empty() && parent.is_none() { SurveyStage::Done } else { SurveyStage::Children })
+            }
+            SurveyStage::DropArrays => {
+                items::drop_arrays(spec, questions, &self.facts)?;
+                // The load reads each array once, however many rows have it.
+                self.facts.rows = None;
                 Ok(SurveyStage::Done)
             }
-            SurveyStage::Done => Ok(SurveyStage::Done),
+            SurveyStage::Children | SurveyStage::Done => Ok(self.stage),
         }
     }
 }

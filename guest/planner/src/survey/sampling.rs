@@ -32,6 +32,7 @@ pub(super) fn is_reasonable(spec: &Spec, formats: &[Format]) -> bool {
         && source.matches_names()
         && !is_shaped
         && spec.tool.is_none()
+        && (source.flatten == 0 && spec.children.is_empty())
         && source.skip_footer == 0
         && source.decimal_separator.is_none()
         && !formats.is_empty()

@@ -2,7 +2,7 @@
 
 use snowplan::{Dialect, request};
 
-use crate::support::loads::lines;
+use crate::support::loads::{lines, lines_of};
 use crate::support::site::{Site, parquet};
 
 async fn draft(site: &Site, path: &str) -> String {
@@ -66,4 +66,15 @@ async fn a_drafted_request_follows_its_feed() {
     site.put("in/2.csv", "zip,qty,note\n123,2.5,a\n");
     load(&site, &text).await;
     assert_eq!(lines(&site, &["zip", "qty", "note"]).await, ["007|4|NULL", "123|2.5|a"]);
+}
+
+#[tokio::test]
+async fn nested_records_and_names_that_need_quotes_get_their_settings() {
+    let site = Site::new(Dialect::DuckDb);
+    site.put("a.jsonl", r#"{"id":1,"shipTo":{"Post Code":"A1"},"items":[{"box":{"kg":2},"marks":["m"]}]}"#);
+    let text = draft(&site, "a.jsonl").await;
+    assert_eq!(load(&site, &text).await, [""; 0], "{text}");
+    assert_eq!(lines(&site, &["ship_to_post_code"]).await, ["A1"], "{text}");
+    assert_eq!(lines_of(&site, "t_items", &["t_id", "box_kg"]).await, ["1|2"], "{text}");
+    assert_eq!(lines_of(&site, "t_items_marks", &["value"]).await, ["m"], "{text}");
 }

@@ -33,6 +33,8 @@ pub(super) struct Feed {
     /// Changes may share a time, and then a second replication key orders them.
     pub(super) has_sequence: bool,
     pub(super) has_default: bool,
+    /// An array changes whenever `a` does, and fills two generations of children.
+    pub(super) has_children: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,7 +59,13 @@ impl Feed {
         let target = [Target::HardDeletes, Target::SoftDeletes, Target::History, Target::Snapshots][seed as usize % 4];
         let partials = [Partial::Absent, Partial::Never, Partial::Null, Partial::Placeholder];
         let has_sequence = dice.one_in(2) && target != Target::Snapshots;
-        Self { target, partial: partials[seed as usize / 4 % 4], has_sequence, has_default: dice.one_in(3) }
+        Self {
+            target,
+            partial: partials[seed as usize / 4 % 4],
+            has_sequence,
+            has_default: dice.one_in(3),
+            has_children: seed >= super::children::FIRST_SEED,
+        }
     }
 
     pub(super) fn request(self) -> String {
@@ -75,7 +83,8 @@ impl Feed {
             Partial::Null => "unchanged.null = true".into(),
             Partial::Placeholder => format!("unchanged.values = ['{PLACEHOLDER}']"),
         };
-        format!("table = 't'\nprimary_keys = ['id']\n{target}\n{partial}")
+        let children = if self.has_children { super::children::REQUEST } else { "" };
+        format!("table = 't'\nprimary_keys = ['id']\n{target}\n{partial}\n{children}")
     }
 
     /// The `number`th change of a key. Values come from small sets, so that they often repeat.
@@ -96,7 +105,7 @@ impl Feed {
     /// A name's extension and the content. CSV cannot leave one cell out.
     pub(super) fn file(self, dice: &mut Dice, changes: &[Change]) -> (&'static str, String) {
         let records: Vec<Map<String, Value>> = changes.iter().map(|change| self.record(change)).collect();
-        if dice.one_in(2) || records.iter().any(|record| !record.keys().eq(records[0].keys())) {
+        if dice.one_in(2) || self.has_children || records.iter().any(|record| !record.keys().eq(records[0].keys())) {
             return ("jsonl", records.iter().map(|record| format!("{}\n", json!(record))).collect());
         }
         let mut lines = vec![records[0].keys().cloned().collect::<Vec<_>>().join(",")];
@@ -124,6 +133,11 @@ impl Feed {
                 (Cell::Unchanged, Partial::Null) => Value::Null,
                 (Cell::Unchanged, _) => continue,
             };
+            if self.has_children && name == "a" {
+                let array =
+                    if let Cell::Set(Some(a)) = cell { super::children::array(change.id, a) } else { value.clone() };
+                record.insert("items".into(), array);
+            }
             record.insert(name.into(), value);
         }
         record

@@ -1,6 +1,7 @@
 //! Any split, order and replay of the same changes ends in the same table. After every load, and every fault, the table
 //! must equal what applying all changes so far in rank order gives.
 
+mod children;
 mod feed;
 mod oracle;
 
@@ -99,7 +100,7 @@ impl Trial {
         let Some([Some(id), ..]) = stray.or(expected.iter().find(|line| !found.contains(line))) else {
             assert_eq!(found.len(), expected.len(), "a row stands twice");
             assert_periods_are_apart(&found);
-            return Ok(());
+            return self.compare_children(&expected).await;
         };
         let own =
             |lines: &[Line]| lines.iter().filter(|line| line[0].as_ref() == Some(id)).cloned().collect::<Vec<_>>();
@@ -159,12 +160,19 @@ fn shuffled_files(feed: Feed, dice: &mut Dice) -> Vec<Vec<Change>> {
 
 async fn shuffled(site: Site, seed: u64, edit: Edit) -> Result<(), String> {
     let mut trial = Trial::new(site, seed, edit).await;
-    let mut files = &shuffled_files(trial.feed, &mut trial.dice)[..];
+    let mut files = shuffled_files(trial.feed, &mut trial.dice);
     while !files.is_empty() {
         let count = if trial.loads == 0 { 1 } else { files.len().min(1 + trial.dice.below(3) as usize) };
         *trial.trap.lock().unwrap() = trial.dice.fault(30);
+        let known = trial.seen.len();
         trial.load(&files[..count]).await.map_err(|fault| format!("seed {seed}, {fault}"))?;
-        files = &files[count..];
+        if trial.feed.has_children && trial.dice.one_in(4) {
+            trial.undo(known).await.map_err(|fault| format!("seed {seed}, after an undo, {fault}"))?;
+            // They come again later.
+            files.rotate_left(count);
+        } else {
+            files.drain(..count);
+        }
     }
     Ok(())
 }
@@ -181,12 +189,23 @@ async fn snowflake_ends_in_the_same_table(seed: u64) {
     agrees(Site::new(Dialect::Snowflake), seed).await;
 }
 
+async fn children_follow_on_duckdb(seed: u64) {
+    agrees(Site::new(Dialect::DuckDb), children::FIRST_SEED + seed).await;
+}
+
+async fn children_follow_on_snowflake(seed: u64) {
+    // Each target with another kind of partial row.
+    agrees(Site::new(Dialect::Snowflake), children::FIRST_SEED + seed * 5).await;
+}
+
 async fn uploads_end_in_the_same_table(seed: u64) {
     agrees(Site::new(Dialect::Snowflake).uploading(), seed).await;
 }
 
 for_each_seed!(duckdb_ends_in_the_same_table, 0..16);
 for_each_seed!(snowflake_ends_in_the_same_table, 0..8);
+for_each_seed!(children_follow_on_duckdb, 0..16);
+for_each_seed!(children_follow_on_snowflake, 0..4);
 for_each_seed!(uploads_end_in_the_same_table, 8..16);
 
 fn orders(count: usize) -> Vec<Vec<usize>> {

@@ -40,6 +40,14 @@ pub(super) fn plan<'t>(tables: &'t [Subject<'t>], wanted: &EraseKey, questions: 
     for (table, key) in &found {
         parts.push((*table, part(table, key, questions)?));
     }
+    for (child, key) in key::of_children(tables, &found, &wanted.columns) {
+        let key = key.ok_or_else(|| {
+            let keys = words::some(child.place.links.iter().map(|(key, _)| key));
+            let message = format!("{} knows its parent's rows only by {keys}", child.table.target.name);
+            Refusal::request(message, "erase the rows by those")
+        })?;
+        parts.push((child, part(child, &key, questions)?));
+    }
     Ok(Planned {
         summary: format!("Erase a key from {}", words::some(names)),
         parts,
@@ -89,9 +97,12 @@ fn part(table: &Subject, key: &GivenKey, questions: &mut Questions) -> Asked<Par
             _ => step,
         });
     }
-    remember(&table.table, key, &mut part);
+    // No later load gives a child the key, unless its parent has it.
+    if spec.parent.is_none() {
+        remember(&table.table, key, &mut part);
+    }
     turn::before_publishing(target, target.turn.is_some_and(|turn| turn.is_plain), &mut part);
-    if spec.records_runs {
+    if spec.records_runs && spec.parent.is_none() {
         let mut entry = RunEntry::new(spec, &target.name, LOADED, None);
         entry.set_text("mode", Some("erase"));
         // One may be the key.
@@ -117,7 +128,7 @@ fn refuse_strays(table: &Subject, key: &GivenKey, questions: &mut Questions) -> 
         named(live.schema(), "CURRENT_SCHEMA()"),
     );
     let reply =
-        questions.ask(query(format!("tables-{}", table.request), "look for journals of former names", listing))?;
+        questions.ask(query(format!("tables-{}", table.number), "look for journals of former names", listing))?;
     let names: BTreeSet<&str> = reply.rows().map(|row| row.text("table_name")).collect();
     let journals = |name: &str| journal::tables(spec, &live.named_sibling(name));
     let owned: BTreeSet<String> = names.iter().map(|name| journals(name)[0].name.as_str().to_lowercase()).collect();
@@ -126,7 +137,7 @@ fn refuse_strays(table: &Subject, key: &GivenKey, questions: &mut Questions) -> 
         let read = no_rows(&live.named_sibling(name));
         let columns = questions.ask(probe(
             sql,
-            &format!("stray-{}-{name}", table.request),
+            &format!("stray-{}-{name}", table.number),
             "read that journal's columns",
             read,
         ))?;

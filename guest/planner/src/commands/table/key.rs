@@ -5,6 +5,7 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::commands::key_value;
 
 use super::Subject;
+use super::family;
 use crate::base::words;
 use crate::decide::row_shape::{RowShape, TypedColumn};
 use crate::sql::new_table::{Creation, NewTable};
@@ -39,8 +40,9 @@ impl<'t> GivenKey<'t> {
         let mut columns: Vec<(&String, &TypedColumn)> = Vec::new();
         for given in names {
             let what = if whole.keys.is_empty() { "a column to find rows by" } else { "a column of the key" };
-            let column = whole
-                .find(given)
+            let column = table
+                .column_for(given)
+                .and_then(|name| whole.find(name))
                 .filter(is_usable)
                 .ok_or_else(|| Refusal::request(format!("{given} is not {what} of {name}"), &advice))?;
             if columns.iter().any(|(_, own)| own.name == column.name) {
@@ -129,11 +131,21 @@ pub(super) fn among<'t>(
     names: &[String],
 ) -> Result<(KeyedTables<'t>, Vec<Refusal>), Refusal> {
     let (mut found, mut refusals) = (Vec::new(), Vec::new());
-    for table in tables {
+    for table in family::roots(tables) {
         match GivenKey::of(table, names) {
             Ok(key) => found.push((table, key)),
             Err(refusal) => refusals.push(refusal),
         }
     }
     if found.is_empty() && !refusals.is_empty() { Err(refusals.remove(0)) } else { Ok((found, refusals)) }
+}
+
+/// The children of those tables, each with the key as it has it. None for one that cannot be searched by these columns.
+pub(super) fn of_children<'t>(
+    tables: &'t [Subject<'t>],
+    found: &KeyedTables,
+    names: &[String],
+) -> Vec<(&'t Subject<'t>, Option<GivenKey<'t>>)> {
+    let children = found.iter().flat_map(|(root, _)| family::descendants(tables, root));
+    children.map(|child| (child, GivenKey::of(child, names).ok())).collect()
 }

@@ -1,6 +1,7 @@
 //! The commands that look into a table, or take something out of it. Each is planned as a load is.
 
 mod erase;
+mod family;
 mod key;
 mod rehearsal;
 mod runs;
@@ -13,6 +14,7 @@ use snowplan_model::protocol::commands::TableCommand;
 use snowplan_model::protocol::questions::{Pause, Resume};
 use snowplan_model::protocol::{Context, Refusal, SurveyMode};
 
+use self::family::FamilyPlace;
 use self::runs::JournaledRun;
 use crate::ask::questions::{Asked, Questions, converse, no_rows, probe};
 use crate::decide::guards;
@@ -84,9 +86,9 @@ struct SurveyedTable {
 
 /// One of the requests' tables.
 struct Subject<'a> {
-    /// The index of its first request, and how many requests load it.
-    request: usize,
-    loads: usize,
+    /// Tells it from the others.
+    number: usize,
+    place: &'a FamilyPlace,
     table: LiveTable<'a>,
     found: &'a SurveyedTable,
 }
@@ -95,6 +97,13 @@ impl Subject<'_> {
     fn journal(&self) -> Option<Journal<'_>> {
         let LiveTable { target, facts, shape, .. } = &self.table;
         facts.journal.whole().map(|_| Journal::new(target, facts, shape.clone(), None))
+    }
+
+    /// Its column for one of the request's own table. A child has only the keys.
+    fn column_for<'n>(&'n self, name: &'n str) -> Option<&'n str> {
+        let (spec, links) = (self.table.spec, &self.place.links);
+        let link = || links.iter().find(|(key, _)| spec.fold(key) == spec.fold(name)).map(|(_, own)| own.as_str());
+        if self.place.root.is_none() { Some(name) } else { link() }
     }
 
     /// Starts with the proof that the role sees the rows as they are.
@@ -129,7 +138,7 @@ impl Subject<'_> {
         let sql = no_rows(&table);
         let reply = questions.ask(probe(
             self.table.spec.sql,
-            &format!("memory-{}", self.request),
+            &format!("memory-{}", self.number),
             "read the memory's columns",
             sql,
         ))?;
@@ -151,29 +160,27 @@ fn of_tables(
     resume: Option<Resume>,
     plan: impl for<'t> FnOnce(&'t [Subject<'t>], &mut Questions) -> Asked<Planned<'t>>,
 ) -> Result<Plan, Pause> {
-    let mut specs: Vec<(usize, usize, Spec)> = Vec::new();
-    for (at, request) in requests.iter().enumerate() {
-        let spec = Spec::parse(&context.of_load(at, requests.len()), request).map_err(blame(at))?;
-        match specs.iter_mut().find(|(.., own)| group::may_be_one(&own.table, &spec.table)) {
-            Some((_, loads, _)) => *loads += 1,
-            // What a request says of its one load must not refuse the survey.
-            None => specs.push((at, 1, Spec { create_table: true, marks_loaded: false, recreate: false, ..spec })),
-        }
-    }
+    let (places, mut specs): (Vec<_>, Vec<_>) = family::tables(context, requests)?.into_iter().unzip();
     converse(resume, |found: &mut Vec<SurveyedTable>, questions| {
-        for (at, _, spec) in specs.iter().skip(found.len()) {
-            found.push(look_at(spec, questions).map_err(|stop| stop.blaming(*at))?);
-            questions.forget();
+        for (number, (place, spec)) in places.iter().zip(&mut specs).enumerate() {
+            if number == found.len() {
+                found.push(look_at(spec, questions).map_err(|stop| stop.blaming(place.request))?);
+                questions.forget();
+            }
+            spec.meet_columns(&found[number].facts.table.column_names());
         }
         let mut subjects = Vec::new();
-        for ((request, loads, spec), found) in
-            specs.iter().zip(&*found).filter(|(_, found)| found.facts.table.columns.is_some())
-        {
-            let table = LiveTable::decide(spec, &found.facts).map_err(blame(*request))?;
-            subjects.push(Subject { request: *request, loads: *loads, table, found });
+        for (number, ((place, spec), found)) in places.iter().zip(&specs).zip(&*found).enumerate() {
+            let has_root = place.root.is_none_or(|root| subjects.iter().any(|own: &Subject| own.number == root));
+            if found.facts.table.columns.is_some() && has_root {
+                let table = LiveTable::decide(spec, &found.facts).map_err(blame(place.request))?;
+                subjects.push(Subject { number, place, table, found });
+            }
         }
         let Some(first) = subjects.first() else {
-            let tables = crate::base::words::some(specs.iter().map(|(.., spec)| spec.table.to_string()));
+            let tables = crate::base::words::some(
+                specs.iter().filter(|spec| spec.parent.is_none()).map(|spec| spec.table.to_string()),
+            );
             let message = format!("there is no table {tables}, or this role may not see it");
             return Err(Refusal::data(message, "name the database or the connection that it was loaded into").into());
         };
@@ -187,16 +194,18 @@ fn of_tables(
             }
         }
         let table = parts.iter().map(|(own, _)| own.table.target.name.to_string()).collect::<Vec<_>>().join(", ");
+        let parts = family::join(parts).into_iter();
         let parts =
-            parts.into_iter().map(|(own, part)| ((requests.len() > 1).then_some(own.request), &own.table.target, part));
+            parts.map(|(own, part)| ((requests.len() > 1).then_some(own.place.request), &own.table.target, part));
         let plan = finished(first.table.spec, name, summary, group::join(parts.collect()), notes);
         Ok(Plan { run_id: context.run_id.clone(), table, ..plan })
     })
 }
 
-fn look_at(spec: &Spec, questions: &mut Questions) -> Asked<SurveyedTable> {
+fn look_at(spec: &mut Spec, questions: &mut Questions) -> Asked<SurveyedTable> {
     let mut facts = Facts::new(spec.sql.dialect());
     let catalogued = catalog::survey(spec, questions, &mut facts)?;
+    spec.meet_columns(&facts.table.column_names());
     let mut runs = Vec::new();
     if facts.table.columns.is_some() {
         erased::survey(spec, questions, &mut facts, &catalogued)?;
@@ -207,7 +216,7 @@ fn look_at(spec: &Spec, questions: &mut Questions) -> Asked<SurveyedTable> {
         }
         runs = runs::survey(spec, questions, &facts)?;
     }
-    Ok(SurveyedTable { facts, runs, has_ledger: catalogued.has_ledger })
+    Ok(SurveyedTable { facts, runs, has_ledger: catalogued.has_ledger && spec.parent.is_none() })
 }
 
 fn finished(spec: &Spec, name: &str, summary: String, steps: Vec<Step>, notes: Vec<Note>) -> Plan {

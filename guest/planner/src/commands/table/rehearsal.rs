@@ -21,6 +21,7 @@ use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{clause, exists, filter, subquery};
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::check::{aggregates, checks, forecast};
+use crate::steps::children::{ChildRows, ParentRows};
 use crate::steps::part::Part;
 use crate::steps::reach::{self, Arrivals};
 use crate::steps::signed::listing::Listed;
@@ -28,6 +29,9 @@ use crate::steps::{INCOMING, LIVE, publish, signed};
 use crate::stored::facts::Facts;
 use crate::stored::journal::SIGN;
 use crate::stored::secrets;
+
+/// What `verify` calls a row that only the files give, that differs, and that only the table has.
+const DIFFERENCES: [&str; 3] = ["missing", "different", "extra"];
 
 pub(super) fn plan(spec: &Spec, facts: &Facts, verifies: Option<bool>) -> Result<Plan, Refusal> {
     let load = Load::decide(spec, facts).map_err(|refusal| secrets::in_refusal(spec, facts, refusal))?;
@@ -81,12 +85,74 @@ pub(super) fn plan(spec: &Spec, facts: &Facts, verifies: Option<bool>) -> Result
     if shape.columns.is_empty() {
         listed.give_none(&mut part);
     } else {
-        let [before, after] =
-            sides.map(|rows| format!("{}\nFROM {} AS side", clause("SELECT", &listed.shape.names()), subquery(&rows)));
+        let [before, after] = sides
+            .clone()
+            .map(|rows| format!("{}\nFROM {} AS side", clause("SELECT", &listed.shape.names()), subquery(&rows)));
         listed.give(&signed::between(&before, &after), |step| step, &mut part);
+        let ([before, after], is_added) =
+            (sides, matches!(load.strategy, Strategy::Insert) || !load.strategy.publishes());
+        let rows = match verifies {
+            Some(_) => Rehearsed { changed: None, all: live },
+            None => {
+                let changed = ParentRows { before: (!is_added).then_some(before), after };
+                Rehearsed { all: all_rows(&shape, &live, &changed), changed: Some(changed) }
+            }
+        };
+        children(&load, &rows, &mut part);
     }
     let steps = group::join(vec![(None, target, assemble::finish(&load, part))]);
     Ok(super::finished(spec, name, summary, steps, notes))
+}
+
+/// A table's rows as its children go by them.
+struct Rehearsed {
+    /// None for `verify`, which holds a child to its parent's live rows.
+    changed: Option<ParentRows>,
+    all: String,
+}
+
+/// Those of `live` that stay, and those that come.
+fn all_rows(shape: &RowShape, live: &str, ParentRows { before, after }: &ParentRows) -> String {
+    let goes = before.iter().map(|rows| {
+        format!("NOT {}", exists(&format!("{} AS {INCOMING}", subquery(rows)), &shape.same(LIVE, INCOMING)))
+    });
+    format!("SELECT *\nFROM {} AS {LIVE}{}\nUNION ALL\n{after}", subquery(live), filter(&goes.collect::<Vec<_>>()))
+}
+
+fn children(parent: &Load, rehearsed: &Rehearsed, part: &mut Part) {
+    for (lineage, child) in &parent.children {
+        let (Load { batch, target, .. }, mut own) = (child, Part::default());
+        let rows = rehearsed.changed.clone().filter(|_| !lineage.starts_anew);
+        let rows = rows.unwrap_or_else(|| ParentRows { before: None, after: rehearsed.all.clone() });
+        let rows = ChildRows { parent: &parent.target, lineage, rows, batch, target, phase: Phase::Check };
+        let (shape, mut steps) = (rows.shape(), Part::default());
+        let held = clause("SELECT", &shape.read(&row_shape::live_columns(batch.spec, target.live)));
+        let live = if target.live.columns.is_some() {
+            format!("{held}\nFROM {}", target.name.sql())
+        } else {
+            format!("{held}\nWHERE FALSE")
+        };
+        own.extend(rows.work_out(&subquery(&live), &mut steps));
+        own.append(steps);
+        let replaced = |condition: &str| format!("SELECT *\nFROM {} AS {LIVE}\nWHERE {condition}", subquery(&live));
+        let changed = ParentRows { before: rows.is_replaced().as_deref().map(replaced), after: rows.coming() };
+        let unforeseen = capture::notes(batch, target).unforeseen;
+        let mut listed = Listed::changes(
+            target,
+            batch.scratch,
+            shape.only(|own| unforeseen.iter().all(|name| name != own.name.as_str())),
+        );
+        listed.actions = if rehearsed.changed.is_some() { listed.actions } else { DIFFERENCES };
+        let [before, after] = [changed.before.clone().unwrap_or_else(|| replaced("FALSE")), changed.after.clone()]
+            .map(|rows| format!("{}\nFROM {} AS side", clause("SELECT", &listed.shape.names()), subquery(&rows)));
+        listed.give(&signed::between(&before, &after), |step| step, &mut own);
+        let below = match rehearsed.changed {
+            Some(_) => Rehearsed { all: all_rows(&shape, &live, &changed), changed: Some(changed) },
+            None => Rehearsed { changed: None, all: live },
+        };
+        children(child, &below, &mut own);
+        part.adopt(&target.name, assemble::finish(child, own));
+    }
 }
 
 /// Gives the rows within the load's reach, before and after.
@@ -162,7 +228,7 @@ fn verify(
     listed.shape = listed.shape.only(|column| {
         is_settled(&column.name) || flagged.iter().any(|own| own.columns().any(|name| name == column.name.sql()))
     });
-    listed.actions = ["missing", "different", "extra"];
+    listed.actions = DIFFERENCES;
     // A flagged row stays as some earlier file left it.
     let is_extra = format!("{INCOMING}.{SIGN} IS NULL");
     listed.passed =

@@ -117,7 +117,7 @@ pub(super) fn gap(table: &Subject, run: &JournaledRun, consequence: &str) -> Ref
 
 /// The last runs of a table, one for each request that loads it.
 pub(super) fn last<'t>(table: &'t Subject<'t>, runs: &[&'t JournaledRun]) -> Vec<TableRun<'t>> {
-    runs[runs.len().saturating_sub(table.loads)..].iter().map(|run| (table, *run)).collect()
+    runs[runs.len().saturating_sub(table.place.loads)..].iter().map(|run| (table, *run)).collect()
 }
 
 /// Over a row of either of the journal's tables.
@@ -149,7 +149,7 @@ pub(super) fn diff<'t>(tables: &'t [Subject<'t>], name: Option<&str>) -> Asked<P
     let mut parts = Vec::new();
     for table in tables {
         let runs: Vec<&JournaledRun> =
-            wanted.iter().filter(|(own, _)| own.request == table.request).map(|(_, run)| *run).collect();
+            wanted.iter().filter(|(own, _)| own.number == table.number).map(|(_, run)| *run).collect();
         let Some(journal) = table.journal().filter(|_| !runs.is_empty()) else { continue };
         if let Some(run) = runs.iter().find(|run| run.is_gap) {
             return Err(gap(table, run, "and so lacks its last run").into());

@@ -22,7 +22,7 @@ use crate::stored::journal::{ENTRY, LINE, OF_LOAD, OF_UNDO, RUN, RUN_AT, RUN_ID,
 const NOW: u64 = 1 << 60;
 
 pub(super) fn plan<'t>(tables: &'t [Subject<'t>], columns: &[String]) -> Asked<Planned<'t>> {
-    let (found, _) = key::among(tables, columns)?;
+    let (mut found, _) = key::among(tables, columns)?;
     let mut notes = Vec::new();
     for (table, _) in &found {
         let name = &table.table.target.name;
@@ -37,6 +37,7 @@ pub(super) fn plan<'t>(tables: &'t [Subject<'t>], columns: &[String]) -> Asked<P
             gaps.map(|run| Note::detail(format!("the journal of {name} has a gap from {} UTC", run.recorded_at))),
         );
     }
+    found.extend(key::of_children(tables, &found, columns).into_iter().filter_map(|(child, key)| Some((child, key?))));
     let summary = format!(
         "Tell the story of a key in {}",
         words::some(found.iter().map(|(own, _)| own.table.target.name.to_string()))

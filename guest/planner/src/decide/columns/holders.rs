@@ -108,16 +108,16 @@ fn overlap((layout, one): &ValuePath, (other_layout, other): &ValuePath) -> bool
 fn places(facts: &Facts, column: &LoadColumn) -> Vec<ValuePath> {
     let mut places = Vec::new();
     for (at, field) in column.slots.iter().flat_map(|slot| &slot.fields) {
-        places.extend(facts.layouts.get(*at).map(|layout| (*at, vec![root(layout, *field)])));
+        places.extend(facts.layouts.get(*at).map(|layout| (*at, path(layout, *field))));
     }
     for (at, layout) in facts.layouts.iter().enumerate() {
         match column.derived() {
             Some(Derived::Select(select)) => places.extend(select.alternatives().map(|own| {
-                let field = (layout.format == Format::Csv).then(|| root(layout, own.field - 1));
-                (at, field.into_iter().chain(own.path.iter().cloned()).collect())
+                let field = (layout.format == Format::Csv).then(|| path(layout, own.field - 1));
+                (at, field.into_iter().flatten().chain(own.path.iter().cloned()).collect())
             })),
             Some(Derived::Expression(sql)) => match layout.fields_read_by(sql) {
-                Some(fields) => places.extend(fields.into_iter().map(|field| (at, vec![root(layout, field)]))),
+                Some(fields) => places.extend(fields.into_iter().map(|field| (at, path(layout, field)))),
                 None => places.push((at, Vec::new())),
             },
             Some(Derived::Metadata(_)) | None => {}
@@ -126,7 +126,7 @@ fn places(facts: &Facts, column: &LoadColumn) -> Vec<ValuePath> {
     places
 }
 
-fn root(layout: &Layout, field: usize) -> Segment {
+fn path(layout: &Layout, field: usize) -> Vec<Segment> {
     let named = layout.fields.get(field).filter(|_| layout.format != Format::Csv);
-    named.map_or(Segment::Index(field.try_into().unwrap_or(u32::MAX)), |own| Segment::Key(own.name.clone()))
+    named.map_or(vec![Segment::Index(field.try_into().unwrap_or(u32::MAX))], |own| own.segments())
 }

@@ -47,6 +47,11 @@ pub(crate) fn infer(spec: &Spec, column: &Incoming, seen: Option<&Profile>) -> O
 }
 
 fn of_values(sql: &dyn Sql, column: &Incoming, seen: Option<&Profile>, is_key: bool) -> Option<ColumnType> {
+    // Bytes are text in JSON.
+    let is_kept = |own: &&ColumnType| !matches!(own, ColumnType::Other(_) | ColumnType::Binary { .. });
+    if let Some(stored) = column.stored_type.as_ref().filter(is_kept) {
+        return Some(roomy(sql, stored));
+    }
     let mut profile = seen.cloned().unwrap_or_default();
     let natives: Vec<&ColumnType> = (column.slots.iter())
         .filter_map(|slot| if let Raw::Native(data_type) = &slot.raw { Some(data_type) } else { None })

@@ -133,7 +133,7 @@ pub(crate) fn decide<'a>(
     let offered: Vec<(String, String)> =
         incoming.iter().map(|column| (column.key.clone(), column.name.clone())).collect();
     apply_evolution(spec, facts, &mut incoming, notes)?;
-    if incoming.is_empty() && !facts.is_empty() {
+    if incoming.is_empty() && !facts.is_empty() && spec.parent.is_none() {
         let message = "none of the files' columns can be loaded into the table";
         return Err(Refusal::data(message, "check the header against the table's columns and target_columns"));
     }
@@ -239,7 +239,17 @@ fn declared_only<'a>(
     if facts.table.live_columns().iter().any(|live| spec.fold(&live.name) == key) {
         return Ok(None);
     }
-    if !facts.is_empty() && !is_excluded && !spec.is_period(&key) {
+    if !facts.is_empty() && !is_excluded && !spec.works_out(&key) {
+        if declared.items_at.is_some() && declared.data_type.is_none() {
+            let names = || offered.iter().map(|(_, name)| name.as_str());
+            let message = format!("a child is from {:?}, and the rows have {}", declared.name, words::some(names()));
+            let later = advice::set(&["columns", &declared.name], "type", "variant");
+            let near = nearest(&declared.name, names())
+                .map_or("correct its from".into(), |near| format!("did you mean {near:?}"));
+            return Err(
+                Refusal::data(message, format!("{near}; if only later files have it, {later}")).at(&["children"])
+            );
+        }
         let absent =
             format!("the request declares the column {:?}, which neither the files nor the table have", declared.name);
         // If the name is a slip, the column that was meant would be loaded without its tags.
@@ -254,8 +264,11 @@ fn declared_only<'a>(
             };
             return Err(Refusal::data(absent, advice).at(&["columns", &declared.name]));
         }
-        // A feed's first batches may have no delete.
-        if spec.deletes.as_ref().is_none_or(|deletes| spec.fold(&deletes.column) != key) {
+        // A feed's first batches may have no delete, and no item.
+        if spec.deletes.as_ref().is_none_or(|deletes| spec.fold(&deletes.column) != key)
+            && declared.items_at.is_none()
+            && spec.parent.is_none()
+        {
             notes.push(Note::warning(WarningCode::MissingColumn, absent));
         }
     }

@@ -40,6 +40,19 @@ pub(crate) fn decide(spec: &Spec, facts: &Facts, columns: &[LoadColumn], holders
     for (owner, tags) in &declared {
         changes.insert(owner.clone(), TagChange { set: (*tags).clone(), unset: Vec::new(), all: (*tags).clone() });
     }
+    if let Some(parent) = spec.parent.as_ref().filter(|own| !own.tags.is_empty() && spec.tag_sync != TagSync::Off) {
+        let live = facts.table.live_columns().iter().filter_map(|column| Ident::new(&column.name).ok());
+        for name in live
+            .chain(columns.iter().map(|own| own.name.clone()))
+            .filter(|name| !spec.works_out(&spec.fold(name.as_str())))
+        {
+            let change = changes.entry(Some(name)).or_default();
+            for (tag, value) in &parent.tags {
+                change.set.entry(tag.clone()).or_insert_with(|| value.clone());
+                change.all.entry(tag.clone()).or_insert_with(|| value.clone());
+            }
+        }
+    }
     for (owner, name, live) in facts.table.tags.iter().filter_map(parse) {
         let change = changes.entry(owner).or_default();
         match change.all.get(&name) {
@@ -64,7 +77,7 @@ pub(crate) fn decide(spec: &Spec, facts: &Facts, columns: &[LoadColumn], holders
     changes
 }
 
-fn parse(live: &LiveTag) -> Option<(Option<Ident>, ObjectName, &LiveTag)> {
+pub(crate) fn parse(live: &LiveTag) -> Option<(Option<Ident>, ObjectName, &LiveTag)> {
     let [database, schema, name] = live.tag.clone().map(|part| Ident::new(part).ok());
     let owner = live.column.as_ref().map(Ident::new).transpose().ok()?;
     Some((owner, ObjectName::new(database, schema, name?), live))

@@ -22,11 +22,12 @@ pub(crate) fn check(spec: &Spec, facts: &Facts, incoming: &[Incoming]) -> Result
     let shape = BatchShape::new(spec, facts, incoming);
     for (at, layout) in facts.layouts.iter().enumerate() {
         shape.check_spelling(at, layout)?;
-        if !shape.belongs(at, layout) {
+        if spec.parent.is_none() && !shape.belongs(at, layout) {
             return Err(shape.stranger(at, layout));
         }
         shape.check_renames(at)?;
     }
+    shape.check_stranded()?;
     if spec.require_columns == Some(true) {
         shape.check_required()?;
     }
@@ -49,7 +50,9 @@ impl<'s> BatchShape<'s> {
     fn new(spec: &'s Spec, facts: &'s Facts, columns: &'s [Incoming<'s>]) -> Self {
         let incoming: BTreeMap<_, _> = columns.iter().map(|column| (column.key.as_str(), column)).collect();
         let mut known: BTreeSet<String> = spec.columns.iter().map(|column| spec.fold(&column.name)).collect();
-        known.extend(spec.columns.iter().filter_map(|column| column.from.as_ref()).map(|from| spec.fold(from)));
+        known.extend(
+            spec.columns.iter().flat_map(|column| column.from.iter().chain(&column.was)).map(|name| spec.fold(name)),
+        );
         known.extend(spec.deletes.iter().map(|deletes| spec.fold(&deletes.column)));
         let mut expected = BTreeMap::new();
         for live in facts.table.live_columns() {
@@ -58,7 +61,7 @@ impl<'s> BatchShape<'s> {
                 Some(column) => is_from_field(column),
                 None => spec.target_columns.as_ref().is_none_or(|targets| spec.lists(targets, &key)),
             };
-            if is_wanted && !live.generated && !spec.is_period(&key) {
+            if is_wanted && !live.generated && !spec.works_out(&key) {
                 expected.insert(key.clone(), live);
             }
             known.insert(key);
@@ -141,7 +144,7 @@ impl<'s> BatchShape<'s> {
     /// Refuses a new field that is a live column in another spelling, where the file lacks that column.
     fn check_spelling(&self, at: usize, layout: &Layout) -> Result<(), Refusal> {
         let mut strangers = BTreeMap::new();
-        for name in layout.fields.iter().map(name_of) {
+        for name in layout.fields.iter().filter(|field| !field.is_flattened).map(name_of) {
             let key = self.spec.fold(name);
             if !self.known.contains(&key) && !self.selected.contains(&key) && !letters(name).is_empty() {
                 strangers.insert(letters(name), name);
@@ -194,7 +197,7 @@ impl<'s> BatchShape<'s> {
             .map(|own| own.field.as_str())
             .collect();
         let mut watched: Vec<(&str, &str)> = Vec::new();
-        for column in spec.columns.iter().filter(|column| column.takes_a_field()) {
+        for column in spec.columns.iter().filter(|own| own.takes_a_field() && !spec.works_out(&spec.fold(&own.name))) {
             match (&column.from, column.tags.is_empty()) {
                 (_, false) => watched.push((&column.name, "is tagged")),
                 (Some(_), _) if self.expected.contains_key(&spec.fold(&column.name)) => {
@@ -226,6 +229,29 @@ impl<'s> BatchShape<'s> {
             format!("{} lacks {name}, which {why}, and brings the new {}", self.files(at), words::some(&new)),
             format!("if {field} is that column, {renamed}; if not, {}", added.join(", and ")),
         ))
+    }
+
+    /// Refuses a `from` that takes a live column's field for a new column, and so leaves its values behind.
+    fn check_stranded(&self) -> Result<(), Refusal> {
+        for column in self.incoming.values().filter(|column| column.live.is_none() && !column.transient) {
+            let Some((declared, from)) = column.declared.and_then(|own| Some((own, own.from.as_ref()?))) else {
+                continue;
+            };
+            let key = self.spec.fold(from);
+            if let Some(live) = self.expected.get(&key).filter(|_| !self.incoming.contains_key(key.as_str())) {
+                let message = format!(
+                    "{from:?} would fill the new column {}, and leave its values so far in {}",
+                    column.name, live.name
+                );
+                let (rename, both) = (
+                    advice::set(&["columns", &declared.name], "was", &live.name),
+                    advice::set(&["columns", &live.name], "from", from),
+                );
+                let advice = format!("to rename that column {rename}; to fill both {both}");
+                return Err(Refusal::data(message, advice).at(&["columns", &declared.name, "from"]));
+            }
+        }
+        Ok(())
     }
 
     /// The settings that vouch for a field as a column of its own.

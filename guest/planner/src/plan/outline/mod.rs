@@ -1,6 +1,7 @@
 //! Says what a decided load does in plain words, for a reader who will not read its SQL.
 
 mod modes;
+mod nesting;
 mod suggestions;
 
 use snowplan_model::outline::{Outline, OutlineCheck, OutlineColumn};
@@ -26,6 +27,7 @@ pub(crate) fn of(load: &Load) -> Outline {
         ("no row changes".into(), vec!["There is nothing to load, so no row changes.".into()])
     };
     rows.extend(table(load));
+    rows.extend(children(load));
     Outline {
         effect,
         rows,
@@ -34,7 +36,8 @@ pub(crate) fn of(load: &Load) -> Outline {
         more_files: files.len().saturating_sub(FILES_SHOWN),
         columns: columns(load),
         checks: checks(load),
-        suggestions: suggestions::of(&load.batch),
+        suggestions: [nesting::names(load).into_iter().collect(), suggestions::of(&load.batch), nesting::of(load)]
+            .concat(),
         differences: differences::of(&load.batch, &load.target),
     }
 }
@@ -89,6 +92,18 @@ fn rows(load: &Load) -> Vec<String> {
             format!("A row with {faults} is set aside in {}; more than {most} refuse the load.", load.target.rejects())
         }
     });
+    sentences
+}
+
+fn children(parent: &Load) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for (lineage, child) in &parent.children {
+        let (table, array) = (&child.target.name, lineage.array.name.as_str());
+        let all = if child.batch.facts.reads_live_rows { " It is filled for the live rows too." } else { "" };
+        sentences
+            .push(format!("{table} has a row for each item of {array}, and changes in the same transaction.{all}"));
+        sentences.extend(children(child));
+    }
     sentences
 }
 

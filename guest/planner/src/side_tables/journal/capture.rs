@@ -53,7 +53,8 @@ pub(crate) fn notes(batch: &Batch, target: &Target) -> RunNotes {
             holders.push(column.name.as_str().into());
         }
     }
-    RunNotes { together: spec.together.clone(), unforeseen, holders, undid: None }
+    let children = spec.family().iter().skip(1).map(|own| own.table.to_string()).collect();
+    RunNotes { together: spec.together.clone(), children, unforeseen, holders, undid: None }
 }
 
 /// Two strategies say exactly which rows change, which spares the comparison.
@@ -84,25 +85,43 @@ pub(crate) fn rows(journal: &Journal, batch: &Batch, strategy: &Strategy, part: 
     } else if strategy.publishes() {
         let arrivals = Arrivals::list(batch, target, strategy, shape, part);
         let reached = reach::rows(batch, strategy, arrivals.as_ref(), &shape.names(), &live);
-        let (copy, step) = keep_copy(journal, "before", shape, &reached, "the rows that may change", part);
-        capture.before.push(step);
-        let changed = subquery(&signed::changed(shape, &signed::between(&copy, &reached)));
-        let places = match &arrivals {
-            Some(own) => {
-                format!("LEFT JOIN {} AS {INCOMING} ON {}", own.table.sql(), all(&own.shape.same(LIVE, INCOMING)))
-            }
-            None => format!(
-                "CROSS JOIN (SELECT CAST(NULL AS VARCHAR) AS {FILE}, CAST(NULL AS BIGINT) AS {RECORD}) AS {INCOMING}"
-            ),
-        };
-        let from = format!("{changed} AS {LIVE}\n{places}");
-        capture.after.push(insertion(journal, batch, "Journal those that have changed", SIGN, table(LIVE), &from));
+        (capture.before, capture.after) = compared(journal, batch, &reached, arrivals.as_ref(), part);
         // Snapshots and truncates have entries of no key.
         if strategy.timeline().is_some() && batch.spec.feed.snapshot.is_none() && !batch.facts.applies_truncates() {
             capture.memory_reach = arrivals.as_ref().map(Arrivals::reach);
         }
     }
     capture
+}
+
+/// For a child: the rows that its query `reached` gives before and after.
+pub(crate) fn child_rows(journal: &Journal, batch: &Batch, reached: &str, part: &mut Part) -> Capture {
+    let (before, after) = compared(journal, batch, reached, None, part);
+    Capture { before, after, memory_reach: None }
+}
+
+/// The steps before and after the writes that journal how the rows of the query `reached` differ.
+fn compared(
+    journal: &Journal,
+    batch: &Batch,
+    reached: &str,
+    arrivals: Option<&Arrivals>,
+    part: &mut Part,
+) -> (Vec<Step>, Vec<Step>) {
+    let shape = &journal.shape;
+    let (copy, step) = keep_copy(journal, "before", shape, reached, "the rows that may change", part);
+    let changed = subquery(&signed::changed(shape, &signed::between(&copy, reached)));
+    let places = match arrivals {
+        Some(own) => {
+            format!("LEFT JOIN {} AS {INCOMING} ON {}", own.table.sql(), all(&own.shape.same(LIVE, INCOMING)))
+        }
+        None => format!(
+            "CROSS JOIN (SELECT CAST(NULL AS VARCHAR) AS {FILE}, CAST(NULL AS BIGINT) AS {RECORD}) AS {INCOMING}"
+        ),
+    };
+    let from = format!("{changed} AS {LIVE}\n{places}");
+    let values = shape.names().iter().map(|name| format!("{LIVE}.{name}")).collect();
+    (vec![step], vec![insertion(journal, batch, "Journal those that have changed", SIGN, values, &from)])
 }
 
 /// The keys whose listed verdict changes the table, each with its file and its record.

@@ -2,7 +2,7 @@
 
 use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step, WarningCode};
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::stdin::is_piped;
+use snowplan_model::protocol::paths::{is_member, is_piped, is_url};
 use snowplan_model::protocol::text::{MAX_RECORD_BYTES, TextFile, TextFiles, TextFormat};
 use snowplan_model::request::Format;
 
@@ -46,13 +46,9 @@ impl Reader for FileReader<'_> {
     }
 
     fn typed_fields(&self, questions: &mut Questions, file_set: &FileSet) -> Asked<Vec<Vec<Field>>> {
-        if file_set.layout.format != Format::Parquet {
-            let message = format!("{} files load on Snowflake only, and from a stage", file_set.layout.format);
-            return Err(Refusal::data(
-                message,
-                "put them in a stage and set source.stage; or use the same rows as Parquet, JSON or CSV",
-            )
-            .into());
+        if file_set.layout.format == Format::Orc {
+            let advice = "put them in a stage and set source.stage; or use the same rows as Parquet, JSON or CSV";
+            return Err(Refusal::data("orc files load on Snowflake only, and from a stage", advice).into());
         }
         self.open(questions, file_set.facts);
         let mut fields = Vec::new();
@@ -130,7 +126,10 @@ impl Reader for FileReader<'_> {
 
     /// The header was read before the rows, so a file that changed in between may have been misread.
     fn confirm(&self, facts: &Facts) -> Option<Step> {
-        let files: Vec<&File> = facts.files.iter().filter(|file| !host_opens(&facts.path(file))).collect();
+        let is_own = |file: &&File| {
+            !file.layout.is_some_and(|at| is_copied(&facts.layouts[at])) && !host_opens(&facts.path(file))
+        };
+        let files: Vec<&File> = facts.files.iter().filter(is_own).collect();
         if files.is_empty() {
             return None;
         }
@@ -240,10 +239,12 @@ impl FileReader<'_> {
             Format::Json if is_joined(self.spec, file_set) => with_paths(file_set, &joined_json(layout, &names, files)),
             Format::Csv => call("read_csv", files, csv_options(layout, &names, None)),
             Format::Json => self.json(layout, &names, files),
-            // The survey refuses the last two.
-            Format::Parquet | Format::Avro | Format::Orc => {
+            // The host copies the second and the third to Parquet, and the survey refuses the last.
+            Format::Parquet | Format::Avro | Format::Delta | Format::Orc => {
                 let records = call("read_parquet", files, parquet::options(layout));
-                parquet::rejoined(layout, &names, format!("{records} AS records {}", list(&names)))
+                let stored = layout.fields.iter().zip(&names).filter(|(field, _)| !field.is_member());
+                let stored: Vec<String> = stored.map(|(_, name)| name.clone()).collect();
+                parquet::rejoined(layout, &names, format!("{records} AS records {}", list(&stored)))
             }
         };
         if local::describes_files(self.spec)
@@ -263,10 +264,12 @@ impl FileReader<'_> {
                 let paths = file_set.files.iter().map(|file| file_set.path(file)).collect();
                 Parameter::JoinedCopy(TextFiles { paths, format })
             }
-            // DuckDB tells compression by the name, which a file that the host opens has lost.
-            Some(format) if file_set.layout.needs_copy || (host_opens(&path) && !is_piped(&path)) => {
+            // DuckDB tells compression by the name, which a file on disk loses only as the host opens it.
+            Some(format) if file_set.layout.needs_copy || path.contains('\\') => {
                 Parameter::CleanCopy(TextFile { path, format })
             }
+            _ if file_set.layout.format == Format::Avro => Parameter::AvroCopy(path),
+            _ if file_set.layout.format == Format::Delta => Parameter::DeltaCopy(path),
             _ if host_opens(&path) => Parameter::OpenFile(path),
             _ => return (self.paths(file_set.facts, &file_set.files), Vec::new()),
         };
@@ -397,13 +400,18 @@ fn described(file: &File, from: &str) -> String {
     ))
 }
 
-/// A stream has no path, and DuckDB takes a backslash for a slash, however it is escaped.
+/// Only the host can reach a stream, a URL or a member, and DuckDB takes a backslash for a slash, however it is escaped.
 pub(super) fn host_opens(path: &str) -> bool {
-    is_piped(path) || path.contains('\\')
+    is_piped(path) || is_url(path) || is_member(path) || path.contains('\\')
+}
+
+fn is_copied(layout: &Layout) -> bool {
+    [Format::Avro, Format::Delta].contains(&layout.format)
 }
 
 /// Batches of at most `size` files, in which one that the host opens is alone.
 fn apart<'a>(file_set: &FileSet<'a>, size: usize) -> Vec<FileSet<'a>> {
+    let size = if is_copied(file_set.layout) { 1 } else { size };
     let runs = file_set.files.chunk_by(|a, b| !host_opens(&file_set.path(a)) && !host_opens(&file_set.path(b)));
     runs.flat_map(|files| FileSet { files: files.to_vec(), ..*file_set }.chunks(size)).collect()
 }

@@ -4,6 +4,7 @@ use snowplan_model::protocol::text::PlainKind;
 use snowplan_model::request::{Format, Metadata};
 
 use crate::base::limits::MAX_COLUMNS;
+use crate::sources::member;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, first_present, null_if};
 use crate::spec::Spec;
@@ -64,7 +65,20 @@ fn value(spec: &Spec, layout: &Layout, names: &[String], feed: Feed) -> RawValue
 }
 
 fn field(spec: &Spec, layout: &Layout, names: &[String], at: usize) -> RawValue {
-    let name = names.get(at).map_or("NULL", String::as_str);
+    let mut name = names.get(at).map_or("NULL".into(), String::clone);
+    if let Some(own) = layout.fields.get(at).filter(|own| own.is_member()) {
+        let within = |path: &[Segment]| selected(spec, layout, names, &Select::of_path(path.into()));
+        match (layout.format, &own.data_type, top_level(layout, &own.path[0])) {
+            (Format::Json, ..) => name = member(spec, layout, own, name, |path| within(path).sql),
+            (_, Some(_), Some(top)) => {
+                name = own.path[1..]
+                    .iter()
+                    .fold(names[top].clone(), |value, key| format!("{value}[{}]", DuckDb.literal(key)));
+            }
+            _ => return within(&own.segments()),
+        }
+    }
+    let name = name.as_str();
     let stored = layout.fields.get(at).and_then(|field| field.data_type.as_deref());
     let text = || format!("CAST({name} AS VARCHAR)");
     let (sql, raw) = match (layout.format, stored.map(|stored| DuckDb.parse_type(stored))) {
@@ -94,6 +108,10 @@ fn field(spec: &Spec, layout: &Layout, names: &[String], at: usize) -> RawValue 
     RawValue { sql, raw }
 }
 
+fn top_level(layout: &Layout, name: &str) -> Option<usize> {
+    layout.fields.iter().position(|field| !field.is_member() && field.name == name)
+}
+
 fn is_rounded(field: &Field) -> bool {
     field.storage == Some(Storage::WideDecimal)
 }
@@ -113,7 +131,7 @@ fn document(spec: &Spec, layout: &Layout, names: &[String], at: usize) -> String
 /// The whole of a typed record.
 fn whole_record(spec: &Spec, layout: &Layout, names: &[String]) -> RawValue {
     let mut pairs = Vec::new();
-    for (at, own) in layout.fields.iter().enumerate() {
+    for (at, own) in layout.fields.iter().enumerate().filter(|(_, own)| !own.is_member()) {
         let value = guard_numbers(&document(spec, layout, names, at));
         pairs.push(format!("{}, CAST({value} AS JSON)", DuckDb.literal(&own.name)));
     }
@@ -131,17 +149,15 @@ fn selected(spec: &Spec, layout: &Layout, names: &[String], select: &Select) -> 
         (Format::Csv, path) => (format!("NULLIF({}, '')", field(spec, layout, names, select.field - 1).sql), path),
         (Format::Json, path) => (JSON.into(), path),
         (_, []) => return whole_record(spec, layout, names),
-        (_, [first, path @ ..]) => {
-            match layout.fields.iter().position(|field| *first == Segment::Key(field.name.clone())) {
-                Some(at) if path.is_empty() => return field(spec, layout, names, at),
-                Some(at) if is_rounded(&layout.fields[at]) => {
-                    let sql = format!("json_extract_string({}, {})", document(spec, layout, names, at), pointer(path));
-                    return RawValue { sql, raw: Raw::Rounded };
-                }
-                Some(at) => (document(spec, layout, names, at), path),
-                None => return RawValue { sql: "NULL".into(), raw: JSON_VALUE },
+        (_, [first, path @ ..]) => match layout.fields.iter().position(|field| field.segments() == [first.clone()]) {
+            Some(at) if path.is_empty() => return field(spec, layout, names, at),
+            Some(at) if is_rounded(&layout.fields[at]) => {
+                let sql = format!("json_extract_string({}, {})", document(spec, layout, names, at), pointer(path));
+                return RawValue { sql, raw: Raw::Rounded };
             }
-        }
+            Some(at) => (document(spec, layout, names, at), path),
+            None => return RawValue { sql: "NULL".into(), raw: JSON_VALUE },
+        },
     };
     let exact = layout.format != Format::Json || layout.long_numbers;
     let document = if exact { guard_numbers(&document) } else { document };
@@ -160,7 +176,7 @@ fn pointer(path: &[Segment]) -> String {
 /// Whether DuckDB can make columns of the keys by itself, which is quicker than keeping each record and taking it apart.
 pub(super) fn reads_keys_directly(spec: &Spec, layout: &Layout, names: &[String]) -> bool {
     let is_usable = |(field, name): (&Field, &String)| {
-        quote(&field.name) == *name && !field.name.to_lowercase().starts_with(RESERVED_PREFIX)
+        !field.is_member() && quote(&field.name) == *name && !field.name.to_lowercase().starts_with(RESERVED_PREFIX)
     };
     // Read directly, a key that is absent and one that is null are the same.
     let tells_absent = layout.tells_absent_keys(spec) || spec.reads_events();
@@ -188,8 +204,7 @@ pub(super) fn json_fields(layout: &Layout, objects: &str) -> String {
     let mut parsed = vec![PATH.to_owned(), format!("json AS {JSON}")];
     let mut fields = vec![PATH.to_owned(), JSON.to_owned()];
     if !layout.fields.is_empty() {
-        let pointers: Vec<String> =
-            layout.fields.iter().map(|field| pointer(&[Segment::Key(field.name.clone())])).collect();
+        let pointers: Vec<String> = layout.fields.iter().map(|field| pointer(&field.segments())).collect();
         let document = if layout.long_numbers { guard_numbers("json") } else { "json".into() };
         parsed.push(format!("json_extract({document}, {}) AS fields", enclosed('[', &pointers, ']')));
         fields.extend(field_names(layout).iter().enumerate().map(|(at, name)| {

@@ -3,6 +3,7 @@
 use snowplan_model::request::{Format, Metadata};
 
 use crate::base::limits::MAX_COLUMNS;
+use crate::sources::member;
 use crate::sources::scan::Scan;
 use crate::sources::{Feed, RawValue, first_present, null_if};
 use crate::spec::Spec;
@@ -23,7 +24,8 @@ pub(super) fn value(spec: &Spec, layout: &Layout, surveyed_on: &dyn Sql, feed: F
         Feed::Field(at) if layout.format == Format::Csv => RawValue { sql: csv_field(at + 1), raw: Raw::Text },
         Feed::Field(at) => {
             let field = &layout.fields[at];
-            let found = follow("$1".into(), &[Segment::Key(field.name.clone())]);
+            let json_at = |path: &[Segment]| follow("$1".into(), path);
+            let found = member(spec, layout, field, json_at(&field.segments()), json_at);
             match field.data_type.as_deref().map(|name| Snowflake.adopt(surveyed_on.parse_type(name))) {
                 None | Some(ColumnType::Json(_) | ColumnType::Other(_)) => variant(found),
                 Some(data_type) => native(&format!("{found}::{data_type}"), data_type),

@@ -108,7 +108,8 @@ impl<'a> CopyColumns<'a> {
                 *value = RawValue { sql: "NULL".into(), raw: Raw::Text };
             }
         }
-        let unread = layout.fields.iter().enumerate().filter(|(field, _)| !mentioned.contains(field));
+        let unread =
+            layout.fields.iter().enumerate().filter(|(at, field)| !mentioned.contains(at) && !field.is_member());
         let unread: Vec<&str> = unread.map(|(_, field)| field.name.as_str()).collect();
         if let Some(record) = values.first_mut().filter(|_| self.has_record && !unread.is_empty()) {
             record.sql = copier.without_keys(&record.sql, &unread);

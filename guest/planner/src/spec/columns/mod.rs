@@ -1,8 +1,9 @@
 //! The request's `[columns]` and tags, validated.
 
+pub(crate) mod naming;
 pub(crate) mod unit;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex_lite::Regex;
 use snowplan_model::protocol::Refusal;
@@ -26,6 +27,10 @@ pub(crate) struct Declared {
     pub(crate) tags: Tags,
     /// The name that its field has in the files.
     pub(crate) from: Option<String>,
+    /// Its former name.
+    pub(crate) was: Option<String>,
+    /// Set if it holds a child's arrays: the keys that lead to them, or none if they are no member of an object.
+    pub(crate) items_at: Option<Vec<String>>,
     /// Where the values come from, unless from a field.
     pub(crate) derived: Option<Derived>,
     pub(crate) preset: Option<Preset>,
@@ -65,7 +70,17 @@ pub(super) fn all(request: &Request) -> Result<Vec<Declared>, Refusal> {
         let tags = tags(request, &column.tags, &["columns", name, "tags"])?;
         let (unit, from) = (unit::of(name, column, data_type.as_ref())?, column.from.clone());
         let preset = preset(name, column).map_err(|refusal| refusal.at(&["columns", name]))?;
-        declared.push(Declared { name: name.clone(), data_type, unit, tags, from, derived, preset });
+        declared.push(Declared {
+            name: name.clone(),
+            data_type,
+            unit,
+            tags,
+            from,
+            was: column.was.clone(),
+            items_at: None,
+            derived,
+            preset,
+        });
     }
     Ok(declared)
 }
@@ -146,6 +161,17 @@ fn preset(name: &str, column: &Column) -> Result<Option<Preset>, Refusal> {
 impl Spec {
     /// Refuses settings that a source of this kind would pass over.
     pub(super) fn check_shaping(&self) -> Result<(), Refusal> {
+        if self.source.flatten > 0 && (!self.source.matches_names() || self.reads_events()) {
+            let message = "flatten needs fields that are matched by name, and no Debezium events";
+            return Err(
+                Refusal::request(message, "remove it, and give each member a select").at(&["source", "flatten"])
+            );
+        }
+        let mut former = BTreeSet::new();
+        for (column, was) in self.columns.iter().filter_map(|column| Some((column, column.was.as_ref()?))) {
+            self.check_name("was", was, &mut former)
+                .map_err(|refusal| refusal.at(&["columns", &column.name, "was"]))?;
+        }
         for column in &self.columns {
             if self.source.is_inline() && matches!(column.preset, Some(Preset::FromPath(_))) {
                 let refusal = Refusal::request("inline rows have no path", "use value");
@@ -160,10 +186,15 @@ impl Spec {
         Ok(())
     }
 
-    /// The columns whose `from` names this field.
+    /// The columns whose `from` names this field, or that had its name, unless another has it now.
     pub(crate) fn takers(&self, field: &str) -> Vec<&Declared> {
-        let is_taker =
-            |column: &&Declared| column.from.as_ref().is_some_and(|from| self.fold(from) == self.fold(field));
+        let is_taker = |column: &&Declared| match (&column.from, &column.was) {
+            (Some(from), _) => self.fold_written(from) == self.fold_written(field),
+            (None, Some(was)) => {
+                column.takes_a_field() && self.fold(was) == self.fold(field) && self.declared(&self.fold(was)).is_none()
+            }
+            (None, None) => false,
+        };
         self.columns.iter().filter(is_taker).collect()
     }
 
@@ -173,7 +204,7 @@ impl Spec {
     }
 
     pub(crate) fn renames_fields(&self) -> bool {
-        self.columns.iter().any(|column| column.from.is_some())
+        self.columns.iter().any(|column| column.from.is_some() || column.was.is_some())
     }
 }
 

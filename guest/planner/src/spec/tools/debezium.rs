@@ -107,7 +107,17 @@ impl Connector {
 
 fn implied(name: &str, select: Select, data_type: Option<ColumnType>, unit: Option<Unit>) -> Declared {
     let derived = Some(Derived::Select(Select { is_implied: true, ..select }));
-    Declared { name: name.into(), data_type, unit, tags: Tags::new(), from: None, derived, preset: None }
+    Declared {
+        name: name.into(),
+        data_type,
+        unit,
+        tags: Tags::new(),
+        from: None,
+        was: None,
+        items_at: None,
+        derived,
+        preset: None,
+    }
 }
 
 impl Declared {
@@ -232,7 +242,8 @@ impl Spec {
                 let unit = column.unit.take().filter(|unit| written.data_type.iter().all(|own| unit.suits(own)));
                 (column.data_type, column.unit) = (written.data_type, written.unit.or(unit));
             }
-            (column.name, column.tags) = (written.name, written.tags);
+            (column.name, column.tags, column.was, column.items_at) =
+                (written.name, written.tags, written.was, written.items_at);
         }
         self.columns.splice(0..0, columns);
         Ok(())

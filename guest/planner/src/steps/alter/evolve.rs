@@ -83,7 +83,9 @@ pub(crate) fn protection(target: &Target, column: &Ident) -> Vec<String> {
 
 /// Creates the table's schema, if that is missing.
 pub(crate) fn schema(target: &Target, scratch: Scratch, part: &mut Part) {
+    // A child's is its parent's.
     if target.live.schema_missing
+        && target.spec.parent.is_none()
         && let Some(schema) = target.name.schema_sql()
     {
         create_schema(target, scratch, &schema, part);

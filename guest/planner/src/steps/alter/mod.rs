@@ -2,4 +2,5 @@
 
 pub(crate) mod copies;
 pub(crate) mod evolve;
+pub(crate) mod renames;
 pub(crate) mod retype;

@@ -87,7 +87,10 @@ fn doubtful_key<'l>(batch: &Batch, column: &'l LoadColumn<'l>) -> Option<Fault<'
 
 /// As when an API's error is written among its rows. With keys, it is refused for the lack of one.
 fn stray_record<'l>(batch: &'l Batch) -> Option<Fault<'l>> {
-    if !batch.rule.keys.is_empty() || !batch.facts.layouts.iter().all(|layout| layout.format == Format::Json) {
+    if !batch.rule.keys.is_empty()
+        || batch.spec.parent.is_some()
+        || !batch.facts.layouts.iter().all(|layout| layout.format == Format::Json)
+    {
         return None;
     }
     let fields = batch.supplied().filter(|column| column.slots.iter().any(|slot| !slot.fields.is_empty()));

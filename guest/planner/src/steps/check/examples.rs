@@ -39,7 +39,8 @@ pub(super) fn of_rows(batch: &Batch, what: &str, advice: Option<String>, from: &
     }
     Explanation {
         sql: format!("{}\n{from}\nORDER BY 1, 2\nLIMIT {EXAMPLES}", clause("SELECT", &items)),
-        template: "{file}, {place}: {what}".into(),
+        template: if batch.spec.parent.is_some() { "{file}, item {record}: {what}" } else { "{file}, {place}: {what}" }
+            .into(),
     }
 }
 

@@ -12,6 +12,7 @@ use crate::sql::new_table::{Likeness, modelled_on};
 use crate::sql::pretty::{aliased, clause, list, subquery};
 use crate::sql::types::{ColumnType, Shape};
 use crate::sql::{FILE, RECORD, Sql};
+use crate::steps::alter::renames;
 use crate::steps::batch::faults;
 use crate::steps::batch::staged_rows::{self, Position};
 use crate::steps::part::Part;
@@ -86,6 +87,9 @@ fn probe(batch: Option<&Batch>, target: &Target, scratch: Scratch, phase: Phase,
         modelled_on(&table, &target.name, likeness),
     ));
     part.drop_later("the table with those policies", &table);
+    for renaming in target.live.renamings.iter().filter(|own| own.is_live && phase != Phase::Evolve) {
+        part.push(Step::new(phase, "Rename its column", renames::statement(&table, renaming)));
+    }
     part.push(Step::new(
         phase,
         "Put rows into it",

@@ -81,14 +81,15 @@ pub(crate) fn find(batch: &Batch, target: &Target, part: &mut Part) {
 
 /// Whether a column's new type spells its values otherwise, so that the recorded digests no longer tell.
 pub(crate) fn has_new_spellings(target: &Target) -> bool {
-    target.columns.iter().any(|column| match (&column.state, &column.data_type) {
-        (State::Widened { from }, to) => {
-            !from.same_family(to)
-                && from.digits().and(to.digits()).is_none()
-                && !matches!(to, ColumnType::Timestamp { .. })
-        }
-        _ => false,
-    })
+    !target.live.renamings.is_empty()
+        || target.columns.iter().any(|column| match (&column.state, &column.data_type) {
+            (State::Widened { from }, to) => {
+                !from.same_family(to)
+                    && from.digits().and(to.digits()).is_none()
+                    && !matches!(to, ColumnType::Timestamp { .. })
+            }
+            _ => false,
+        })
 }
 
 /// The layers `hashed`, with a row for each of the batch's, and `totals`, with one for each file. The layers that read a

@@ -57,6 +57,9 @@ pub(crate) struct TableFacts {
     /// Known if a type changes, and that takes a new table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rebuild: Option<Rebuild>,
+    /// All other facts have these columns under their new names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) renamings: Vec<Renaming>,
     /// It may hold the table's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) comment: Option<String>,
@@ -66,6 +69,15 @@ impl TableFacts {
     /// Empty if there is no such table.
     pub(crate) fn live_columns(&self) -> &[LiveColumn] {
         self.columns.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn column_names(&self) -> Vec<&str> {
+        self.live_columns().iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// The name that a column has until the load renames it.
+    pub(crate) fn held_name<'n>(&'n self, name: &'n str) -> &'n str {
+        self.renamings.iter().find(|own| own.is_live && own.to == name).map_or(name, |own| &own.from)
     }
 
     /// Whether any of its values has a tag or a masking policy, or is to have one.
@@ -146,4 +158,15 @@ pub(crate) struct ColumnTraits {
     /// SQL, as the catalog prints it.
     pub(crate) default: Option<String>,
     pub(crate) comment: Option<String>,
+}
+
+/// A column whose former name the table, or something that is stored beside it, still has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Renaming {
+    pub(crate) from: String,
+    pub(crate) to: String,
+    /// The table itself has it.
+    pub(crate) is_live: bool,
+    /// The tables of snowplan's own that have such a column.
+    pub(crate) side_tables: Vec<String>,
 }

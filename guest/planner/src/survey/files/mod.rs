@@ -1,5 +1,6 @@
 //! Which files make up the batch, and in which formats.
 
+mod archives;
 mod strays;
 mod table_formats;
 pub(crate) mod workbooks;
@@ -8,7 +9,7 @@ use std::collections::BTreeSet;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::stdin::is_piped;
+use snowplan_model::protocol::paths::{is_member, is_piped};
 use snowplan_model::request::Format;
 
 use self::strays::{is_document, is_hidden, is_leftover};
@@ -43,6 +44,17 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
         (asked, named) => asked.or(named),
     };
     let mut listing = source.files.list(questions)?;
+    if let Some(table) = table_formats::as_delta(spec, format, &listing)? {
+        (facts.folder, facts.files) = (table.folder, table.files);
+        source.files.identify(questions, &facts.folder, &mut facts.files)?;
+        return Ok(Chosen {
+            options: Options::default(),
+            formats: vec![Format::Delta],
+            strays: None,
+            lacks_format: false,
+        });
+    }
+    archives::open(spec, source.files.as_ref(), questions, &mut listing)?;
     if listing.found != Found::Rows {
         listing.files.sort_by_cached_key(|file| (file_names::sort_key(&file.name), file.name.clone()));
     }
@@ -64,6 +76,7 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
         let path = format!("{}{}", listing.folder, file.name);
         let is_other = format.map_or(by_extension.is_none(), |asked| by_extension.is_some_and(|own| own != asked));
         let stray = match listing.found {
+            Found::Matched if is_member(&path) => is_hidden(&file.name, true) || is_document(&file.name) || is_other,
             Found::Folder => {
                 is_hidden(&file.name, by_extension.is_some())
                     || is_leftover(&file.name)
@@ -88,7 +101,7 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
         formats.push(format.ok_or_else(|| unknown_format(&path))?);
         files.push(file);
     }
-    if listing.found == Found::Folder {
+    if listing.found == Found::Folder || ignored.iter().any(|file| is_member(&file.name)) {
         strays::refuse_data(spec, &files, &ignored)?;
     }
     let ignored: Vec<String> = ignored.into_iter().filter(|file| file.size > 0).map(|file| file.name).collect();

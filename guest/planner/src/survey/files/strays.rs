@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::paths::{is_archive, is_member};
 
 use super::format_of;
 use crate::base::{advice, file_names, words};
@@ -83,6 +84,13 @@ pub(super) fn refuse_data(spec: &Spec, loaded: &[File], left_out: &[File]) -> Re
     }
     let all = match doubtful.iter().any(|name| super::workbooks::is_workbook(spec, name)) {
         true => advice::set(&["source"], "pattern", ".*[.](csv|xls[xm]|XLS[XM])"),
+        false if doubtful.iter().any(|name| is_archive(name)) && !doubtful.iter().any(|name| is_member(name)) => {
+            advice::set(
+                &["source"],
+                "pattern",
+                file_names::pattern(&[&names[..], &doubtful].concat(), &[]).unwrap_or(".*".into()),
+            )
+        }
         false => advice::set(&["source"], "format", "csv"),
     };
     Err(Refusal::data(

@@ -23,7 +23,7 @@ use crate::stored::facts::{Facts, Field, Layout};
 pub(crate) fn expected_names(spec: &Spec, facts: &Facts) -> BTreeSet<String> {
     let live = facts.table.live_columns().iter().map(|column| &column.name);
     let named = spec.keys.iter().chain(&spec.rank).chain(spec.columns.iter().map(|column| &column.name));
-    let fields = spec.columns.iter().filter_map(|column| column.from.as_ref());
+    let fields = spec.columns.iter().flat_map(|column| column.from.iter().chain(&column.was));
     live.chain(named).chain(fields).map(|name| name.trim().to_uppercase()).collect()
 }
 

@@ -177,7 +177,7 @@ pub(super) fn defaults(format: Format) -> Options {
         }
         Format::Json => &[("STRIP_OUTER_ARRAY", true)],
         Format::Parquet => &[("USE_VECTORIZED_SCANNER", true), ("USE_LOGICAL_TYPE", true), ("BINARY_AS_TEXT", false)],
-        Format::Avro | Format::Orc => &[],
+        Format::Avro | Format::Orc | Format::Delta => &[],
     };
     flags.iter().for_each(|(name, flag)| options.set(name, FormatOption::Flag(*flag)));
     options

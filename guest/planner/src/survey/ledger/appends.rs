@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use snowplan_model::protocol::Refusal;
+use snowplan_model::request::Format;
 
 use super::FileStanding;
 use super::recorded_files::{Entry, stemmer};
@@ -35,6 +36,26 @@ pub(super) fn settle_constants(spec: &Spec, facts: &Facts, standings: &mut [File
         message,
         format!("if the rows are new all the same, {FORCE}; if a file only ever loads once, {always}"),
     ))
+}
+
+/// A Delta table's next version has the earlier rows too, in any order, and some of them changed.
+pub(super) fn refuse_changed_table(
+    spec: &Spec,
+    facts: &Facts,
+    formats: &[Format],
+    standings: &[FileStanding],
+) -> Result<(), Refusal> {
+    let ([table], [Format::Delta], [FileStanding::Changed], Tracking::Skip) =
+        (&facts.files[..], formats, standings, spec.tracking)
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "the Delta table {} has changed since it was appended, and its rows would be added again",
+        facts.path(table)
+    );
+    let replace = advice::set(&[], "mode", "replace");
+    Err(Refusal::data(message, format!("to keep a copy of it {replace}; to add all of its rows, {FORCE}")))
 }
 
 /// Gives each file that is not `loaded` its doubt, and notes which recorded files are still there.

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::stdin::is_piped;
+use snowplan_model::protocol::paths::{is_piped, is_url};
 use snowplan_model::request::Format;
 
 use self::recorded_files::{Entry, is_own};
@@ -86,6 +86,7 @@ pub(super) fn survey(
         );
     }
     if appends && !spec.marks_loaded {
+        appends::refuse_changed_table(spec, facts, formats, &standings)?;
         appends::settle_constants(spec, facts, &mut standings)?;
     }
     let mut loaded: Vec<bool> = standings.iter().map(|standing| *standing == FileStanding::Loaded).collect();
@@ -108,7 +109,12 @@ pub(super) fn survey(
         std::mem::take(&mut facts.files).into_iter().zip(std::mem::take(formats)).zip(loaded)
     {
         if is_loaded {
-            if spec.source.skip_footer > 0 && format == Format::Csv && file.size > 0 && !is_workbook(spec, &file.name) {
+            if spec.source.skip_footer > 0
+                && !is_url(&facts.folder)
+                && format == Format::Csv
+                && file.size > 0
+                && !is_workbook(spec, &file.name)
+            {
                 facts.earlier_file = Some(file.clone());
             }
             let shown = secrets::shown_path(spec, &facts.table, &facts.path(&file));

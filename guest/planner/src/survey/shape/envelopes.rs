@@ -18,7 +18,11 @@ use crate::values::notation::NotationGroup;
 const MOST_MEMBERS: usize = 50;
 
 pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Questions, facts: &Facts) -> Asked<()> {
-    if !spec.source.records.is_empty() || spec.source.is_inline() || spec.reads_derived_columns() {
+    if !spec.source.records.is_empty()
+        || spec.source.is_inline()
+        || spec.parent.is_some()
+        || spec.reads_derived_columns()
+    {
         return Ok(());
     }
     for (number, file_set) in source.reader.file_sets(facts).iter().enumerate() {

@@ -2,5 +2,6 @@
 
 pub(crate) mod envelopes;
 pub(crate) mod events;
+pub(crate) mod members;
 pub(crate) mod partitions;
 pub(crate) mod selects;

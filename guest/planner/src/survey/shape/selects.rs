@@ -97,7 +97,7 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
 /// Whether the layout alone shows that the path is there.
 fn is_a_field(layout: &Layout, select: &Select) -> bool {
     if let [Segment::Key(key)] = &select.path[..] {
-        return layout.format != Format::Csv && layout.fields.iter().any(|field| field.name == *key);
+        return layout.format != Format::Csv && layout.fields.iter().any(|field| field.keys() == [key.clone()]);
     }
     select.path.is_empty()
 }

@@ -34,7 +34,8 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     let (mut doubts, mut measures) = (Vec::new(), Vec::new());
     for column in incoming::resolve(spec, facts, source.reader.as_ref())? {
         if let Some(doubt) = doubt(spec, facts, &column) {
-            let found = spec.sql.extract("LOWER($1)", &format!("{}[[:space:]]*({})", lead(&column), doubt.pattern()));
+            let found =
+                spec.sql.extract("LOWER($1)", &format!("{}[[:space:]]*({})", lead(facts, &column), doubt.pattern()));
             measures.push(format!("COUNT({found}) AS found_{}", doubts.len()));
             doubts.push((column.key.clone(), doubt));
         }
@@ -110,11 +111,19 @@ impl NumberDoubt {
 }
 
 /// What stands before the column's values, in lower case. A nested member of the same name matches too.
-fn lead(column: &Incoming) -> String {
+fn lead(facts: &Facts, column: &Incoming) -> String {
     const ANY_VALUE: &str = "[[,:]";
     let mut names = Vec::new();
     match column.declared.and_then(|declared| declared.derived.as_ref()) {
-        None => names.push(name_pattern(&column.field)),
+        None => {
+            let fields = column.slots.iter().flat_map(|slot| &slot.fields);
+            names.extend(
+                fields
+                    .filter_map(|(at, field)| facts.layouts[*at].fields[*field].keys().last())
+                    .map(|key| name_pattern(key)),
+            );
+            names.dedup();
+        }
         Some(Derived::Select(select)) => {
             for own in [select].into_iter().chain(&select.fallbacks) {
                 let Some(Segment::Key(name)) = own.path.last() else { return ANY_VALUE.into() };

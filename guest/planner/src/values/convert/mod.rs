@@ -90,6 +90,19 @@ impl Raw {
         }
     }
 
+    /// A value that should be JSON, as staging holds that. Text which is none becomes a JSON string.
+    pub(crate) fn as_json(&self, sql: &dyn Sql, value: &str) -> String {
+        match self {
+            Self::Json { .. } => value.into(),
+            Self::Native(ColumnType::Json(_)) => sql.staged_json(value),
+            Self::Text | Self::JsonText | Self::String | Self::Rounded | Self::Native(ColumnType::Text { .. }) => {
+                let text = format!("NULLIF(TRIM({value}), '')");
+                coalesce(&[sql.try_parse_json(&text), sql.to_json(&text)])
+            }
+            Self::Native(_) => sql.to_json(value),
+        }
+    }
+
     /// For JSON, whether the value is a string.
     pub(crate) fn is_string(&self, sql: &dyn Sql, value: &str) -> Option<String> {
         match self {

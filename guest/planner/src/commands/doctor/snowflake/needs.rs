@@ -66,9 +66,26 @@ impl Needs {
                 self.add("CREATE TABLE", "SCHEMA", &table[..2], "to create the table");
             }
             self.side_tables(context, &table)?;
+            self.children(context, &table)?;
         }
         self.source(context)?;
         self.tags(context, &table, exists)
+    }
+
+    fn children(&mut self, context: &mut ProbeContext, parent: &[String]) -> Tried {
+        for child in context.spec.family().into_iter().skip(1) {
+            let table = in_full(context, &child.table)?;
+            if !exists(context, "TABLE", &child.table)? {
+                self.absent.push(format!("the table {}", table.join(".")));
+                self.add("CREATE TABLE", "SCHEMA", &parent[..2], "to create a child");
+                continue;
+            }
+            for action in ["SELECT", "INSERT", "DELETE"] {
+                self.add(action, "TABLE", &table, "to keep a child up");
+            }
+            self.add("OWNERSHIP", "TABLE", &table, "only if a load must alter the table").is_occasional = true;
+        }
+        Ok(())
     }
 
     fn add(&mut self, action: &str, kind: &str, object: &[String], purpose: &'static str) -> &mut Requisite {

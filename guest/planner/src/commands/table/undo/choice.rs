@@ -6,6 +6,7 @@ use snowplan_model::protocol::commands::UndoRuns;
 use crate::ask::questions::{Asked, Questions, probe};
 use crate::base::words;
 use crate::commands::table::Subject;
+use crate::commands::table::family;
 use crate::commands::table::runs::{self, JournaledRun, TableRun};
 use crate::stored::{ledger, runs as record};
 
@@ -39,7 +40,7 @@ pub(super) fn choose<'t>(
         return Err(Refusal::data(message, "to have a run's changes back, load its files again").into());
     }
     let has = |chosen: &[TableRun], table: &Subject, run: &JournaledRun| {
-        chosen.iter().any(|(own, known)| own.request == table.request && known.number == run.number)
+        chosen.iter().any(|(own, known)| own.number == table.number && known.number == run.number)
     };
     let mut done = 0;
     while let Some((table, run)) = chosen.get(done).copied() {
@@ -70,6 +71,37 @@ pub(super) fn choose<'t>(
         (table, standing(table).into_iter().filter(|run| has(&chosen, table, run)).collect::<Vec<_>>())
     };
     Ok(tables.iter().map(own).filter(|(_, runs)| !runs.is_empty()).collect())
+}
+
+/// The same runs, in each of the table's children.
+pub(super) fn of_children<'t>(
+    tables: &'t [Subject<'t>],
+    root: &Subject,
+    runs: &[&JournaledRun],
+) -> Result<Vec<(&'t Subject<'t>, Vec<&'t JournaledRun>)>, Refusal> {
+    let is_named = |name: &&String| root.place.children.iter().any(|own| own.eq_ignore_ascii_case(name));
+    if let Some(name) = runs.iter().flat_map(|run| &run.notes.children).find(|name| !is_named(name)) {
+        let message = format!("the run changed {name} too, and is undone only with it");
+        return Err(Refusal::data(message, "name a request that has its [[children]]"));
+    }
+    let mut chosen = Vec::new();
+    for child in family::descendants(tables, root) {
+        let (name, mut own) = (&child.table.target.name, standing(child));
+        let first = own.iter().position(|own| runs.iter().any(|run| run.id == own.id));
+        let undone = own.split_off(first.unwrap_or(own.len()));
+        undone.iter().try_for_each(|run| check(child, run))?;
+        // One that was first filled later is left empty, and so the next load fills it again.
+        let is_whole = undone.len() == runs.len() || (own.is_empty() && !child.found.runs.is_empty());
+        if !is_whole {
+            let message = format!("the journal of {name} lacks a run of {}", root.table.target.name);
+            return Err(Refusal::data(
+                message,
+                format!("run DROP TABLE {}, and undo again; the next load fills it", name.sql()),
+            ));
+        }
+        chosen.extend((!undone.is_empty()).then_some((child, undone)));
+    }
+    Ok(chosen)
 }
 
 fn check(table: &Subject, run: &JournaledRun) -> Result<(), Refusal> {
@@ -131,7 +163,7 @@ fn last<'t>(tables: &'t [Subject<'t>], questions: &mut Questions) -> Asked<Vec<T
             );
             let reply = questions.ask(probe(
                 spec.sql,
-                &format!("outcome-{}", table.request),
+                &format!("outcome-{}", table.number),
                 "see how the last load ended",
                 sql,
             ))?;

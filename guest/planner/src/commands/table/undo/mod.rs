@@ -8,6 +8,7 @@ use snowplan_model::plan::{Count, Note, Step};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::commands::UndoRuns;
 
+use super::family;
 use super::runs::{self, JournaledRun};
 use super::{Planned, Subject};
 use crate::ask::questions::{Asked, Questions};
@@ -22,8 +23,11 @@ use crate::stored::runs::{LOADED, RunEntry};
 
 pub(super) fn plan<'t>(tables: &'t [Subject<'t>], wanted: &UndoRuns, questions: &mut Questions) -> Asked<Planned<'t>> {
     let (mut parts, mut said, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-    for (table, runs) in choice::choose(tables, wanted, questions)? {
+    for (table, runs) in choice::choose(family::roots(tables), wanted, questions)? {
         parts.push((table, part(table, &runs, questions)?));
+        for (child, own) in choice::of_children(tables, table, &runs)? {
+            parts.push((child, part(child, &own, questions)?));
+        }
         said.push(format!("{} in {}", words::some(runs.iter().map(|run| &run.id)), table.table.target.name));
         if runs.len() > 1 {
             notes.push(Note::detail(format!("the files of all {} runs count as new again", runs.len())));
@@ -74,6 +78,8 @@ fn part(table: &Subject, runs: &[&JournaledRun], questions: &mut Questions) -> A
     let mut entry = RunEntry::new(spec, &target.name, LOADED, None);
     entry.set_text("mode", Some("undo"));
     entry.set_text("source", Some(&words::some(runs.iter().map(|run| &run.id))));
-    record::add(target, entry, &mut part);
+    if spec.parent.is_none() {
+        record::add(target, entry, &mut part);
+    }
     Ok(part)
 }

@@ -12,7 +12,9 @@ use crate::decide::fields::presets::{self, PresetColumn};
 use crate::sources::Feed;
 use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived};
+use crate::sql::EMBEDDED;
 use crate::sql::names::RESERVED_PREFIX;
+use crate::sql::snake_case::snake_case;
 use crate::sql::types::ColumnType;
 use crate::sql::{FILE, RECORD};
 use crate::stored::facts::{Facts, Field, Layout, LiveColumn, Storage};
@@ -115,11 +117,35 @@ impl<'a> Matcher<'a> {
         ))
     }
 
+    fn collision(&self, layout: usize, one: &Field, other: &Field, column: &str) -> Refusal {
+        let file = self.facts.files.iter().find(|file| file.layout == Some(layout)).map_or("", |file| &file.name);
+        let [first, second] = [one, other].map(|field| field.keys().join("."));
+        let message = format!("{}{file} has two columns that collide: {first:?} and {second:?}", self.facts.folder);
+        let advice = match [other, one].into_iter().find(|field| field.is_member()) {
+            Some(member) => {
+                let object = member.path[..member.path.len() - 1].join("_");
+                format!("to keep {object} whole {}", advice::set(&["columns", &object], "type", "variant"))
+            }
+            None if self.spec.fold_written(&one.name) != self.spec.fold_written(&other.name) => {
+                let name = format!("{}_2", snake_case(column).trim_end_matches('_'));
+                format!(
+                    "to give the second a column of its own, {}",
+                    advice::set(&["columns", &name], "from", &other.name)
+                )
+            }
+            None => "names match ignoring letter case and surrounding spaces; rename one of them".into(),
+        };
+        Refusal::data(message, advice)
+    }
+
     /// The layout's fields, then the derived columns, which take the place of a field of the same name.
     pub(crate) fn fields_of(&self, at: usize, layout: &Layout) -> Result<Vec<Wanted<'a>>, Refusal> {
         let mut seen = BTreeMap::new();
         let mut wanted = Vec::new();
         for (index, field) in layout.fields.iter().enumerate().filter(|_| self.spec.source.match_by != MatchBy::None) {
+            if field.is_flattened {
+                continue;
+            }
             let name = field.column.as_ref().unwrap_or(&field.name);
             let Some(name) = &self.unless_row_labels(layout, field, name) else { continue };
             let unnamed = name.trim().is_empty();
@@ -130,19 +156,22 @@ impl<'a> Matcher<'a> {
             if takers.is_empty() && !self.is_filled_otherwise(&key, layout) {
                 names.push(name.clone());
             }
-            if let Some(other) = seen.insert(key.clone(), name.clone())
-                && names.iter().any(|name| self.is_target(name) || self.is_transient(name))
-            {
-                let file = self.facts.files.iter().find(|file| file.layout == Some(at)).map_or("", |file| &file.name);
-                return Err(Refusal::data(
-                    format!("{}{file} has two columns that collide: {other:?} and {name:?}", self.facts.folder),
-                    "names match ignoring letter case and surrounding spaces; rename one of them",
-                ));
+            for column in names.iter().filter(|name| self.is_target(name) || self.is_transient(name)) {
+                if let Some(other) = seen.insert(self.spec.fold(column), field) {
+                    return Err(self.collision(at, other, field, column));
+                }
             }
             for name in names {
                 self.refuse_count(field, &name)?;
                 let (unnamed, feed) = (unnamed && takers.is_empty(), Feed::Field(index));
                 wanted.push(Wanted { name, field: field.name.clone(), feed, unnamed, partial: field.partial });
+            }
+        }
+        let mut derived = BTreeMap::new();
+        for column in self.spec.columns.iter().filter(|column| column.derived.is_some()) {
+            if let Some(other) = derived.insert(self.spec.fold(&column.name), &column.name) {
+                let message = format!("the events have two columns that collide: {other:?} and {:?}", column.name);
+                return Err(Refusal::data(message, advice::set(&[], "column_names", "as_written")));
             }
         }
         wanted.extend(self.spec.columns.iter().filter_map(|column| {
@@ -245,6 +274,11 @@ impl<'a> Matcher<'a> {
                 format!("rename it, or {}", field_names::only_writable(self.spec, self.facts)),
             ));
         }
+        if self.spec.lists(&self.spec.own_columns(), &key) {
+            let message = format!("the items have the field {field:?}, and the load fills a column of that name");
+            let own = advice::set(&["columns", &format!("item_{}", snake_case(name))], "from", field);
+            return Err(Refusal::data(message, format!("to give it a column of its own, {own}")));
+        }
         let transient = self.is_transient(name);
         let live = match self.live.get(&key).filter(|_| !transient).map(Vec::as_slice) {
             Some([one, other, ..]) => {
@@ -266,6 +300,7 @@ impl<'a> Matcher<'a> {
             name: live.map_or_else(|| self.spec.spell(name), |live| live.name.clone()),
             field: field.into(),
             declared: self.declared.get(&key).copied(),
+            stored_type: self.facts.stored_types.get(&key).map(|own| crate::sql::of(EMBEDDED).parse_type(own)),
             live,
             live_type: live.filter(|_| !self.spec.recreate).map(|live| catalog.parse_type(&live.data_type)),
             key,

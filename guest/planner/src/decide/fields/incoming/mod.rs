@@ -20,10 +20,12 @@ use crate::spec::Spec;
 use crate::spec::columns::{Declared, Derived};
 use crate::spec::tools::dms;
 use crate::sql::date_format::DateFormat;
+use crate::sql::types::Shape;
 use crate::sql::types::{ColumnType, MAX_DIGITS};
 use crate::stored::facts::{Facts, Layout, LiveColumn};
 use crate::values::convert::Raw;
 use crate::values::notation::{NotationGroup, Spelling};
+use crate::values::unit::Unit;
 
 /// A column that the batch supplies.
 pub(crate) struct Incoming<'a> {
@@ -37,6 +39,8 @@ pub(crate) struct Incoming<'a> {
     pub(crate) live: Option<&'a LiveColumn>,
     /// None if the table lacks the column, or is being created anew.
     pub(crate) live_type: Option<ColumnType>,
+    /// Of a child: the type that the files store it in, though it comes as JSON.
+    pub(crate) stored_type: Option<ColumnType>,
     pub(crate) slots: Vec<Slot>,
     /// It has a blank header, so it only counts if it has values.
     pub(crate) unnamed: bool,
@@ -95,9 +99,11 @@ impl Incoming<'_> {
         self.live_type.as_ref().or(self.declared_type()).or(self.implied_type())
     }
 
-    /// The type that its `epoch` or `currency` calls for.
+    /// The type that its `epoch` or `currency` calls for, or a child.
     pub(crate) fn implied_type(&self) -> Option<&'static ColumnType> {
-        Some(self.declared?.unit.as_ref()?.usual_type())
+        const JSON: &ColumnType = &ColumnType::Json(Shape::Any);
+        let declared = self.declared?;
+        declared.unit.as_ref().map(Unit::usual_type).or(declared.items_at.as_ref().map(|_| JSON))
     }
 
     /// Whether the live column holds only NULL, and takes the batch's type.

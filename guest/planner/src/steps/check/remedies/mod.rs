@@ -141,7 +141,7 @@ impl Remedies<'_> {
 
     fn for_anything(&self) -> String {
         // These are the rows that no number of rejects would allow.
-        if self.batch.spec.recreate || self.are_unplaced {
+        if self.batch.spec.recreate || self.batch.spec.parent.is_some() || self.are_unplaced {
             return self.sentence("correct those rows", &[]);
         }
         let rejects = advice::set_written(&[], "max_rejects", HOLE);

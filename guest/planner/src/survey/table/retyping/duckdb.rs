@@ -21,7 +21,7 @@ pub(crate) fn pinned(spec: &Spec, questions: &mut Questions, facts: &Facts) -> A
     let reply = questions.ask(query("pinned", "read the table's constraints", sql))?;
     let mut pinned = Vec::new();
     for live in facts.table.live_columns() {
-        if reply.rows().any(|row| row.get("name").is_none_or(|name| name == live.name)) {
+        if reply.rows().any(|row| row.get("name").is_none_or(|name| name == facts.table.held_name(&live.name))) {
             pinned.push(live.name.clone());
         }
     }

@@ -25,7 +25,7 @@ pub(crate) fn find_vacant(spec: &Spec, questions: &mut Questions, facts: &mut Fa
     }
     let mut counts = vec!["COUNT(*) AS live_rows".to_owned()];
     for (number, column) in live.iter().enumerate() {
-        counts.push(format!("COUNT({}) AS filled_{number}", quote(&column.name)));
+        counts.push(format!("COUNT({}) AS filled_{number}", quote(facts.table.held_name(&column.name))));
     }
     let sql = format!("{}\nFROM {}", clause("SELECT", &counts), facts.table.name(spec).sql());
     let reply = questions.ask(query("vacant", "find the columns that hold only NULL", sql))?;

@@ -57,13 +57,15 @@ pub(crate) fn prepare_rebuild(
         retention_days: shown.text("retention_time").parse().ok(),
         comment: filled(shown, "comment"),
         ledger_id,
-        primary_key: protection.primary_key,
+        primary_key: facts.table.primary_key.clone(),
         ..Rebuild::default()
     };
     for row in described.rows() {
         let (is_required, default, comment) =
             (row.text("null?") == "N", filled(row, "default"), filled(row, "comment"));
-        kept.columns.insert(row.text("name").into(), ColumnTraits { is_required, default, comment });
+        let names = facts.table.column_names();
+        let name = names.into_iter().find(|name| facts.table.held_name(name) == row.text("name"));
+        kept.columns.insert(name.unwrap_or_default().into(), ColumnTraits { is_required, default, comment });
     }
     facts.table.enable_schema_evolution = Some(matches!(shown.text("enable_schema_evolution"), "Y" | "true"));
     facts.table.rebuild = Some(kept);

@@ -1,6 +1,7 @@
 //! Proves a list, a struct or a map against the JSON that it came from, member by member.
 
 use super::super::{Cast, text};
+use crate::sql::duckdb::nested;
 use crate::sql::duckdb::numbers::{guard_numbers, json_text, parsing_rounds};
 use crate::sql::pretty::{any, case, enclosed};
 use crate::sql::types::ColumnType;
@@ -25,22 +26,14 @@ impl Nesting {
     fn parse(name: &str, depth: usize) -> Self {
         let inner = |name: &str| Self::parse(name.trim(), depth + 1);
         if depth < MAX_DEPTH {
-            if name.ends_with(']')
-                && let Some((item, _)) = name.rsplit_once('[')
-            {
+            if let Some(item) = nested::item(name) {
                 return Self::List(inner(item).into());
             }
-            if let Some([_, value]) = arguments(name, "MAP(").as_deref() {
+            if let Some(value) = nested::map_value(name) {
                 return Self::Map(inner(value).into());
             }
-            if let Some(members) = arguments(name, "STRUCT(") {
-                let mut parsed = Vec::new();
-                for member in members {
-                    let key = split(member.trim(), ' ')[0];
-                    let unquoted = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key);
-                    parsed.push((unquoted.replace("\"\"", "\""), inner(&member.trim()[key.len()..])));
-                }
-                return Self::Struct(parsed);
+            if let Some(members) = nested::members(name) {
+                return Self::Struct(members.into_iter().map(|(key, member)| (key, inner(member))).collect());
             }
         }
         Self::Leaf(DuckDb.parse_type(name))
@@ -102,24 +95,4 @@ fn leaf_differs(cast: &Cast, json: &str) -> String {
             any(&faults)
         }
     }
-}
-
-fn arguments<'n>(name: &'n str, start: &str) -> Option<Vec<&'n str>> {
-    Some(split(name.strip_prefix(start)?.strip_suffix(')')?, ','))
-}
-
-/// Splits outside quotes and brackets, into at least one piece.
-fn split(text: &str, separator: char) -> Vec<&str> {
-    let (mut depth, mut quote) = (0, None);
-    let is_separator = |c: char| {
-        match (quote, c) {
-            (Some(open), _) if open == c => quote = None,
-            (None, '"' | '\'') => quote = Some(c),
-            (None, '(') => depth += 1,
-            (None, ')') => depth -= 1,
-            _ => {}
-        }
-        c == separator && depth == 0 && quote.is_none()
-    };
-    text.split(is_separator).collect()
 }

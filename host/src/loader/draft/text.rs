@@ -1,10 +1,12 @@
-//! Writes a first request, from the plan that would load a file into a new DuckDB table.
+//! Writes a draft as TOML, with the reason for each setting.
 
 use snowplan_model::outline::OutlineColumn;
 use snowplan_model::plan::{NoteKind, Plan};
+use snowplan_model::protocol::paths::is_url;
 use snowplan_model::suggestion::{SuggestedValue, Suggestion};
 use toml_writer::{ToTomlKey, ToTomlValue, TomlKeyBuilder, TomlStringBuilder};
 
+use super::nesting::DraftNesting;
 use crate::util::one_line;
 
 /// Parts of the name of a column that grows with each version of a row, the likeliest first.
@@ -13,11 +15,28 @@ const RANK_WORDS: [&str; 7] = ["updated", "modified", "changed", "version", "rev
 /// No value would widen these.
 const FINAL_TYPES: [&str; 4] = ["text", "boolean", "float", "variant"];
 
+#[derive(Clone)]
 pub(super) struct Draft<'a> {
-    table: &'a str,
-    path: &'a str,
+    pub(super) table: &'a str,
+    pub(super) path: &'a str,
+    pub(super) nesting: DraftNesting,
+    pub(super) key: DraftKey,
     /// Those that are settled, then the choices that the latest plan or refusal left open.
-    suggestions: Vec<Suggestion>,
+    pub(super) suggestions: Vec<Suggestion>,
+}
+
+/// Only children make a draft name a key.
+#[derive(Clone)]
+pub(super) enum DraftKey {
+    Open,
+    /// Rows are appended, and it only ties their children to them.
+    Linking(String),
+    /// No two rows of the files share it.
+    Unique(String),
+}
+
+pub(super) fn has_json(plan: &Plan) -> bool {
+    plan.outline.iter().flat_map(|outline| &outline.columns).any(|column| column.data_type == "VARIANT")
 }
 
 pub(super) fn suggestions(plan: &Plan) -> &[Suggestion] {
@@ -30,14 +49,23 @@ fn is_settled(suggestion: &Suggestion) -> bool {
 
 impl<'a> Draft<'a> {
     pub(super) fn new(table: &'a str, path: &'a str) -> Self {
-        Self { table, path, suggestions: Vec::new() }
+        Self { table, path, nesting: DraftNesting::default(), key: DraftKey::Open, suggestions: Vec::new() }
+    }
+
+    /// False if no column's name suggests one.
+    pub(super) fn take_key(&mut self, plan: &Plan) -> bool {
+        let likely = plan.outline.as_ref().and_then(|outline| likely_key(self.table, &outline.columns));
+        self.key = likely.map_or(DraftKey::Open, |column| DraftKey::Linking(column.name.clone()));
+        likely.is_some()
     }
 
     /// Says whether the request has gained a setting, and so must be planned again. Each key is taken only once.
     pub(super) fn adopt(&mut self, suggestions: &[Suggestion]) -> bool {
         self.suggestions.retain(is_settled);
         let mut has_grown = false;
-        for suggestion in suggestions {
+        for suggestion in
+            suggestions.iter().filter(|own| own.key.first().is_some_and(|key| key != "flatten" && key != "children"))
+        {
             if self.suggestions.iter().all(|known| known.key != suggestion.key) {
                 has_grown |= is_settled(suggestion);
                 self.suggestions.push(suggestion.clone());
@@ -67,20 +95,37 @@ impl<'a> Draft<'a> {
                 .into(),
         ];
         lines.extend(self.settings(None));
+        lines.push(String::new());
+        lines.extend(match &self.key {
+            DraftKey::Open => [
+                "# As it stands, every row of each new file is appended. To keep one row for each key, name the key.".into(),
+                "# These suggestions go by the columns' names, so check them.".into(),
+                suggest("primary_keys", likely_key(self.table, columns)),
+            ],
+            DraftKey::Linking(name) => [
+                "# A child's rows name their parent by this key. It goes by the column's name, so check it.".into(),
+                format!("primary_keys = [{}]", quoted(name)),
+                "mode = \"append\"  # as some rows share it or lack it; without this line, one row is kept for each key".into(),
+            ],
+            DraftKey::Unique(name) => [
+                "# One row is kept for each key, and a child's rows name their parent by it.".into(),
+                "# No two rows of these files share this one, but it goes by the column's name, so check it.".into(),
+                format!("primary_keys = [{}]", quoted(name)),
+            ],
+        });
         lines.extend([
-            String::new(),
-            "# As it stands, every row of each new file is appended. To keep one row for each key, name the key."
-                .into(),
-            "# These suggestions go by the columns' names, so check them.".into(),
-            suggest("primary_keys", likely_key(self.table, columns)),
             "# Of two rows of one key, the one that is higher in these columns wins; with none, the later one.".into(),
             suggest("replication_keys", likely_rank(columns)),
             "# If some rows are deletes, say which. Remembered, they hold against older rows that come late.".into(),
             "# deletes = { column = \"op\", values = [\"d\"] }".into(),
             String::new(),
             "[source]".into(),
-            format!("path = {}  # a file, a folder or a glob, relative to this file", quoted(self.path)),
+            match is_url(self.path) {
+                true => format!("url = {}", quoted(self.path)),
+                false => format!("path = {}  # a file, a folder or a glob, relative to this file", quoted(self.path)),
+            },
         ]);
+        lines.extend(self.nesting.flatten_line());
         lines.extend(self.settings(Some("source")));
         let notes = plan.iter().flat_map(|plan| &plan.notes);
         let notes = notes.filter(|note| [NoteKind::Warning, NoteKind::Detail].contains(&note.kind));
@@ -107,6 +152,20 @@ impl<'a> Draft<'a> {
             });
         }
         lines.extend(self.settings(Some("columns")));
+        let children = self
+            .nesting
+            .children_lines(self.table.rsplit('.').next().unwrap_or_default().trim_matches('"'), "children");
+        let waits = |line: String| if line.is_empty() { line } else { format!("# {line}") };
+        match self.key {
+            DraftKey::Open if !children.is_empty() => {
+                lines.extend([
+                    String::new(),
+                    "# These tables need primary_keys, by which their rows name their parent.".into(),
+                ]);
+                lines.extend(children.into_iter().map(waits));
+            }
+            _ => lines.extend(children),
+        }
         lines.join("\n") + "\n"
     }
 
@@ -177,6 +236,6 @@ fn key(name: &str) -> String {
 }
 
 /// Always on one line, so that it can stand in a comment.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     TomlStringBuilder::new(text).as_basic().to_toml_value()
 }
