@@ -1,7 +1,7 @@
 """Runs MinIO or Azurite on loopback until standard input closes.
 
-Prints the `stage_info` of a PUT's reply that leads there, and a URL with `{}` for a name that reads an object back. Each
-line of input then names a folder, whose files go into a private bucket that the printed variables open.
+Prints the `stage_info` of a PUT's reply that leads there, and a URL with `{}` for a name that reads an object back.
+Each line of input then names a folder, whose files go into a private bucket that the printed variables open.
 """
 
 import base64

@@ -73,7 +73,8 @@ async fn items_are_typed_and_proved_as_records_are(site: Site) {
 
     refused(&site, toml, file(&site, &record(&item.replace("1.5", "1.55"))), &["batch.jsonl", "1.55", "qty"]).await;
     assert_eq!(rows(&site, "lines", "_index zip qty price box_on").await, lines);
-    safety::feed(&site, toml, &record(r#"{"gift":true}"#)).await;
+    let report = safety::feed(&site, toml, &record(r#"{"gift":true}"#)).await;
+    assert_eq!(report.added_columns.concat().to_lowercase(), "lines.gift");
     assert_eq!(rows(&site, "lines", "_index zip gift").await, "0|NULL|NULL 1|NULL|true");
     assert_eq!(rows(&site, "marks", "value").await, "");
 }

@@ -5,12 +5,28 @@ use std::collections::BTreeSet;
 use snowplan_model::outline::ColumnDifferences;
 use snowplan_model::request::MatchBy;
 
+use super::Load;
 use super::columns::State;
 use super::fields::field_names;
 use crate::decide::batch::Batch;
 use crate::decide::target::{TableAction, Target};
 
-pub(crate) fn of(batch: &Batch, target: &Target) -> ColumnDifferences {
+/// A child's columns are named with its table.
+pub(crate) fn of(load: &Load) -> ColumnDifferences {
+    let mut all = of_table(&load.batch, &load.target);
+    for child in &load.family()[1..] {
+        let own = of_table(&child.batch, &child.target);
+        let named =
+            |names: Vec<String>| names.into_iter().map(|name| format!("{}.{name}", child.target.name.name.as_str()));
+        all.added.extend(named(own.added));
+        all.widened.extend(named(own.widened));
+        all.lacked.extend(named(own.lacked));
+        all.left_out.extend(named(own.left_out));
+    }
+    all
+}
+
+fn of_table(batch: &Batch, target: &Target) -> ColumnDifferences {
     let mut differences = ColumnDifferences::default();
     let live = batch.facts.table.live_columns();
     let live_names: BTreeSet<&str> = live.iter().map(|column| column.name.as_str()).collect();
@@ -28,7 +44,7 @@ pub(crate) fn of(batch: &Batch, target: &Target) -> ColumnDifferences {
     let supplied: BTreeSet<&str> = batch.supplied().map(|column| column.name.as_str()).collect();
     for column in live {
         if !column.generated
-            && !batch.spec.is_period(&batch.spec.fold(&column.name))
+            && !batch.spec.works_out(&batch.spec.fold(&column.name))
             && !supplied.contains(column.name.as_str())
         {
             differences.lacked.push(column.name.clone());

@@ -4,6 +4,7 @@ use snowplan_model::plan::{Effect, Phase, Step};
 
 use super::children;
 use crate::decide::Load;
+use crate::decide::differences;
 use crate::decide::row_shape::RowShape;
 use crate::decide::rule::MatchKey;
 use crate::decide::target::{TableAction, Target};
@@ -136,7 +137,7 @@ fn change(load: &Load, part: &mut Part) {
     erased::inherit(target, batch.facts, part);
     // The record of runs alone needs no turn.
     turn::before_publishing(target, state.is_none() && batch.facts.change_state.is_none(), part);
-    runs::record(batch, target, part);
+    runs::record(batch, target, &differences::of(load), part);
 }
 
 pub(super) fn in_order(target: &Target, given: Vec<(Step, Sharing)>) -> Vec<Step> {

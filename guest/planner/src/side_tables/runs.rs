@@ -1,9 +1,9 @@
 //! Records the run in `_snowplan_runs`, in the transaction that publishes its rows.
 
+use snowplan_model::outline::ColumnDifferences;
 use snowplan_model::plan::{Count, Parameter, Phase, Statement, Step};
 
 use crate::decide::batch::Batch;
-use crate::decide::differences;
 use crate::decide::target::{TableAction, Target};
 use crate::sql::types::ColumnType;
 use crate::steps::alter::evolve;
@@ -11,7 +11,7 @@ use crate::steps::part::Part;
 use crate::stored::runs::{self, ADVICE, COLUMNS, ELAPSED_MS, LOADED, RunEntry};
 
 /// It must follow every step that counts.
-pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
+pub(crate) fn record(batch: &Batch, target: &Target, columns: &ColumnDifferences, part: &mut Part) {
     let spec = batch.spec;
     if !spec.records_runs {
         return;
@@ -20,7 +20,7 @@ pub(crate) fn record(batch: &Batch, target: &Target, part: &mut Part) {
         evolve::schema(target, batch.scratch, part);
     }
 
-    let (place, columns) = (batch.source.files.place(), differences::of(batch, target));
+    let place = batch.source.files.place();
     let mut entry = RunEntry::new(spec, &target.name, LOADED, place.as_ref().map(|place| place.name.as_str()));
     entry.set_files(batch.facts);
     entry.set_json("added_columns", &columns.added);

@@ -38,7 +38,7 @@ pub(crate) fn of(load: &Load) -> Outline {
         checks: checks(load),
         suggestions: [nesting::names(load).into_iter().collect(), suggestions::of(&load.batch), nesting::of(load)]
             .concat(),
-        differences: differences::of(&load.batch, &load.target),
+        differences: differences::of(load),
     }
 }
 
@@ -102,6 +102,10 @@ fn children(parent: &Load) -> Vec<String> {
         let all = if child.batch.facts.reads_live_rows { " It is filled for the live rows too." } else { "" };
         sentences
             .push(format!("{table} has a row for each item of {array}, and changes in the same transaction.{all}"));
+        let changes = child.target.columns.iter().map(|column| (column.name.as_str(), change(child, column)));
+        let changes: Vec<String> =
+            changes.filter(|(_, own)| !own.is_empty()).map(|(name, own)| format!("{name} is {own}")).collect();
+        sentences.extend((!changes.is_empty()).then(|| format!("In {table}, {}.", changes.join(", "))));
         sentences.extend(children(child));
     }
     sentences
