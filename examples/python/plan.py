@@ -68,6 +68,8 @@ def saved(value: object) -> Any:
                 fields[key] = [own.payload or own.tag.replace("sample-failed", "hope") for own in field]
             case "counters":
                 fields[key] = [saved(own) | {"name": own.name.replace("-", "_")} for own in field]
+            case "value" if hasattr(value, "reason"):
+                fields[key] = {"settled" if isinstance(field, str) else "choices": field}
             case "data_type":
                 fields["type"] = field
             case "uploads":

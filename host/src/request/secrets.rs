@@ -2,6 +2,8 @@
 
 use snowplan_model::request::Request;
 
+use super::sql;
+
 const HIDDEN: &str = "hidden";
 
 /// The whole of a `source.url` that has such parts.
@@ -19,12 +21,10 @@ pub(crate) fn take(request: &mut Request) -> Option<SecretUrl> {
     let url = request.source.url.as_mut().filter(|url| public(url) != **url)?;
     let shown = public(url);
     let whole = std::mem::replace(url, shown.clone());
-    let expressions = request.columns.values().map(|column| &column.expression);
-    let sql: Vec<&String> =
-        expressions.chain(request.checks.iter().flat_map(|own| [&own.condition, &own.aggregate])).flatten().collect();
+    let keys = sql::keys(request);
     for (name, value) in &mut request.variables {
         // The planner needs one that SQL uses.
-        let is_needed = sql.iter().any(|sql| sql.contains(&format!("${{{name}}}")));
+        let is_needed = keys.iter().any(|key| key.sql.contains(&format!("${{{name}}}")));
         if whole.contains(value.as_str()) && !shown.contains(value.as_str()) && !is_needed {
             *value = if value.contains("://") { public(value) } else { HIDDEN.into() };
         }

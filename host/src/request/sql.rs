@@ -7,6 +7,7 @@ use crate::util::one_line;
 /// A key that holds SQL in some request.
 pub(crate) struct SqlKey {
     pub(crate) path: [String; 3],
+    pub(crate) sql: String,
     /// As a message names it.
     pub(crate) name: String,
     /// What a request that may hold no SQL can say in its place.
@@ -23,8 +24,9 @@ pub(super) fn is_at(path: &[&str]) -> bool {
 pub(crate) fn keys(request: &Request) -> Vec<SqlKey> {
     let mut keys = Vec::new();
     for (name, column) in &request.columns {
-        if column.expression.is_some() {
+        if let Some(sql) = &column.expression {
             keys.push(SqlKey {
+                sql: sql.clone(),
                 path: ["columns".into(), name.clone(), "expression".into()],
                 name: format!("columns.{}.expression", one_line(name)),
                 alternative: "use select, which takes a path and a cast",
@@ -34,11 +36,11 @@ pub(crate) fn keys(request: &Request) -> Vec<SqlKey> {
         }
     }
     for (at, check) in request.checks.iter().enumerate() {
-        for (key, _) in
-            [("condition", &check.condition), ("aggregate", &check.aggregate)].iter().filter(|(_, sql)| sql.is_some())
-        {
+        for (key, sql) in [("condition", &check.condition), ("aggregate", &check.aggregate)] {
+            let Some(sql) = sql.clone() else { continue };
             keys.push(SqlKey {
-                path: ["checks".into(), at.to_string(), (*key).into()],
+                sql,
+                path: ["checks".into(), at.to_string(), key.into()],
                 name: format!("checks[{at}].{key}"),
                 alternative: "remove it; min_rows, max_shrink and max_changed are allowed",
                 surveyed_because: None,

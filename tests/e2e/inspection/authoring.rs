@@ -43,7 +43,10 @@ async fn init_declares_the_types_that_a_load_would_infer() {
     let typed = "SELECT 1::INT AS i, 1.5::DECIMAL(4,1) AS m, 'a'::BLOB AS b, uuid() AS u, [1] AS l, DATE '2025-01-01' AS day, \
                  TIMESTAMP '2025-01-01 10:00:00' AS at, TIMESTAMP_NS '2025-01-01 10:00:00.123456789' AS ns";
     site.sql(&format!("COPY ({typed}) TO '{}'", site.folder().join("data/b.parquet").display())).await;
-    site.put("requests/inferred.toml", "table = 'inferred'\nsource.path = '../data'");
+    site.put(
+        "requests/inferred.toml",
+        "table = 'inferred'\ncolumn_names = 'snake_case'\nsource = { path = '../data', flatten = 1 }",
+    );
     succeeds(&mut site.program(&["init", "data", "--table", "declared", "--output", "requests/declared.toml"]));
     assert_mentions(&fs::read_to_string(site.folder().join("requests/declared.toml")).unwrap(), &["\"../data\""]);
     succeeds(&mut site.program(&["load", "requests/declared.toml", "requests/inferred.toml"]));

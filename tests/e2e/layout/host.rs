@@ -46,5 +46,5 @@ fn one_list_says_which_keys_hold_sql() {
         assert_eq!(file, "request/sql.rs", "{file} looks at a request's {key}");
     }
     let readers: Vec<String> = host().captures(r"\b(sql::keys)\(").into_iter().map(|(file, _)| file).collect();
-    assert_eq!(readers, ["plan/hazards.rs", "policy/mod.rs"]);
+    assert_eq!(readers, ["plan/hazards.rs", "policy/mod.rs", "request/secrets.rs"]);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use snowplan_model::protocol::{Context, Refusal};
-use snowplan_model::request::{Child, Column, Mode, Request, Source};
+use snowplan_model::request::{Child, Column, Request, Source};
 
 use super::Spec;
 use super::columns::Tags;
@@ -210,7 +210,8 @@ fn as_request(parent: &Request, child: &Child) -> Request {
     (source.date_format, source.decimal_separator) = (given.date_format.clone(), given.decimal_separator.clone());
     source.null_values.clone_from(&given.null_values);
     let mut own = Request::new("", source);
-    (own.mode, own.columns, own.children) = (Some(Mode::Append), child.columns.clone(), child.children.clone());
+    super::mode::append_to(&mut own);
+    (own.columns, own.children) = (child.columns.clone(), child.children.clone());
     (own.column_names, own.null_keys, own.schema_evolution) =
         (parent.column_names, parent.null_keys, parent.schema_evolution);
     (own.take_turns, own.show_values, own.journal_days) = (parent.take_turns, parent.show_values, parent.journal_days);

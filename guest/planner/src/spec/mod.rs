@@ -31,7 +31,6 @@ use self::mode::{KeyUse, ModeRules};
 use self::plugin::Plugin;
 use self::select::Select;
 use self::slice::SliceSpec;
-use self::source::Origin;
 use self::source::SourceSpec;
 use self::tools::Tool;
 use crate::base::advice;
@@ -198,7 +197,7 @@ impl Spec {
         };
         let mut source = SourceSpec::new(&request.source, sql).map_err(|refusal| refusal.at(&["source"]))?;
         if let Some(parent) = parent {
-            source.origin = Origin::Items(parent.stage.clone());
+            source.take_items(parent.stage.clone());
         }
         let uses_keys = mode.keys != KeyUse::Ignored;
         let rank = match feed.snapshot_column() {

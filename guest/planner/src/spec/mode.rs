@@ -23,6 +23,11 @@ pub(crate) struct ModeRules {
     pub(crate) keeps_versions: bool,
 }
 
+/// A child's items are added as an append's rows are, and other steps remove those that go.
+pub(super) fn append_to(request: &mut Request) {
+    request.mode = Some(Mode::Append);
+}
+
 impl ModeRules {
     pub(crate) fn of(request: &Request) -> Self {
         let default = if request.primary_keys.is_empty() { Mode::Append } else { Mode::Merge };

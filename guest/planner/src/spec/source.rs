@@ -101,6 +101,11 @@ pub(crate) enum Selection {
 }
 
 impl SourceSpec {
+    /// For a child, whose parent's files may be in this stage.
+    pub(super) fn take_items(&mut self, stage: Option<ObjectName>) {
+        self.origin = Origin::Items(stage);
+    }
+
     /// A refusal's key is one within `[source]`.
     pub(super) fn new(source: &request::Source, sql: &dyn Sql) -> Result<Self, Refusal> {
         if source.flatten > FLATTEN_LEVELS {

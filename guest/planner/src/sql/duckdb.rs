@@ -1,4 +1,3 @@
-pub(crate) mod nested;
 pub(crate) mod numbers;
 
 use snowplan_model::Dialect;

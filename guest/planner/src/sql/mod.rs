@@ -5,6 +5,7 @@ pub(crate) mod date_format;
 pub(crate) mod duckdb;
 pub(crate) mod layers;
 pub(crate) mod names;
+pub(crate) mod nested_types;
 pub(crate) mod new_table;
 pub(crate) mod pretty;
 pub(crate) mod snake_case;

@@ -7,8 +7,8 @@ use crate::ask::scratch::Scratch;
 use crate::decide::fields::incoming::{self, Slot};
 use crate::sources::{self, items};
 use crate::spec::Spec;
-use crate::sql::duckdb::nested;
 use crate::sql::names::quote;
+use crate::sql::nested_types;
 use crate::sql::new_table::{Creation, NewTable};
 use crate::sql::pretty::{aliased, subquery};
 use crate::sql::types::Shape;
@@ -97,8 +97,8 @@ pub(super) fn note_types(spec: &Spec, parent: ParentColumn, facts: &mut Facts) -
             layout.format = Format::Parquet;
         }
         let [Some(array)] = types[..] else { continue };
-        for (field, item) in layout.fields.iter().zip(nested::item(array).into_iter().cycle()) {
-            let stored = nested::at(item, field.keys()).or((field.name == items::VALUE).then_some(item));
+        for (field, item) in layout.fields.iter().zip(nested_types::item(array).into_iter().cycle()) {
+            let stored = nested_types::at(item, field.keys()).or((field.name == items::VALUE).then_some(item));
             facts.stored_types.extend(stored.map(|own| (spec.key_of_field(&field.name), own.into())));
         }
     }

@@ -268,10 +268,10 @@ impl FileReader<'_> {
             Some(format) if file_set.layout.needs_copy || path.contains('\\') => {
                 Parameter::CleanCopy(TextFile { path, format })
             }
-            _ if file_set.layout.format == Format::Avro => Parameter::AvroCopy(path),
-            _ if file_set.layout.format == Format::Delta => Parameter::DeltaCopy(path),
-            _ if host_opens(&path) => Parameter::OpenFile(path),
-            _ => return (self.paths(file_set.facts, &file_set.files), Vec::new()),
+            None if file_set.layout.format == Format::Avro => Parameter::AvroCopy(path),
+            None if file_set.layout.format == Format::Delta => Parameter::DeltaCopy(path),
+            Some(_) | None if host_opens(&path) => Parameter::OpenFile(path),
+            Some(_) | None => return (self.paths(file_set.facts, &file_set.files), Vec::new()),
         };
         ("?".into(), vec![parameter])
     }

@@ -75,7 +75,7 @@ fn field(spec: &Spec, layout: &Layout, names: &[String], at: usize) -> RawValue 
                     .iter()
                     .fold(names[top].clone(), |value, key| format!("{value}[{}]", DuckDb.literal(key)));
             }
-            _ => return within(&own.segments()),
+            (_, None, _) | (.., None) => return within(&own.segments()),
         }
     }
     let name = name.as_str();

@@ -12,7 +12,7 @@ use crate::base::advice;
 use crate::base::limits::MEMBER_COLUMNS;
 use crate::sources::{self, BatchSource, Feed};
 use crate::spec::Spec;
-use crate::sql::duckdb::nested;
+use crate::sql::nested_types;
 use crate::stored::facts::{Facts, Field, Storage};
 use crate::values::convert::Raw;
 
@@ -95,7 +95,7 @@ fn look_into(
         {
             let (field, place) = (&layout.fields[*at], (file_set.layout_index(), *at));
             let kinds = field.stats.as_ref().map(|stats| &stats.kinds);
-            let contents = match field.data_type.as_deref().and_then(nested::members) {
+            let contents = match field.data_type.as_deref().and_then(nested_types::members) {
                 Some(members) => Contents {
                     members: members.into_iter().map(|(key, _)| member(field, &[key])).collect(),
                     has_others: false,
@@ -152,7 +152,7 @@ fn member(object: &Field, keys: &[String]) -> Field {
     let path = [object.keys(), keys].concat();
     // Read in parts, a timestamp is not of the type that the schema names.
     let is_as_named = !matches!(object.storage, Some(Storage::Int96 { has_nanos: true, .. }));
-    let data_type = object.data_type.as_deref().and_then(|own| nested::at(own, keys)).filter(|_| is_as_named);
+    let data_type = object.data_type.as_deref().and_then(|own| nested_types::at(own, keys)).filter(|_| is_as_named);
     let may_be = |name: &str| data_type.is_none_or(|own| own.contains(name));
     let storage = object.storage.filter(|own| match own {
         Storage::WideDecimal => may_be("DOUBLE"),

@@ -1,8 +1,8 @@
 //! Proves a list, a struct or a map against the JSON that it came from, member by member.
 
 use super::super::{Cast, text};
-use crate::sql::duckdb::nested;
 use crate::sql::duckdb::numbers::{guard_numbers, json_text, parsing_rounds};
+use crate::sql::nested_types;
 use crate::sql::pretty::{any, case, enclosed};
 use crate::sql::types::ColumnType;
 use crate::sql::{DuckDb, Precise, Sql};
@@ -26,13 +26,13 @@ impl Nesting {
     fn parse(name: &str, depth: usize) -> Self {
         let inner = |name: &str| Self::parse(name.trim(), depth + 1);
         if depth < MAX_DEPTH {
-            if let Some(item) = nested::item(name) {
+            if let Some(item) = nested_types::item(name) {
                 return Self::List(inner(item).into());
             }
-            if let Some(value) = nested::map_value(name) {
+            if let Some(value) = nested_types::map_value(name) {
                 return Self::Map(inner(value).into());
             }
-            if let Some(members) = nested::members(name) {
+            if let Some(members) = nested_types::members(name) {
                 return Self::Struct(members.into_iter().map(|(key, member)| (key, inner(member))).collect());
             }
         }

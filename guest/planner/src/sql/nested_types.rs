@@ -1,4 +1,4 @@
-//! Takes apart a nested type, as the catalog prints it.
+//! Takes apart a nested type, as the facts of a local typed file name it.
 
 /// Of a list.
 pub(crate) fn item(name: &str) -> Option<&str> {
