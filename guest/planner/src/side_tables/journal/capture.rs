@@ -23,7 +23,7 @@ use crate::steps::batch::winners::{self, Which};
 use crate::steps::check::repeats;
 use crate::steps::part::{Part, Sharing};
 use crate::steps::reach::{self, Arrivals};
-use crate::steps::verdicts::Verdict;
+use crate::steps::verdicts::{LIVE_ROW, Verdict};
 use crate::steps::{INCOMING, LIVE, publish, signed};
 use crate::stored::change_state::{self as memory, AS_OF, HEADER_ENTRY, KIND, MASK};
 use crate::stored::journal::{ENTRY, LINE, OF_FILES, OF_LOAD, OF_MEMORY, RUN, RunNotes, SIGN};
@@ -68,20 +68,31 @@ pub(crate) fn rows(journal: &Journal, batch: &Batch, strategy: &Strategy, part: 
         capture.memory_reach = Some(exists(&format!("{deletes} AS {INCOMING}"), &shape.same(LIVE, INCOMING)));
     }
     let fills_columns = target.live.live_columns().iter().any(|own| own.has_default && !own.generated);
+    let columns: Vec<_> = batch.supplied().collect();
+    let is_supplied = |(name, _): &(String, ColumnType)| columns.iter().any(|own| own.name.as_str() == name);
+    let held: HeldColumns = shape.held().into_iter().filter(is_supplied).collect();
     if matches!(strategy, Strategy::Insert) && !fills_columns {
-        let columns: Vec<_> = batch.supplied().collect();
-        let is_supplied = |(name, _): &(String, ColumnType)| columns.iter().any(|own| own.name.as_str() == name);
-        let held: HeldColumns = shape.held().into_iter().filter(is_supplied).collect();
         let from = format!("{} AS {INCOMING}", subquery(&winners::placed(batch, &columns, Which::Rows)));
         capture.after.push(insertion(journal, batch, "Journal the new rows", "1", shape.read(&held), &from));
     } else if publish::lists_verdicts_first(batch, strategy) {
-        let from = format!(
-            "{live} AS {LIVE}\nJOIN {} AS {INCOMING} ON {}",
-            subquery(&judged(batch)),
-            all(&shape.same(LIVE, INCOMING))
-        );
+        let changing = subquery(&judged(batch, &[Verdict::Inserted, Verdict::Updated, Verdict::Deleted]));
+        let purpose = "Journal what the rows become";
+        // The batch has them whole, unless they keep some of their values.
+        if held.len() == shape.columns.len() && (batch.rule.delete.is_none() || batch.rule.deletes_hard()) {
+            let [rows, coming] =
+                [winners::identified_rows(batch, &columns), judged(batch, &[Verdict::Inserted, Verdict::Updated])];
+            let from = format!("{} AS staged\nJOIN {} AS {INCOMING} USING ({ROW})", subquery(&rows), subquery(&coming));
+            capture.before.push(insertion(journal, batch, purpose, "1", table("staged"), &from));
+        } else {
+            let from = format!(
+                "{changing} AS {INCOMING}\nJOIN {} AS winners USING ({ROW})\nJOIN {live} AS {LIVE} ON {}",
+                batch.scratch.winners().sql(),
+                all(&shape.same(LIVE, "winners"))
+            );
+            capture.after.push(insertion(journal, batch, purpose, "1", table(LIVE), &from));
+        }
+        let from = format!("{live} AS {LIVE}\nJOIN {changing} AS {INCOMING} ON {LIVE}.rowid = {LIVE_ROW}");
         capture.before.push(insertion(journal, batch, "Journal the rows that will change", "-1", table(LIVE), &from));
-        capture.after.push(insertion(journal, batch, "Journal what they have become", "1", table(LIVE), &from));
     } else if strategy.publishes() {
         let arrivals = Arrivals::list(batch, target, strategy, shape, part);
         let reached = reach::rows(batch, strategy, arrivals.as_ref(), &shape.names(), &live);
@@ -124,21 +135,20 @@ fn compared(
     (vec![step], vec![insertion(journal, batch, "Journal those that have changed", SIGN, values, &from)])
 }
 
-/// The keys whose listed verdict changes the table, each with its file and its record.
-fn judged(batch: &Batch) -> String {
-    let (scratch, mut items) =
-        (batch.scratch, batch.rule.keys.iter().map(|key| format!("winners.{}", key.name.sql())).collect::<Vec<_>>());
-    let mut from =
-        format!("{} AS winners\nJOIN {} AS verdicts USING ({ROW})", scratch.winners().sql(), scratch.verdicts().sql());
+/// The winners that have one of these listed verdicts, each with its live row, its file and its record.
+fn judged(batch: &Batch, verdicts: &[Verdict]) -> String {
     // A window that numbers the records would take as long as the merge.
-    let starts = format!("SELECT {FILE}, min(rowid) AS first_row\nFROM {}\nGROUP BY 1", scratch.staging().sql());
-    from.push_str(&match batch.facts.files.len() {
-        1 => format!("\nCROSS JOIN {} AS starts", subquery(&starts)),
-        _ => format!("\nASOF JOIN {} AS starts ON {ROW} >= first_row", subquery(&starts)),
-    });
-    items.extend([FILE.into(), format!("{ROW} - first_row + 1 AS {RECORD}")]);
-    let changes = Verdict::any_of(&[Verdict::Inserted, Verdict::Updated, Verdict::Deleted]);
-    format!("{}\nFROM {from}\nWHERE {changes}", clause("SELECT", &items))
+    let starts = format!("SELECT {FILE}, min(rowid) AS first_row\nFROM {}\nGROUP BY 1", batch.scratch.staging().sql());
+    let (file, first_row, join) = match &batch.facts.files[..] {
+        [only] if batch.spec.source.is_local() => (batch.spec.sql.literal(&batch.facts.path(only)), "0", String::new()),
+        _ => (FILE.into(), "first_row", format!("\nASOF JOIN {} AS starts ON {ROW} >= first_row", subquery(&starts))),
+    };
+    format!(
+        "SELECT {ROW}, {LIVE_ROW}, {}, {ROW} - {first_row} + 1 AS {RECORD}\nFROM {} AS verdicts{join}\nWHERE {}",
+        aliased(&file, FILE),
+        batch.scratch.verdicts().sql(),
+        Verdict::any_of(verdicts)
+    )
 }
 
 /// Adds the rows of `from`, whose incoming row has their file and their record.

@@ -16,10 +16,8 @@ use crate::steps::check::live_rows;
 use crate::steps::part::Part;
 use crate::steps::verdicts::update::Update;
 use crate::steps::verdicts::upsert::{Branch, Compared, Upsert};
-use crate::steps::verdicts::{self, VERDICT, Verdict};
+use crate::steps::verdicts::{self, LIVE_ROW, VERDICT, Verdict};
 use crate::steps::{INCOMING, LIVE, writing};
-
-const LIVE_ROW: &str = "_snowplan_live_row";
 
 pub(super) fn publish(upsert: &Upsert, ahead: Vec<Step>, part: &mut Part) {
     let Upsert { batch, target, .. } = *upsert;

@@ -26,6 +26,8 @@ use crate::sql::pretty::{aliased, clause, count_where, subquery};
 
 /// The column of a relation of verdicts.
 pub(crate) const VERDICT: &str = "_snowplan_verdict";
+/// Of a listed verdict: the id of its live row.
+pub(crate) const LIVE_ROW: &str = "_snowplan_live_row";
 /// Of a timeline's outcome: `insert`, `update` or `delete`.
 pub(crate) const ACTION: &str = "_snowplan_action";
 
