@@ -29,6 +29,8 @@ use crate::stored::change_state::{self as memory, AS_OF, HEADER_ENTRY, KIND, MAS
 use crate::stored::journal::{ENTRY, LINE, OF_FILES, OF_LOAD, OF_MEMORY, RUN, RunNotes, SIGN};
 use crate::stored::{ledger, secrets};
 
+const FIRST_ROW: &str = "_snowplan_first_row";
+
 /// The steps around those that change the live rows.
 #[derive(Default)]
 pub(crate) struct Capture {
@@ -75,24 +77,29 @@ pub(crate) fn rows(journal: &Journal, batch: &Batch, strategy: &Strategy, part: 
         let from = format!("{} AS {INCOMING}", subquery(&winners::placed(batch, &columns, Which::Rows)));
         capture.after.push(insertion(journal, batch, "Journal the new rows", "1", shape.read(&held), &from));
     } else if publish::lists_verdicts_first(batch, strategy) {
-        let changing = subquery(&judged(batch, &[Verdict::Inserted, Verdict::Updated, Verdict::Deleted]));
-        let purpose = "Journal what the rows become";
-        // The batch has them whole, unless they keep some of their values.
+        let verdicts = batch.scratch.verdicts().sql();
+        let [coming, changing] = [&[][..], &[Verdict::Deleted]]
+            .map(|more| Verdict::any_of(&[&[Verdict::Inserted, Verdict::Updated], more].concat()));
+        let step = |purpose: &str, sign: &str, rows: String| {
+            let from = format!("{} AS {INCOMING}", subquery(&placed(batch, &rows)));
+            insertion(journal, batch, purpose, sign, table(INCOMING), &from)
+        };
+        let of_live =
+            |join: String| format!("SELECT {ROW}, {LIVE}.*\nFROM {verdicts} AS verdicts\n{join}\nWHERE {changing}");
+        // The batch has the new rows whole, unless they keep some of their values.
         if held.len() == shape.columns.len() && (batch.rule.delete.is_none() || batch.rule.deletes_hard()) {
-            let [rows, coming] =
-                [winners::identified_rows(batch, &columns), judged(batch, &[Verdict::Inserted, Verdict::Updated])];
-            let from = format!("{} AS staged\nJOIN {} AS {INCOMING} USING ({ROW})", subquery(&rows), subquery(&coming));
-            capture.before.push(insertion(journal, batch, purpose, "1", table("staged"), &from));
-        } else {
-            let from = format!(
-                "{changing} AS {INCOMING}\nJOIN {} AS winners USING ({ROW})\nJOIN {live} AS {LIVE} ON {}",
-                batch.scratch.winners().sql(),
-                all(&shape.same(LIVE, "winners"))
+            let rows = format!(
+                "SELECT *\nFROM {} AS staged\nWHERE {ROW} IN (SELECT {ROW} FROM {verdicts} WHERE {coming})",
+                subquery(&winners::identified_rows(batch, &columns))
             );
-            capture.after.push(insertion(journal, batch, purpose, "1", table(LIVE), &from));
+            capture.before.push(step("Journal what the rows will become", "1", rows));
+        } else {
+            let (winners, same) = (batch.scratch.winners().sql(), all(&shape.same(LIVE, "winners")));
+            let join = format!("JOIN {winners} AS winners USING ({ROW})\nJOIN {live} AS {LIVE} ON {same}");
+            capture.after.push(step("Journal what they have become", "1", of_live(join)));
         }
-        let from = format!("{live} AS {LIVE}\nJOIN {changing} AS {INCOMING} ON {LIVE}.rowid = {LIVE_ROW}");
-        capture.before.push(insertion(journal, batch, "Journal the rows that will change", "-1", table(LIVE), &from));
+        let join = format!("JOIN {live} AS {LIVE} ON {LIVE}.rowid = {LIVE_ROW}");
+        capture.before.push(step("Journal the rows that will change", "-1", of_live(join)));
     } else if strategy.publishes() {
         let arrivals = Arrivals::list(batch, target, strategy, shape, part);
         let reached = reach::rows(batch, strategy, arrivals.as_ref(), &shape.names(), &live);
@@ -135,19 +142,18 @@ fn compared(
     (vec![step], vec![insertion(journal, batch, "Journal those that have changed", SIGN, values, &from)])
 }
 
-/// The winners that have one of these listed verdicts, each with its live row, its file and its record.
-fn judged(batch: &Batch, verdicts: &[Verdict]) -> String {
-    // A window that numbers the records would take as long as the merge.
-    let starts = format!("SELECT {FILE}, min(rowid) AS first_row\nFROM {}\nGROUP BY 1", batch.scratch.staging().sql());
+/// Gives `rows` the file and the record of the staged row that each names. A window would take as long as the merge.
+fn placed(batch: &Batch, rows: &str) -> String {
+    let starts =
+        format!("SELECT {FILE}, min(rowid) AS {FIRST_ROW}\nFROM {}\nGROUP BY 1", batch.scratch.staging().sql());
     let (file, first_row, join) = match &batch.facts.files[..] {
         [only] if batch.spec.source.is_local() => (batch.spec.sql.literal(&batch.facts.path(only)), "0", String::new()),
-        _ => (FILE.into(), "first_row", format!("\nASOF JOIN {} AS starts ON {ROW} >= first_row", subquery(&starts))),
+        _ => (FILE.into(), FIRST_ROW, format!("\nASOF JOIN {} AS starts ON {ROW} >= {FIRST_ROW}", subquery(&starts))),
     };
     format!(
-        "SELECT {ROW}, {LIVE_ROW}, {}, {ROW} - {first_row} + 1 AS {RECORD}\nFROM {} AS verdicts{join}\nWHERE {}",
+        "SELECT own.*, {}, {ROW} - {first_row} + 1 AS {RECORD}\nFROM {} AS own{join}",
         aliased(&file, FILE),
-        batch.scratch.verdicts().sql(),
-        Verdict::any_of(verdicts)
+        subquery(rows)
     )
 }
 
