@@ -6,12 +6,13 @@ import platform
 import tempfile
 from pathlib import Path
 
-from bench import changes, frames, journal, shapes, uploads, works
+from bench import changes, events, frames, journal, shapes, uploads, works
 from bench.timing import run
 
 
 def main() -> None:
-    known = {work.__name__: work for part in (works, changes, journal, shapes, frames, uploads) for work in part.ALL}
+    parts = (works, changes, events, journal, shapes, frames, uploads)
+    known = {work.__name__: work for part in parts for work in part.ALL}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("works", nargs="*", metavar="WORK", help=f"default: {' '.join(known)}")
     parser.add_argument("--runs", type=int, default=5, help="of each contender; the median counts (default: 5)")

@@ -72,7 +72,7 @@ def history(bench: Bench) -> None:
     home = bench.folder / "dlt"
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir()
-    scd2 = [sys.executable, "-m", "bench.with_dlt_scd2"]
+    scd2 = [sys.executable, "-m", "bench.peers.with_dlt_scd2"]
     run([*scd2, home / DATABASE, first])
     contenders = {
         "snowplan": _loading(bench, seed, "second", settings.format(2), second),

@@ -48,6 +48,12 @@ def batch_rows(count: int, live: int, number: int = 1) -> str:
     return f"{_rows(keys)} ORDER BY hash(id, age, 7)"
 
 
+def winning_rows(batch: str) -> str:
+    """Those that change the table, for a peer that neither deduplicates nor compares ranks."""
+    newest = "row_number() OVER (PARTITION BY id ORDER BY updated_at DESC) = 1"
+    return f"FROM ({batch}) WHERE updated_at >= '2025-01-01' QUALIFY {newest}"
+
+
 def write(rows: str, path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with duckdb.connect() as connection:
@@ -57,7 +63,8 @@ def write(rows: str, path: Path) -> Path:
 
 def database(rows: str, path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with duckdb.connect(path) as connection:
+    # The format of the files that snowplan creates, which Duckle's older DuckDB can open too.
+    with duckdb.connect(path, config={"storage_compatibility_version": "v1.4.0"}) as connection:
         connection.execute(f"CREATE SCHEMA bench; CREATE TABLE {TABLE} AS {rows}")
     return path
 

@@ -13,7 +13,7 @@ _IMPORT = "import time; started = time.perf_counter(); import snowplan; print(ti
 
 
 def _merging(loader: str, batch: Path, database: Path) -> Command:
-    return [sys.executable, "-m", "bench.from_pandas", loader, database, batch]
+    return [sys.executable, "-m", "bench.peers.from_pandas", loader, database, batch]
 
 
 def frame(bench: Bench) -> None:

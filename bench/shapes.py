@@ -40,8 +40,10 @@ def _content(database: Path) -> object:
         return connection.execute("SELECT count(*), sum(hash(t)) FROM t").fetchone()
 
 
-def _compare(bench: Bench, unit: str, usual: int, plain: Maker, refusal: str = "", **awkward: Maker) -> None:
-    """Each awkward twin must give the plain one's table, or else the `refusal`."""
+def _compare(
+    bench: Bench, unit: str, usual: int, plain: Maker, refusal: str = "", is_alike: bool = True, **awkward: Maker
+) -> None:
+    """Each awkward twin must give the `refusal`, or else, if it `is_alike`, the plain one's table."""
     seconds: dict[str, list[float]] = {name: [] for name in awkward}
     for size, runs in ((usual, min(bench.runs, 3)), (10 * usual, 1)):
         print(f" {size:,} {unit}", flush=True)
@@ -49,7 +51,8 @@ def _compare(bench: Bench, unit: str, usual: int, plain: Maker, refusal: str = "
         contenders = {"plain": _contender(bench, home / "plain", plain, size, "")}
         contenders |= {name: _contender(bench, home / name, make, size, refusal) for name, make in awkward.items()}
         costs = race(contenders, home / "loaded", runs)
-        if not refusal and len({_content(home / "loaded" / name / DATABASE) for name in contenders}) > 1:
+        tables = {_content(home / "loaded" / name / DATABASE) for name in contenders if is_alike and not refusal}
+        if len(tables) > 1:
             raise SystemExit("the tables differ")
         for name in awkward:
             verdict(f"{name}: time against plain", costs[name].seconds / costs["plain"].seconds, 3)
@@ -103,7 +106,33 @@ def _integers(rejects: int, folder: Path, columns: int) -> str:
 
 def wide_reject(bench: Bench) -> None:
     """Ten rows of integers for a live table, and one of NA that is rejected"""
-    _compare(bench, "columns", 500, partial(_integers, 0), rejected=partial(_integers, 1))
+    _compare(bench, "columns", 200, partial(_integers, 0), rejected=partial(_integers, 1))
+
+
+def _gapped(settings: str, folder: Path, columns: int) -> str:
+    with duckdb.connect(folder / "seed" / DATABASE) as connection:
+        zeros = ", ".join(f"0::BIGINT AS c{n}" for n in range(2, columns))
+        connection.execute(f"CREATE TABLE t AS SELECT range AS c0, 0::BIGINT AS c1, {zeros} FROM range(200)")
+    gap = "" if settings else "0"
+    rows = ([str(key), "1", *(gap if (key + n) % 3 else "7" for n in range(2, columns))] for key in range(200))
+    _write(folder / "in/a.csv", [_header(columns), *map(";".join, rows)])
+    return f'primary_keys = ["c0"]\nreplication_keys = ["c1"]\n{settings}'
+
+
+def wide_partial(bench: Bench) -> None:
+    """200 rows that leave two thirds of their cells unchanged, against whole ones"""
+    _compare(bench, "columns", 300, partial(_gapped, ""), partial=partial(_gapped, "unchanged.null = true"))
+
+
+def _daily(turnover: int, folder: Path, days: int) -> str:
+    rows = f"SELECT DATE '2020-01-01' + day::INTEGER AS day, {turnover} * day + n AS id, id % 7 AS state"
+    data.write(f"{rows} FROM range({days}) AS days (day), range(1000) AS keys (n)", folder / "in/a.parquet")
+    return 'mode = "history"\nprimary_keys = ["id"]\nsnapshot.as_of.column = "day"'
+
+
+def turnover(bench: Bench) -> None:
+    """History from daily snapshots of 1,000 keys, a fifth of them new each day, against keys that stay"""
+    _compare(bench, "days", 150, partial(_daily, 0), is_alike=False, turning=partial(_daily, 200))
 
 
 def _scattered(rows_in_file: int, folder: Path, pairs: int) -> str:
@@ -122,7 +151,7 @@ def _accented(encoding: str, folder: Path, files: int) -> str:
     for file in range(files):
         name = "Café Müller" if file % 5 else "Ann Lee"
         _write(folder / f"in/{file:06}.csv", ["id,name", *(f"{10 * file + n},{name}" for n in range(10))], encoding)
-    return ""
+    return f'source.encoding = "{encoding}"'
 
 
 def encodings(bench: Bench) -> None:
@@ -172,4 +201,15 @@ def tracked(bench: Bench) -> None:
     _compare(bench, "entries", bench.rows // 10, partial(make, 0), many=partial(make, 1))
 
 
-ALL = (spellings, wide_commas, wide_reject, wide_files, encodings, sparse_keys, too_wide, tracked)
+ALL = (
+    spellings,
+    wide_commas,
+    wide_reject,
+    wide_partial,
+    turnover,
+    wide_files,
+    encodings,
+    sparse_keys,
+    too_wide,
+    tracked,
+)

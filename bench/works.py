@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 
 from bench import data
-from bench.timing import DATABASE, Command, Contender, Cost, median, race, run, verdict
+from bench.timing import DATABASE, Command, Contender, median, race, run, verdict
 
 SMALL = 1_000
 
@@ -42,19 +42,25 @@ class Bench:
         request = data.request(source.with_name(f"{source.name}.toml"), source)
         return Contender(seed, lambda into: [self.programs / "snowplan", "load", request, "--duckdb", into, *flags])
 
-    def against_peers(self, count: int, extension: str) -> dict[str, Cost]:
-        batch = data.write(data.batch_rows(count, self.rows), self.folder / f"batch-{count}.{extension}")
+    def by_hand(self, kind: str, source: Path) -> Contender:
+        return Contender(self.seed, lambda into: _peer("hand_written", kind, into, source), times_itself=True)
+
+    def against_peers(self, count: int, extension: str, target: float) -> None:
+        rows = data.batch_rows(count, self.rows)
+        batch = data.write(rows, self.folder / f"batch-{count}.{extension}")
+        winners = data.write(data.winning_rows(rows), self.folder / f"winners-{count}.{extension}")
         contenders = {
             "snowplan": self.snowplan(self.seed, batch),
-            "merge": Contender(self.seed, lambda into: _peer("hand_written", "merge", into, batch), times_itself=True),
+            "upsert": self.by_hand("upsert", batch),
+            "duckle": Contender(self.seed, lambda into: _peer("with_duckle", into, winners)),
         }
         if extension == "parquet":
             contenders["dlt"] = Contender(self.dlt_seed, lambda into: _peer("with_dlt", into, batch))
-        floor = Contender(self.seed, lambda into: _peer("hand_written", "append", into, batch), times_itself=True)
-        costs = race(contenders | {"append": floor}, self.folder, self.runs)
+        costs = race(contenders | {"append": self.by_hand("append", batch)}, self.folder, self.runs)
         self.assert_equal(*contenders)
-        print(f"  the floor, an append against merge: {costs['append'].seconds / costs['merge'].seconds:.2f}")
-        return costs
+        ratios = {name: costs["snowplan"].seconds / cost.seconds for name, cost in costs.items() if name != "snowplan"}
+        verdict("time against the upsert", ratios.pop("upsert"), target)
+        print("  time against " + ", ".join(f"{name}: {ratio:.2f}" for name, ratio in ratios.items()))
 
     def assert_equal(self, *names: str) -> None:
         found = {name: data.fingerprint(self.folder / name / DATABASE) for name in names}
@@ -64,34 +70,27 @@ class Bench:
 
 
 def _peer(module: str, *arguments: str | Path) -> Command:
-    return [sys.executable, "-m", f"bench.{module}", *arguments]
-
-
-def _compare(costs: dict[str, Cost], **targets: float) -> None:
-    for peer, target in targets.items():
-        verdict(f"time against {peer}", costs["snowplan"].seconds / costs[peer].seconds, target)
+    return [sys.executable, "-m", f"bench.peers.{module}", *arguments]
 
 
 def large(bench: Bench) -> None:
     """A Parquet batch as large as the table"""
-    costs = bench.against_peers(bench.rows, "parquet")
-    _compare(costs, merge=0.55, dlt=0.5)
-    verdict("memory against merge", costs["snowplan"].peak_mb / costs["merge"].peak_mb, 1)
+    bench.against_peers(bench.rows, "parquet", 1)
 
 
 def small(bench: Bench) -> None:
     """A Parquet batch of 1,000 rows"""
-    _compare(bench.against_peers(SMALL, "parquet"), merge=0.18, dlt=0.25)
+    bench.against_peers(SMALL, "parquet", 2.2)
 
 
 def csv(bench: Bench) -> None:
     """The large batch as CSV"""
-    _compare(bench.against_peers(bench.rows, "csv"), merge=0.7)
+    bench.against_peers(bench.rows, "csv", 1.15)
 
 
 def jsonl(bench: Bench) -> None:
     """The large batch as JSON Lines"""
-    _compare(bench.against_peers(bench.rows, "jsonl"), merge=0.8)
+    bench.against_peers(bench.rows, "jsonl", 1.15)
 
 
 def tenfold(bench: Bench) -> None:

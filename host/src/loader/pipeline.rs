@@ -128,7 +128,14 @@ impl Loader {
         options: LoadOptions,
     ) -> Vec<Result<Report, Error>> {
         let control = Control::start(options);
-        let load = async { self.run(source, self.group(requests, &control).await?, control).await };
+        // Opening a database takes as long as loading the planner.
+        let engine = self.engine().ok().filter(|_| !source.is_lent() && !self.0.planner.initialized());
+        let load = async {
+            let warm_up =
+                futures_util::future::OptionFuture::from(engine.map(|own| control.unless_stopped(own.warm_up())));
+            let (group, _warmed) = tokio::join!(self.group(requests, &control), warm_up);
+            self.run(source, group?, control).await
+        };
         spread(requests, load.await).await
     }
 

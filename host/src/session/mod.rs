@@ -17,6 +17,10 @@ pub trait Engine: Send + Sync + 'static {
 
     /// Opens a session whose time zone is UTC.
     async fn connect(&self, options: &SessionOptions) -> Result<Box<dyn Session>, SessionError>;
+
+    /// Called while a loader gets ready for its first load, which may yet be refused. It may do what makes
+    /// [`connect`](Self::connect) quicker, and must create nothing.
+    async fn warm_up(&self) {}
 }
 
 /// One connection. Temporary objects that a statement creates must be there for the next one, so an implementation

@@ -37,6 +37,20 @@ async fn of_several_in_one_merge_the_newest_counts(site: Site) {
     assert_eq!(lines(&site, &["id", "day"]).await, ["1|3"]);
 }
 
+async fn keys_come_and_go_among_many_snapshots_of_one_batch(site: Site) {
+    let request = "mode = 'history'\nprimary_keys = ['id']\nsnapshot.as_of.column = 'day'";
+    let days = |days: &[(u8, &str)]| -> String {
+        let rows = days.iter().flat_map(|(day, keys)| keys.chars().map(move |id| format!("{id},{day},x\n")));
+        format!("id,day,a\n{}", rows.collect::<String>())
+    };
+    let periods = async || lines(&site, &["id", "valid_from", "valid_to"]).await.join(" ");
+    feed(&site, request, &days(&[(1, "ab"), (3, "b"), (4, "c"), (6, "ac"), (7, "d")])).await;
+    assert_eq!(periods().await, "a|1|3 a|6|7 b|1|4 c|4|7 d|7|NULL");
+    // Two come late, and one corrects the day on which `a` came back.
+    feed(&site, request, &days(&[(2, "d"), (5, "b"), (6, "c"), (8, "a")])).await;
+    assert_eq!(periods().await, "a|1|2 a|8|NULL b|1|2 b|3|4 b|5|6 c|4|5 c|6|7 d|2|3 d|7|8");
+}
+
 async fn soft_deletes_need_no_column_in_the_files(site: Site) {
     let request =
         "primary_keys = ['id']\nsnapshot = {}\ndeletes = { column = 'gone', mode = 'soft' }\nallow_empty = true";
@@ -110,6 +124,7 @@ async fn the_example_loads_each_day_whole(site: Site) {
 on_both_engines!(
     a_merge_removes_what_the_newest_snapshot_lacks,
     of_several_in_one_merge_the_newest_counts,
+    keys_come_and_go_among_many_snapshots_of_one_batch,
     soft_deletes_need_no_column_in_the_files,
     partial_rows_keep_their_cells_in_a_merge,
     nothing_is_missing_by_accident,

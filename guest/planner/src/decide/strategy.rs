@@ -69,7 +69,7 @@ impl<'a> Strategy<'a> {
 }
 
 /// Rows are found by their id, which a column of that name would hide.
-fn can_swap(target: &Target) -> bool {
+pub(crate) fn can_swap(target: &Target) -> bool {
     let live = target.live.live_columns().iter().map(|column| column.name.as_str());
     let mut names = live.chain(target.columns.iter().map(|column| column.name.as_str()));
     target.live.swappable

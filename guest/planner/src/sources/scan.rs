@@ -10,6 +10,8 @@ use crate::sql::{FILE, RECORD};
 
 pub(crate) struct Scan {
     pub(super) from: String,
+    /// Gives `from` whatever more the rest of a query needs of it.
+    pub(super) completed: fn(&str, &str) -> String,
     pub(super) filter: Vec<String>,
     pub(super) parameters: Vec<Parameter>,
     pub(crate) file: String,
@@ -24,6 +26,7 @@ impl Scan {
     pub(super) fn new(from: String, file: impl Into<String>, record: impl Into<String>) -> Self {
         Self {
             from,
+            completed: |from, _| from.into(),
             filter: Vec::new(),
             parameters: Vec::new(),
             file: file.into(),
@@ -47,7 +50,8 @@ impl Scan {
 
     pub(crate) fn select(&self, items: &[String], condition: Option<String>) -> String {
         let conditions: Vec<String> = self.filter.iter().cloned().chain(condition).collect();
-        format!("{}\nFROM {}{}", clause("SELECT", items), self.from, filter(&conditions))
+        let (select, filter) = (clause("SELECT", items), filter(&conditions));
+        format!("{select}\nFROM {}{filter}", (self.completed)(&self.from, &format!("{select}{filter}")))
     }
 
     /// Wraps SQL that holds one [`Scan::select`].

@@ -5,6 +5,8 @@ pub(crate) struct Abilities {
     pub(crate) ddl_commits: bool,
     /// Every stored row has a `rowid`, which counts up as rows are inserted.
     pub(crate) has_row_ids: bool,
+    /// It has the type `BIT`, and `bit_or` over any frame of a window.
+    pub(crate) has_bit_strings: bool,
     pub(crate) has_tags: bool,
     /// A backslash in a quoted literal escapes the next character.
     pub(crate) has_backslash_escapes: bool,

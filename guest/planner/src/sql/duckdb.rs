@@ -15,6 +15,7 @@ const INTEGERS: [(u8, &str); 5] = [(8, "TINYINT"), (16, "SMALLINT"), (32, "INTEG
 const ABILITIES: Abilities = Abilities {
     ddl_commits: false,
     has_row_ids: true,
+    has_bit_strings: true,
     has_tags: false,
     has_backslash_escapes: false,
     writes_lock_tables: false,

@@ -13,6 +13,7 @@ const WALL_CLOCK: &str = "YYYY-MM-DD HH24:MI:SS.FF9";
 const ABILITIES: Abilities = Abilities {
     ddl_commits: true,
     has_row_ids: false,
+    has_bit_strings: false,
     has_tags: true,
     has_backslash_escapes: true,
     writes_lock_tables: true,

@@ -130,7 +130,7 @@ fn within_cap(root: Connection) -> duckdb::Result<Connection> {
     Ok(root)
 }
 
-fn has_content(file: &Path) -> bool {
+pub(super) fn has_content(file: &Path) -> bool {
     fs::metadata(file).is_ok_and(|found| found.len() > 0 || !found.is_file())
 }
 

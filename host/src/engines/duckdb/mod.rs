@@ -11,13 +11,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use duckdb::{Connection, InterruptHandle};
+use duckdb::InterruptHandle;
 use snowplan_model::Dialect;
 use tokio::sync::OnceCell;
 use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 
 use self::database::Database;
-use self::statement::Brake;
+use self::statement::{Brake, Connected};
 use crate::session::{Engine, Rows, Session, SessionError, SessionErrorKind, SessionOptions};
 
 /// A DuckDB database in this process. Clones share it.
@@ -58,6 +58,12 @@ impl DuckDb {
     pub fn session_error(message: &str) -> SessionError {
         errors::of_statement(&message)
     }
+
+    async fn open(&self) -> Result<Arc<Database>, SessionError> {
+        let path = self.path.clone();
+        let open = || async { spawn_blocking(move || Database::open(path.as_deref())).await.map_err(crashed)? };
+        self.database.get_or_try_init(open).await.cloned()
+    }
 }
 
 impl std::fmt::Debug for DuckDb {
@@ -73,27 +79,33 @@ impl Engine for DuckDb {
     }
 
     async fn connect(&self, options: &SessionOptions) -> Result<Box<dyn Session>, SessionError> {
-        let (path, memory_limit) = (self.path.clone(), self.memory_limit);
-        let open = || async { spawn_blocking(move || Database::open(path.as_deref())).await.map_err(crashed)? };
+        let memory_limit = self.memory_limit;
         let absent = self.path.clone().filter(|_| options.saves_nothing && !self.database.initialized());
         let stand_in = move || absent.map_or(Ok(None), |path| Database::unless_present(&path));
         let database = match spawn_blocking(stand_in).await.map_err(crashed)?? {
             Some(empty) => empty,
-            None => Arc::clone(self.database.get_or_try_init(open).await?),
+            None => self.open().await?,
         };
         let connect = move || {
             let connection = database.connect(memory_limit)?;
             let interrupt = connection.interrupt_handle();
-            let open = Arc::new(Open { connection: Mutex::new(connection), database });
+            let open = Arc::new(Open { connection: Mutex::new(Connected::new(connection)), database });
             Ok(Box::new(DuckDbSession { open: Some(open), interrupt, running: None }) as Box<dyn Session>)
         };
         spawn_blocking(connect).await.map_err(crashed)?
+    }
+
+    async fn warm_up(&self) {
+        if self.path.as_deref().is_none_or(database::has_content) {
+            // Connecting says what is wrong.
+            let _opened = self.open().await;
+        }
     }
 }
 
 /// The connection closes before the database does, also when a statement outlives its session.
 struct Open {
-    connection: Mutex<Connection>,
+    connection: Mutex<Connected>,
     database: Arc<Database>,
 }
 
@@ -122,8 +134,8 @@ impl Session for DuckDbSession {
         let brake = Arc::new(Brake::new(Arc::clone(&self.interrupt)));
         let own = Arc::clone(&brake);
         let task = spawn_blocking(move || {
-            let connection = open.connection.lock().unwrap_or_else(PoisonError::into_inner);
-            statement::run(&connection, &sql, &parameters, &own).map_err(|error| errors::of_statement(&error))
+            let mut connection = open.connection.lock().unwrap_or_else(PoisonError::into_inner);
+            connection.run(&sql, &parameters, &own).map_err(|error| errors::of_statement(&error))
         });
         let outcome = (&mut self.running.insert(StatementTask { task, brake }).task).await;
         self.running = None;

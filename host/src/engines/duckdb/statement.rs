@@ -33,16 +33,38 @@ impl Brake {
     }
 }
 
-pub(super) fn run(connection: &Connection, sql: &str, parameters: &[String], brake: &Brake) -> QueryResult {
-    let statement = connection.prepare(sql)?;
-    if only_succeeds(&statement) {
-        brake.disable();
-        return fetch(statement, parameters);
+pub(super) struct Connected {
+    connection: Connection,
+    /// None after anything that may have begun or ended one. Asking takes two statements.
+    is_in_transaction: Option<bool>,
+}
+
+impl Connected {
+    pub(super) fn new(connection: Connection) -> Self {
+        Self { connection, is_in_transaction: Some(false) }
     }
-    if is_in_transaction(connection)? {
-        return fetch(statement, parameters);
+
+    pub(super) fn run(&mut self, sql: &str, parameters: &[String], brake: &Brake) -> QueryResult {
+        // Of several statements, all but the last are run as they are prepared.
+        let known = self.is_in_transaction.take().filter(|_| !sql.contains(';'));
+        let statement = self.connection.prepare(sql)?;
+        if only_succeeds(&statement) {
+            brake.disable();
+            return fetch(statement, parameters);
+        }
+        let is_inside = known.map_or_else(|| is_in_transaction(&self.connection), Ok)?;
+        let rows = if is_inside {
+            fetch(statement, parameters)
+        } else {
+            commit_apart(&self.connection, statement, parameters, brake)
+        }?;
+        self.is_in_transaction = Some(is_inside);
+        Ok(rows)
     }
-    // What autocommit does, but with a moment between the work and the commit.
+}
+
+/// What autocommit does, but with a moment between the work and the commit.
+fn commit_apart(connection: &Connection, statement: Statement, parameters: &[String], brake: &Brake) -> QueryResult {
     let outcome = query(connection, "BEGIN").and_then(|_| fetch(statement, parameters));
     brake.disable();
     if outcome.is_ok() {

@@ -22,10 +22,15 @@ pub(super) fn compile(engine: &Engine, folder: &Path, wasm: &[u8]) -> wasmtime::
     };
     let mut settings = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut settings);
-    let key = Sha256::new().chain_update(settings.finish().to_le_bytes()).chain_update(wasm);
-    let name = hex::encode(&key.clone().finalize()[..16]);
-    // The checksum covers the key too, so an entry under another's name is not taken for it.
-    let checksum = |code: &[u8]| key.clone().chain_update(code).finalize();
+    let key = Sha256::new().chain_update(settings.finish().to_le_bytes()).chain_update(wasm).finalize();
+    let name = hex::encode(&key[..16]);
+    // It is against damage, since only this user can write there. It has the name too, so that an entry under
+    // another's is not taken for it.
+    let checksum = |code: &[u8]| {
+        let mut sum = flate2::Crc::new();
+        sum.update(code);
+        [&key[..28], &sum.sum().to_le_bytes()].concat()
+    };
 
     if let Ok(entry) = folder.read(&name)
         && let Some((stored, code)) = entry.split_first_chunk::<32>()

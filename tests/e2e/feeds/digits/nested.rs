@@ -64,3 +64,23 @@ async fn a_parquet_variant_keeps_its_decimals() {
     let row = r#"{"a":12345678901234567890.55}|12345678901234567890.55|{"v":{"a":12345678901234567890.55}}"#;
     assert_eq!(lines(&site, &["v", "a", "whole"]).await, [row]);
 }
+
+#[tokio::test]
+async fn paths_that_share_one_parse_keep_their_keys_apart_and_their_digits() {
+    const LONG: &str = "0.10000000000000000001";
+    let site = Site::new(Dialect::DuckDb);
+    let columns = r#"[columns]
+a.select = '$1:payload:id'
+b.select = '$1:payload:ID'
+c.select = '$1:payload."é%41/~ ""x"[1]'
+d.value = '"_snowplan_at/d"'"#;
+    for before in [r#""schema":{"n":1.50}"#, r#""a\"payload":"1.50,""#, r#""schema":{"payload":"\"2.50"}"#] {
+        site.put("a.jsonl", format!(r#"{{{before},"payload":{{"id":{LONG},"ID":"1.50","é%41/~ \"x":[0,7]}}}}"#));
+        load(&site, &format!("mode = 'replace'\nsource.match_by = 'none'\n{columns}"), "a.jsonl").await;
+        assert_eq!(
+            lines(&site, &["a", "b", "c", "d"]).await,
+            [format!("{LONG}|1.50|7|\"_snowplan_at/d\"")],
+            "{before}"
+        );
+    }
+}

@@ -3,9 +3,10 @@
 use snowplan_model::plan::{FileCopies, Parameter};
 
 use super::files::FileReader;
+use super::records;
 use crate::sources::file_set::FileSet;
 use crate::sources::{Copier, RawValue, Reader, local};
-use crate::sql::pretty::{aliased, clause, finish, subquery};
+use crate::sql::pretty::{aliased, finish, subquery};
 use crate::sql::types::ColumnType;
 use crate::sql::{DuckDb, Sql};
 use crate::values::convert::Raw;
@@ -37,7 +38,7 @@ impl Copier for FileReader<'_> {
                 last.files.push(own);
                 continue;
             }
-            let records = format!("{}\nFROM {}", clause("SELECT", &items), self.records(&alone, "$1".into()));
+            let records = records::scan(self.records(&alone, "$1".into()), "NULL").select(&items, None);
             let mut sql = format!("COPY {} TO $3\n{FORMAT}", subquery(&records));
             finish(&mut sql);
             copies.push(FileCopies { sql, files: vec![own] });

@@ -75,6 +75,10 @@ impl Reader for FileReader<'_> {
     /// constant in that file's own statement.
     fn split<'a>(&self, file_set: FileSet<'a>) -> Vec<FileSet<'a>> {
         let most = if local::describes_files(self.spec) { 1 } else { paths::files_per_statement(self.spec, &file_set) };
+        // One copy is one file to the engine, however many it joins.
+        if most == FILES_PER_STATEMENT && is_joined(self.spec, &file_set) {
+            return vec![file_set];
+        }
         let parts = apart(&file_set, most);
         if file_set.layout.needs_copy {
             parts.iter().flat_map(|part| sharing_copies(self.spec, part)).collect()
@@ -224,7 +228,7 @@ impl FileReader<'_> {
 
     fn read(&self, file_set: &FileSet) -> Scan {
         let (files, parameters) = self.named(file_set);
-        Scan { parameters, ..Scan::new(self.records(file_set, files), self.file_of(file_set, PATH), "NULL") }
+        Scan { parameters, ..records::scan(self.records(file_set, files), &self.file_of(file_set, PATH)) }
     }
 
     /// The relation of the batch's records, given what a reader takes for its `files`.

@@ -61,7 +61,7 @@ impl UnnestedItems<'_> {
         ];
         let record = case(None, &branches, Some(&format!("'{{\"{VALUE}\":' || item || '}}'")));
         let objects = format!("SELECT {FILE} AS {PATH}, {}\nFROM {}", aliased(&record, "json"), subquery(&items));
-        Scan::new(records::json_fields(layout, &subquery(&objects)), PATH, "NULL")
+        records::scan(records::json_fields(layout, &subquery(&objects)), PATH)
     }
 }
 
@@ -73,5 +73,5 @@ pub(crate) fn keys_of(scan: &Scan, values: &[String]) -> String {
     ];
     let objects = subquery(&format!("SELECT *\nFROM {}\nWHERE json <> 'null'", subquery(&scan.select(&items, None))));
     let layout = Layout::new(Format::Json, Options::default(), Vec::new());
-    records::json_keys(&Scan::new(records::json_fields(&layout, &objects), PATH, "NULL"))
+    records::json_keys(&records::scan(records::json_fields(&layout, &objects), PATH))
 }

@@ -5,6 +5,7 @@ mod copies;
 mod files;
 mod items;
 mod joined;
+mod json_paths;
 mod parquet;
 mod records;
 mod rows;

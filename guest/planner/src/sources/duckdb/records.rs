@@ -3,6 +3,7 @@
 use snowplan_model::protocol::text::PlainKind;
 use snowplan_model::request::{Format, Metadata};
 
+use super::json_paths::{self, JSON};
 use crate::base::limits::MAX_COLUMNS;
 use crate::sources::member;
 use crate::sources::scan::Scan;
@@ -10,7 +11,7 @@ use crate::sources::{Feed, RawValue, first_present, null_if};
 use crate::spec::Spec;
 use crate::spec::columns::Derived;
 use crate::spec::select::{Segment, Select};
-use crate::sql::duckdb::numbers::{guard_numbers, json_text};
+use crate::sql::duckdb::numbers::{guard_numbers, json_text, unless_needless};
 use crate::sql::names::{Aliases, RESERVED_PREFIX, quote};
 use crate::sql::pretty::{clause, enclosed, list, subquery, verbatim};
 use crate::sql::types::{ColumnType, Shape};
@@ -23,8 +24,6 @@ pub(super) const PATH: &str = snowplan_model::protocol::text::FILE_NUMBER_KEY;
 /// The file's last change and checksum, in a scan that joins them.
 pub(super) const MODIFIED: &str = "_snowplan_modified";
 pub(super) const CHECKSUM: &str = "_snowplan_checksum";
-/// A whole JSON record.
-const JSON: &str = "_snowplan_json";
 
 const JSON_VALUE: Raw = Raw::Json { typed: false };
 
@@ -147,7 +146,10 @@ fn selected(spec: &Spec, layout: &Layout, names: &[String], select: &Select) -> 
     let (document, path) = match (layout.format, &select.path[..]) {
         (Format::Csv, []) => return field(spec, layout, names, select.field - 1),
         (Format::Csv, path) => (format!("NULLIF({}, '')", field(spec, layout, names, select.field - 1).sql), path),
-        (Format::Json, path) => (JSON.into(), path),
+        (Format::Json, []) => (JSON.into(), &[][..]),
+        (Format::Json, path) => {
+            return RawValue { sql: json_paths::column(path, layout.long_numbers), raw: JSON_VALUE };
+        }
         (_, []) => return whole_record(spec, layout, names),
         (_, [first, path @ ..]) => match layout.fields.iter().position(|field| field.segments() == [first.clone()]) {
             Some(at) if path.is_empty() => return field(spec, layout, names, at),
@@ -166,11 +168,7 @@ fn selected(spec: &Spec, layout: &Layout, names: &[String], select: &Select) -> 
 }
 
 fn pointer(path: &[Segment]) -> String {
-    let step = |segment: &Segment| match segment {
-        Segment::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
-        Segment::Index(index) => format!("/{index}"),
-    };
-    if path.is_empty() { "'$'".into() } else { DuckDb.literal(&path.iter().map(step).collect::<String>()) }
+    DuckDb.literal(&if path.is_empty() { "$".into() } else { json_paths::pointer(path) })
 }
 
 /// Whether DuckDB can make columns of the keys by itself, which is quicker than keeping each record and taking it apart.
@@ -199,13 +197,18 @@ pub(super) fn key_form(field: &Field) -> Raw {
     }
 }
 
+/// Of a relation of records.
+pub(super) fn scan(from: String, file: &str) -> Scan {
+    Scan { completed: json_paths::defined, ..Scan::new(from, file, "NULL") }
+}
+
 /// A relation with the layout's fields, from one with a `json` column and a path.
 pub(super) fn json_fields(layout: &Layout, objects: &str) -> String {
     let mut parsed = vec![PATH.to_owned(), format!("json AS {JSON}")];
     let mut fields = vec![PATH.to_owned(), JSON.to_owned()];
     if !layout.fields.is_empty() {
         let pointers: Vec<String> = layout.fields.iter().map(|field| pointer(&field.segments())).collect();
-        let document = if layout.long_numbers { guard_numbers("json") } else { "json".into() };
+        let document = if layout.long_numbers { unless_needless("json", guard_numbers("json")) } else { "json".into() };
         parsed.push(format!("json_extract({document}, {}) AS fields", enclosed('[', &pointers, ']')));
         fields.extend(field_names(layout).iter().enumerate().map(|(at, name)| {
             format!("{} AS {name}", json_text(&format!("parsed.fields[{}]", at + 1), layout.long_numbers))

@@ -44,5 +44,6 @@ impl Reader for UnnestedRows<'_> {
 /// The host puts each row on a line. Splitting there, not parsing the array, keeps long numbers exact.
 fn read(file_set: &FileSet) -> Scan {
     let lines = "unnest(string_split(trim(?, '[]'), ',' || chr(10)))";
-    rows::scan(file_set, records::json_fields(file_set.layout, &format!("(SELECT NULL AS {PATH}, {lines} AS json)")))
+    let from = records::json_fields(file_set.layout, &format!("(SELECT NULL AS {PATH}, {lines} AS json)"));
+    Scan { completed: super::json_paths::defined, ..rows::scan(file_set, from) }
 }

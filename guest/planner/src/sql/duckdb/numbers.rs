@@ -19,6 +19,12 @@ pub(crate) fn guard_numbers(json: &str) -> String {
     format!(r#"replace(replace(replace({bracketed}, chr(1) || chr(2), ''), chr(1), '"{NUMBER_MARK}'), chr(2), '"')"#)
 }
 
+/// `guarded`, or `json` itself if parsing and printing it changes nothing but spaces. That is far quicker to find out.
+pub(crate) fn unless_needless(json: &str, guarded: String) -> String {
+    let is_kept = format!("replace(CAST(json({json}) AS VARCHAR), ' ', '') = replace({json}, ' ', '')");
+    case(None, &[(is_kept, json.into())], Some(&guarded))
+}
+
 /// An extracted value as JSON text, with any guarded numbers unwrapped.
 pub(crate) fn json_text(value: &str, guarded: bool) -> String {
     let text = format!("CAST({value} AS VARCHAR)");

@@ -74,9 +74,9 @@ pub(crate) fn gather(inputs: &TimelineInputs, timeline: &Timeline) -> Layers {
 
     let mut events = vec![batch_event(timeline), live_event(timeline, entries.is_some())];
     let mut marks = if entries.is_some() { Some("entries") } else { None };
-    if is_snapshot {
-        events.push(snapshots::missing_event(timeline));
+    if let Some(period) = timeline.period.as_ref().filter(|_| is_snapshot) {
         marks = snapshots::add_later_moments(inputs, timeline, &mut query, marks);
+        events.push(snapshots::missing_event(timeline, period, &mut query, marks));
     }
     if let Some(period) = &timeline.period {
         events.push(end_event(timeline, period, entries.is_some()));

@@ -17,6 +17,7 @@
 //! `events` gathers the second column, `moments` carries unchanged cells forward, `versions` (in a merge, `latest`)
 //! works out the rest, and `write` carries it out.
 
+mod cells;
 mod events;
 pub(crate) mod first_transaction;
 mod latest;

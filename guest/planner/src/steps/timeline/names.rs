@@ -70,6 +70,8 @@ pub(crate) fn same_moment(timeline: &Timeline, one: &str, other: &str) -> Vec<St
     [same_key(timeline, one, other), timeline.rank.equal(one, other)].concat()
 }
 
+pub(crate) const SO_FAR: &str = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW";
+
 /// `OVER (…)`, for the rows of one key.
 pub(crate) fn over(timeline: &Timeline, order: &[String], frame: &str) -> String {
     let keys: Vec<String> = timeline.keys.iter().map(|key| key.value.plain()).collect();

@@ -16,6 +16,7 @@ use crate::steps::{INCOMING, LIVE};
 use crate::stored::change_state::{AS_OF, KIND, MASK, REJECTED_ENTRY, SNAPSHOT_ENTRY};
 
 const IS_SETTLED: &str = "_snowplan_is_settled";
+const SEEN: &str = "_snowplan_seen";
 
 /// Whether [`add_keys`] makes the layer `settled`. An unchanged cell has its value from any earlier version.
 pub(crate) fn has_settled_keys(timeline: &Timeline) -> bool {
@@ -71,14 +72,41 @@ fn settled(timeline: &Timeline, period: &Period) -> String {
     )
 }
 
-pub(crate) fn missing_event(timeline: &Timeline) -> Event {
-    let mut is_listed = same_key(timeline, "listed", "batch_keys");
-    is_listed.push(format!("listed.{AS_OF} = batch_moments.{AS_OF}"));
-    let from = format!(
-        "FROM batch_keys\nCROSS JOIN batch_moments\nLEFT JOIN listed ON {}\nWHERE listed.{AS_OF} IS NULL",
+/// A key that is gone stays so, and every key with every moment would be far too many. So a key is looked for only in the
+/// snapshots at and just after a time when something is known of it. `marks` is the layer of what is remembered.
+pub(crate) fn missing_event(timeline: &Timeline, period: &Period, query: &mut Layers, marks: Option<&str>) -> Event {
+    let keys: Vec<String> = timeline.keys.iter().map(|key| key.name.sql()).collect();
+    let times =
+        [("listed", AS_OF), ("versions", &period.from)].into_iter().chain(marks.map(|own| (own, &*period.from)));
+    let known = |(rows, time): (&str, &str)| {
+        format!("{} FROM {rows}", clause("SELECT", &[&keys[..], &[aliased(time, SEEN)]].concat()))
+    };
+    query.then("sightings", &times.map(known).collect::<Vec<_>>().join("\nUNION ALL\n"));
+
+    let both =
+        format!("SELECT {SEEN}, NULL AS {AS_OF} FROM sightings\nUNION\nSELECT {AS_OF}, {AS_OF} FROM batch_moments");
+    let times =
+        format!("SELECT {SEEN}, MAX({AS_OF}) AS {AS_OF}\nFROM {} AS both_kinds\nGROUP BY {SEEN}", subquery(&both));
+    let next = timeline.spec.sql.skipping_nulls("LEAD", AS_OF);
+    let next = format!(
+        "SELECT {SEEN}, {next} OVER (ORDER BY {SEEN} NULLS FIRST) AS {AS_OF}\nFROM {} AS times",
+        subquery(&times)
+    );
+    query.then("to_look_in", &format!("{next}\nUNION ALL\nSELECT {AS_OF}, {AS_OF} FROM batch_moments"));
+
+    let mut is_listed = same_key(timeline, "listed", "sightings");
+    is_listed.push(format!("listed.{AS_OF} = to_look_in.{AS_OF}"));
+    let items: Vec<String> =
+        keys.iter().map(|key| format!("batch_keys.{key}")).chain([format!("to_look_in.{AS_OF}")]).collect();
+    let lacking = format!(
+        "{}\nFROM sightings\nJOIN batch_keys ON {}\nJOIN to_look_in ON to_look_in.{SEEN} IS NOT DISTINCT FROM sightings.{SEEN}\n\
+         LEFT JOIN listed ON {}\nWHERE to_look_in.{AS_OF} IS NOT NULL AND listed.{AS_OF} IS NULL",
+        clause("SELECT DISTINCT", &items),
+        all(&same_key(timeline, "batch_keys", "sightings")),
         all(&is_listed)
     );
-    Event::delete(timeline, origin::MISSING, "batch_keys", &format!("batch_moments.{AS_OF}"), from)
+    query.then("lacking", &lacking);
+    Event::delete(timeline, origin::MISSING, "lacking", &format!("lacking.{AS_OF}"), "FROM lacking".into())
 }
 
 /// A late snapshot ends where the next loaded one starts. Gives the layer that has those moments and the `entries`.

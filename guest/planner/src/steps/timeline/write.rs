@@ -1,10 +1,14 @@
 //! Sets moments against what is stored, and writes the difference to the table and to its memory.
 
+use std::collections::BTreeSet;
+
 use snowplan_model::plan::{Hazard, Phase, Step};
 
 use super::names::{END, IS_DELETE, MEMO, START, member_names, place, same_key, same_moment, start, stored_mask};
 use super::{TimelineInputs, events, snapshots, truncations};
 use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
+use crate::decide::strategy::can_swap;
+use crate::decide::target::Target;
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all, any, case, clause, coalesce, indent, list, subquery};
 use crate::steps::part::Part;
@@ -98,7 +102,7 @@ pub(crate) fn publish(inputs: &TimelineInputs, timeline: &Timeline, part: &mut P
         let sql = format!("UPDATE {}\nSET {to} = {end}\nWHERE {to} IS NULL", inputs.target.name.sql());
         part.push(writing(inputs.target, "Give every current version the open end", sql));
     }
-    part.push(rows(inputs, timeline));
+    part.extend(rows(inputs, timeline));
 }
 
 pub(crate) fn remember(inputs: &TimelineInputs, timeline: &Timeline, part: &mut Part) {
@@ -109,7 +113,7 @@ pub(crate) fn remember(inputs: &TimelineInputs, timeline: &Timeline, part: &mut 
     }
 }
 
-fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
+fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Vec<Step> {
     let mut written = Vec::new();
     for member in &timeline.members {
         let is_fixed = member.role == ColumnRole::Key { is_normalised: false };
@@ -132,8 +136,16 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
     let merge = Difference { table: inputs.target.name.sql(), action: ACTION, removal: "'delete'", matches, written };
     let purpose =
         if timeline.period.is_some() { "Open, close and correct versions" } else { "Write the rows that differ" };
-    let step = writing(inputs.target, purpose, merge.sql(inputs));
-    if !inputs.target.is_kept() {
+    let (step, insertion) = if is_swapped(inputs.target, timeline) {
+        let [removal, insertion] = merge.swap(inputs);
+        (
+            writing(inputs.target, "Take out the rows that change", removal),
+            Some(writing(inputs.target, "Put in their new versions, and the new keys", insertion)),
+        )
+    } else {
+        (writing(inputs.target, purpose, merge.sql(inputs)), None)
+    };
+    let step = if !inputs.target.is_kept() {
         step
     } else if timeline.period.is_some() {
         step.hazard(Hazard::RewritesHistory)
@@ -143,7 +155,15 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Step {
         step.hazard(Hazard::DeletesRows)
     } else {
         step
-    }
+    };
+    [step].into_iter().chain(insertion).collect()
+}
+
+/// As [`Strategy::Swap`](crate::decide::strategy::Strategy::Swap) does, where the outcome has whole rows.
+fn is_swapped(target: &Target, timeline: &Timeline) -> bool {
+    let members: BTreeSet<&str> = timeline.members.iter().map(|member| member.name.as_str()).collect();
+    let is_whole = target.live.live_columns().iter().all(|own| own.generated || members.contains(own.name.as_str()));
+    timeline.period.is_none() && target.is_kept() && can_swap(target) && is_whole
 }
 
 fn entries(inputs: &TimelineInputs, timeline: &Timeline) -> Option<Step> {
@@ -183,6 +203,23 @@ struct Difference {
 }
 
 impl Difference {
+    /// For a merge's rows. The subquery frees the engine from keeping their order, which would take twice as long.
+    fn swap(&self, inputs: &TimelineInputs) -> [String; 2] {
+        let Self { table, action, matches, written, .. } = self;
+        let outcome = format!("{} AS {INCOMING}", inputs.batch.scratch.outcome().sql());
+        let (names, values): (Vec<_>, Vec<_>) =
+            written.iter().map(|(name, value, _)| (name.clone(), value.clone())).unzip();
+        let goes = [&matches[..], &[format!("{INCOMING}.{action} <> 'insert'")]].concat();
+        [
+            format!("DELETE FROM {table} AS {LIVE}\nUSING {outcome}\nWHERE {}", all(&goes)),
+            format!(
+                "INSERT INTO {table} {}\n{}\nFROM {outcome}\nWHERE {action} IN (SELECT 'insert' UNION ALL SELECT 'update')",
+                list(&names),
+                clause("SELECT", &values)
+            ),
+        ]
+    }
+
     fn sql(&self, inputs: &TimelineInputs) -> String {
         let Self { table, action, removal, matches, written } = self;
         let rows = format!("SELECT *\nFROM {}\nWHERE {action} IS NOT NULL", inputs.batch.scratch.outcome().sql());

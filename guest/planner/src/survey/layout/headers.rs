@@ -36,10 +36,11 @@ pub(crate) fn check_present(
     notes: &mut Vec<Note>,
 ) -> Result<(), Refusal> {
     let mut uses: BTreeMap<String, usize> = expected.iter().map(|name| (name.clone(), 1)).collect();
-    for name in files.iter().flat_map(Headed::names) {
-        *uses.entry(name).or_default() += 1;
+    for alike in files.chunk_by(|one, next| one.first == next.first) {
+        alike[0].names().into_iter().for_each(|name| *uses.entry(name).or_default() += alike.len());
     }
-    let is_shared = |file: &Headed| file.names().iter().any(|name| uses[name] > 1);
+    let is_used = |name: &str| !name.is_empty() && uses[&name.to_uppercase()] > 1;
+    let is_shared = |file: &Headed| file.first.iter().any(|name| is_used(name.trim()));
     // Beside a file whose header is borne out, one as wide that shares no name has none.
     let (mut sure_widths, mut strangers) = (BTreeSet::new(), BTreeMap::<usize, usize>::new());
     for file in files.iter().filter(|file| file.first_row != FirstRow::Data) {

@@ -22,7 +22,7 @@ use self::breadth::NewColumns;
 use self::csv_layout::csv_layouts;
 use self::json_keys::json_layouts;
 use self::positions::match_fields;
-use self::shared_layouts::intern;
+use self::shared_layouts::{intern, is_read_alike};
 use super::files::workbooks;
 use crate::ask::questions::{Asked, Questions};
 use crate::base::advice;
@@ -118,7 +118,9 @@ pub(super) fn survey(
     for (at, layout) in indexes.into_iter().zip(layouts) {
         let Some(mut layout) = layout else { continue };
         match_fields(spec, facts, &facts.files[at], &mut layout)?;
-        added.admit(&facts.path(&facts.files[at]), &layout)?;
+        if facts.layouts.last().is_none_or(|last| !is_read_alike(last, &layout)) {
+            added.admit(&facts.path(&facts.files[at]), &layout)?;
+        }
         facts.files[at].layout = Some(intern(spec, &facts.table, &mut facts.layouts, layout));
     }
     notes.into_iter().for_each(|note| facts.note(note));

@@ -62,7 +62,7 @@ fn are_akin(spec: &Spec, table: &TableFacts, ours: &BTreeSet<String>, theirs: &B
     }
 }
 
-fn is_read_alike(a: &Layout, b: &Layout) -> bool {
+pub(super) fn is_read_alike(a: &Layout, b: &Layout) -> bool {
     let reading =
         |own: &Layout| (own.format, own.width, own.skip_records, own.long_numbers, own.needs_copy, own.objects_only);
     let is_same = |(a, b): (&Field, &Field)| {

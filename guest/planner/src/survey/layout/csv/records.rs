@@ -1,5 +1,6 @@
 //! The first records of a CSV file, as one separator splits them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use snowplan_model::csv::{CsvExtent, CsvSplitter, CsvSyntax, Padding};
@@ -26,6 +27,8 @@ pub(crate) struct HeadRecord {
     /// Text follows a closing quote, in a way that leaves the field in doubt.
     pub(crate) text_after_quote: bool,
     pub(crate) stray_quote: bool,
+    /// A file is held to one set of names, many times over.
+    known_names: OnceCell<usize>,
 }
 
 impl HeadRecord {
@@ -69,12 +72,8 @@ impl HeadRecord {
     }
 
     pub(crate) fn known_names(&self, expected: &BTreeSet<String>) -> usize {
-        self.fields
-            .iter()
-            .map(|field| field.trim().to_uppercase())
-            .collect::<BTreeSet<_>>()
-            .intersection(expected)
-            .count()
+        let names = self.fields.iter().take_while(|_| !expected.is_empty()).map(|field| field.trim().to_uppercase());
+        *self.known_names.get_or_init(|| names.filter_map(|name| expected.get(&name)).collect::<BTreeSet<_>>().len())
     }
 
     pub(crate) fn is_padded(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::spec::select::{Segment, Select};
 use crate::spec::tools::events::{EventShape, FLAT};
 use crate::sql::pretty::{aliased, all, any, case, clause, count_where, subquery};
 use crate::sql::types::Shape;
-use crate::stored::facts::Facts;
+use crate::stored::facts::{Facts, Layout};
 
 /// Innermost first: a record of Kafka may hold an event with its schema.
 pub(crate) const WRAPPERS: [&[&str]; 4] = [&["value", "payload"], &["value"], &["payload"], &[]];
@@ -27,6 +27,11 @@ pub(crate) struct EventQueries<'a> {
 
 fn path(keys: &[&str]) -> Select {
     Select::of_path(keys.iter().map(|key| Segment::Key((*key).into())).collect())
+}
+
+/// No question here depends on a number's digits, which are dear to keep.
+fn roughly(layout: &Layout) -> Layout {
+    Layout { long_numbers: false, ..layout.clone() }
 }
 
 impl EventQueries<'_> {
@@ -87,7 +92,8 @@ impl EventQueries<'_> {
             let (scan, mut counts) = (reader.scan(questions, file_set), Vec::new());
             for (at, name) in names.iter().enumerate() {
                 let fallbacks = vec![shape.path(&["before", name])];
-                let value = json_at(reader, file_set.layout, Select { fallbacks, ..shape.path(&["after", name]) });
+                let value =
+                    json_at(reader, &roughly(file_set.layout), Select { fallbacks, ..shape.path(&["after", name]) });
                 let is_string = self.spec.sql.json_is_string(&value);
                 counts.push(aliased(&count_where(&is_string), &format!("strings_{at}")));
                 counts.push(aliased(&count_where(&format!("NOT ({is_string})")), &format!("numbers_{at}")));
@@ -109,9 +115,9 @@ impl EventQueries<'_> {
     ) -> Asked<Vec<Reply>> {
         let (reader, mut asked) = (self.source.reader.as_ref(), Vec::new());
         for (number, file_set) in reader.file_sets(self.facts).iter().enumerate() {
-            let scan = reader.scan(questions, file_set);
+            let (scan, layout) = (reader.scan(questions, file_set), roughly(file_set.layout));
             let (mut inner, mut names) = (vec![aliased(&scan.file, "in_file")], Vec::new());
-            for (name, value) in items(&|select| json_at(reader, file_set.layout, select)) {
+            for (name, value) in items(&|select| json_at(reader, &layout, select)) {
                 inner.push(aliased(&value, &name));
                 names.push(name);
             }

@@ -17,7 +17,7 @@ def _snowplan(database: str, frame: object) -> Callable[[], object]:
 
 
 def _dlt(database: str, frame: object) -> Callable[[], object]:
-    from bench.with_dlt import merge
+    from bench.peers.with_dlt import merge
 
     return lambda: merge(database, frame)
 

@@ -1,0 +1,1 @@
+"""The other loaders, each as a program that the benchmark times."""
