@@ -25,11 +25,18 @@ def main() -> None:
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores; {arguments.rows:,} live rows")
     # Compiles the planner, so that no timed run does.
     run([arguments.programs / "snowplan", "plan", Path(__file__).parent.parent / "examples/orders/load.toml"])
+    failed = []
     with tempfile.TemporaryDirectory(dir=arguments.programs) as folder:
         bench = works.Bench(arguments.programs, Path(folder), arguments.rows, arguments.runs)
         for name in arguments.works or known:
             print(f"\n{name}: {known[name].__doc__}", flush=True)
-            known[name](bench)
+            try:
+                known[name](bench)
+            except SystemExit as failure:
+                print(f"  FAILED: {failure}", flush=True)
+                failed.append(name)
+    if failed:
+        raise SystemExit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

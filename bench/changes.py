@@ -53,6 +53,7 @@ def partial(bench: Bench) -> None:
     contenders = {
         "plain": _loading(bench, seed, "plain", _RANKED, batch),
         "partial": _loading(bench, seed, "partial", keeping, batch),
+        "by-hand": bench.by_hand("partial", batch),
     }
     costs = race(contenders, bench.folder, bench.runs)
     verdict("time against a plain merge", costs["partial"].seconds / costs["plain"].seconds, 2)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 
-TABLE = "bench.t"
+TABLE = "main.t"
 TYPES = {
     "id": "BIGINT",
     "updated_at": "TIMESTAMP",
@@ -65,7 +65,7 @@ def database(rows: str, path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     # The format of the files that snowplan creates, which Duckle's older DuckDB can open too.
     with duckdb.connect(path, config={"storage_compatibility_version": "v1.4.0"}) as connection:
-        connection.execute(f"CREATE SCHEMA bench; CREATE TABLE {TABLE} AS {rows}")
+        connection.execute(f"CREATE TABLE {TABLE} AS {rows}")
     return path
 
 

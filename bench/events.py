@@ -45,6 +45,7 @@ def debezium(bench: Bench) -> None:
     for has_schemas, target in ((True, 2), (False, 5)):
         own, read = _costs(bench, _EVENTS, has_schemas, bench.runs)
         verdict("time against read_json", own / read, target)
+        _costs(bench, 1, has_schemas, 1)
         verdict("time for ten times the events", _costs(bench, 10 * _EVENTS, has_schemas, 1)[0] / own, 12)
 
 

@@ -21,7 +21,7 @@ def frame(bench: Bench) -> None:
     batch = data.write(data.batch_rows(bench.rows, bench.rows), bench.folder / "frame.parquet")
     seeds = {"snowplan": bench.seed, "dlt": bench.dlt_seed}
     contenders = {name: Contender(seed, partial(_merging, name, batch), True) for name, seed in seeds.items()}
-    costs = race(contenders, bench.folder, bench.runs)
+    costs = race(contenders | {"upsert": bench.by_hand("upsert", batch)}, bench.folder, bench.runs)
     bench.assert_equal(*contenders)
     verdict("time against dlt", costs["snowplan"].seconds / costs["dlt"].seconds, 0.33)
 

@@ -35,7 +35,7 @@ class Bench:
         rows = data.write(data.live_rows(self.rows), self.folder / "live.parquet")
         run(_peer("with_dlt", home / DATABASE, rows))
         with duckdb.connect(home / DATABASE) as connection:
-            connection.execute("TRUNCATE bench_staging.t; CHECKPOINT")
+            connection.execute("TRUNCATE main_staging.t; CHECKPOINT")
         return home.rename(self.folder / "dlt-seed")
 
     def snowplan(self, seed: Path, source: Path, *flags: str) -> Contender:

@@ -1,7 +1,7 @@
 """The peers that an expert would write: an upsert with snowplan's guard, a blind append, or only reading the file.
 
-Takes `upsert`, `append` or `read`, a database and a file. Prints the seconds from opening the database to closing it,
-so that the interpreter's start-up does not count.
+Takes `upsert`, `partial`, `append` or `read`, a database and a file. Prints the seconds from opening the database to
+closing it, so that the interpreter's start-up does not count.
 """
 
 import sys
@@ -10,6 +10,25 @@ import time
 import duckdb
 
 from bench.data import TABLE, TYPES
+
+
+def _partial(reader: str) -> str:
+    """The least that partial rows need: each cell's last value, and a note of which cells each change has set.
+
+    It knows no deletes and no ties, and never reads its notes, so a late change would come out wrong.
+    """
+    cells = list(TYPES)[2:]
+    mask = " || ".join(f"({name} IS NOT NULL)::INTEGER::VARCHAR" for name in cells)
+    return f"""
+        BEGIN;
+        CREATE TEMPORARY TABLE incoming AS FROM {reader};
+        CREATE TEMPORARY TABLE merged AS
+        SELECT id, max(updated_at) AS updated_at, {", ".join(f"arg_max({name}, updated_at)" for name in cells)}
+        FROM (FROM incoming UNION ALL FROM {TABLE} SEMI JOIN incoming USING (id)) GROUP BY id;
+        DELETE FROM {TABLE} WHERE id IN (SELECT id FROM merged);
+        INSERT INTO {TABLE} FROM merged;
+        CREATE TABLE notes AS SELECT id, updated_at, {mask} AS mask FROM incoming WHERE '0' IN mask;
+        COMMIT"""
 
 
 def main(kind: str, database: str, path: str) -> None:
@@ -21,6 +40,7 @@ def main(kind: str, database: str, path: str) -> None:
     sql = {
         "read": f"CREATE TABLE t AS FROM read_json('{path}')",
         "append": f"INSERT INTO {TABLE} BY NAME FROM {reader}",
+        "partial": _partial(reader),
         "upsert": f"""
             BEGIN;
             CREATE TEMPORARY TABLE incoming AS

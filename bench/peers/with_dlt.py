@@ -27,7 +27,7 @@ def merge(database: str, item: object) -> None:
     resource = dlt.resource(batch, name="t", primary_key="id", write_disposition=disposition, columns=columns)
     destination = dlt.destinations.duckdb(database, supports_transactions=True)
     state = str(Path(database).parent / "pipelines")
-    dlt.pipeline("peer", pipelines_dir=state, destination=destination, dataset_name="bench").run(resource)
+    dlt.pipeline("peer", pipelines_dir=state, destination=destination, dataset_name="main").run(resource)
 
 
 def main(database: str, path: str) -> None:

@@ -14,7 +14,7 @@ def main(database: str, path: str) -> None:
     resource = dlt.resource([rows], name="t", write_disposition=disposition)
     destination = dlt.destinations.duckdb(database, supports_transactions=True)
     state = str(Path(database).parent / "pipelines")
-    dlt.pipeline("peer", pipelines_dir=state, destination=destination, dataset_name="bench").run(resource)
+    dlt.pipeline("peer", pipelines_dir=state, destination=destination, dataset_name="main").run(resource)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Duckle's upsert. Takes a database and a file."""
 
+import os
 import sys
 
 import duckle
@@ -7,7 +8,9 @@ import duckle
 
 def main(database: str, path: str) -> None:
     source = {"parquet": duckle.read_parquet, "csv": duckle.read_csv, "jsonl": duckle.read_json}[path.rsplit(".", 1)[1]]
-    settings = {"schemaName": "bench", "tableName": "t", "mode": "upsert", "conflictColumns": ["id"]}
+    settings = {"tableName": "t", "mode": "upsert", "conflictColumns": ["id"]}
+    # It leaves its logs in the current folder.
+    os.chdir(os.path.dirname(database))
     source(path).sink("snk.duckdb", database=database, **settings).run()
 
 

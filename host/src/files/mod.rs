@@ -153,6 +153,8 @@ impl LocalFiles {
     pub(crate) fn reports(&self, files: &[TextFile]) -> Result<Vec<FileReport>, Error> {
         let mut reports: Vec<FileReport> = Vec::new();
         for TextFile { path, format } in files {
+            let holder = self.temp_sources.holder(path);
+            self.stamps().pin_content(&self.folder, &holder).map_err(|error| unreadable(path, &error))?;
             let report = |file: &str| file_report::of_file(&self.folder, file, format);
             reports.push(self.temp_sources.read(path, format.sheet.as_deref(), report)?);
             if reports.last().is_some_and(|last| last.flaw.is_some()) {

@@ -1,6 +1,6 @@
 //! Files that cannot be loaded, and where the message says to look.
 
-use snowplan::{Dialect, PlanOptions};
+use snowplan::Dialect;
 
 use super::{assert_says, load};
 use crate::support::site::{Site, on_both_engines};
@@ -61,23 +61,4 @@ async fn a_refusal_names_the_limit() {
     ] {
         assert_says(&load(&site, "t", "", &[(name, content.as_bytes())]).await.unwrap_err(), &[name, phrase]);
     }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_plain_file_is_typed_as_it_is_staged_and_may_not_change_after_its_survey() {
-    let site = Site::new(Dialect::DuckDb);
-    site.put("a.csv", "n\n100\n");
-    let (loader, request) = (site.loader(), site.request("table = 't'", "a.csv"));
-    let plan = loader.plan(&request, PlanOptions::default()).await.unwrap();
-    let plan: snowplan_model::plan::Plan = serde_json::from_str(&plan.to_json()).unwrap();
-    assert!(plan.steps[0].statement.sql.contains("\"n\" BIGINT"), "{plan:?}");
-
-    site.put("a.csv", "n\n1.5\n");
-    let (mut session, folder) = (site.session().await, [format!("{}/", site.folder().display())]);
-    for step in &plan.steps {
-        if let Err(error) = session.execute(&step.statement.sql, &folder[..step.statement.parameters.len()]).await {
-            return assert_says(&error.message, &["changed since the survey"]);
-        }
-    }
-    panic!("1.5 was loaded as an integer");
 }

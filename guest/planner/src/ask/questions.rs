@@ -44,6 +44,8 @@ pub(crate) struct Questions {
     awaited: Vec<String>,
     /// The definitions of the session-scoped objects made so far.
     made: Vec<String>,
+    /// What the stage has made of its first answers, as JSON.
+    kept: Option<String>,
     #[serde(skip)]
     pub(crate) pending: Vec<Question>,
 }
@@ -131,6 +133,20 @@ impl Questions {
         Err(Stop::Waiting)
     }
 
+    /// For a stage that starts with costly `work`: its result takes the place of its answers, so it is done once.
+    pub(crate) fn once<T: Serialize + DeserializeOwned>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Asked<T>,
+    ) -> Asked<T> {
+        if let Some(kept) = &self.kept {
+            return Ok(serde_json::from_str(kept).map_err(damaged)?);
+        }
+        let result = work(self)?;
+        self.answers.clear();
+        self.kept = Some(serde_json::to_string(&result).map_err(damaged)?);
+        Ok(result)
+    }
+
     /// Whether the data has made one of the stage's queries fail.
     pub(crate) fn met_bad_data(&self) -> bool {
         self.answers.values().any(|answer| matches!(answer, Answer::Failed(failure) if failure.is_bad_data))
@@ -152,6 +168,7 @@ impl Questions {
 
     /// Drops the answers of a finished stage: they may hold samples, and they may be large.
     pub(crate) fn forget(&mut self) {
+        self.kept = None;
         self.answers.clear();
     }
 }

@@ -7,6 +7,8 @@ pub(crate) struct Abilities {
     pub(crate) has_row_ids: bool,
     /// It has the type `BIT`, and `bit_or` over any frame of a window.
     pub(crate) has_bit_strings: bool,
+    /// A column can be an `ENUM` that is listed in its definition.
+    pub(crate) has_enums: bool,
     pub(crate) has_tags: bool,
     /// A backslash in a quoted literal escapes the next character.
     pub(crate) has_backslash_escapes: bool,

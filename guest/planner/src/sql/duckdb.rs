@@ -16,6 +16,7 @@ const ABILITIES: Abilities = Abilities {
     ddl_commits: false,
     has_row_ids: true,
     has_bit_strings: true,
+    has_enums: true,
     has_tags: false,
     has_backslash_escapes: false,
     writes_lock_tables: false,

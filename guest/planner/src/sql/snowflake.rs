@@ -14,6 +14,7 @@ const ABILITIES: Abilities = Abilities {
     ddl_commits: true,
     has_row_ids: false,
     has_bit_strings: false,
+    has_enums: false,
     has_tags: true,
     has_backslash_escapes: true,
     writes_lock_tables: true,

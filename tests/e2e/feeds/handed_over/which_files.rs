@@ -61,6 +61,28 @@ async fn a_tracked_file_loads_once_however_its_path_is_spelled() {
     }
 }
 
+/// Its column is staged as an integer, to which 1.5 would be rounded.
+#[tokio::test]
+async fn a_file_that_is_rewritten_after_the_survey_is_refused_though_it_keeps_its_size_and_time() {
+    for (content, is_loaded) in [("n\n1.5\n", false), ("n\n100\n", true)] {
+        let site = Site::new(Dialect::DuckDb);
+        site.put("a.csv", "n\n100\n");
+        let path = site.folder().join("a.csv");
+        let modified = path.metadata().unwrap().modified().unwrap();
+        let loader = tapped(&site, move |_, sql| {
+            if sql.starts_with("CREATE TEMPORARY TABLE") && sql.contains("\"n\" BIGINT") {
+                std::fs::write(&path, content).unwrap();
+                std::fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+            }
+            async { Ok(()) }
+        });
+        match loader.load(&site.request("table = 't'", "a.csv")).await {
+            Ok(_) => assert!(is_loaded),
+            Err(error) => assert!(!is_loaded && error.message().contains("changed during the load: a.csv"), "{error}"),
+        }
+    }
+}
+
 #[tokio::test]
 async fn a_file_that_is_replaced_after_the_survey_is_refused() {
     let site = Site::new(Dialect::DuckDb);

@@ -107,7 +107,7 @@ pub(crate) fn unpacked(batch: &Batch, columns: &[&LoadColumn]) -> Layers {
 }
 
 fn columns(batch: &Batch, unpacking: Option<&Unpacking>, slots: &[(&Slot, &String)]) -> Vec<String> {
-    let mut definitions = vec![format!("{FILE} VARCHAR")];
+    let mut definitions = vec![format!("{FILE} {}", file_type(batch))];
     if let Some(unpacking) = unpacking {
         definitions.splice(..0, unpacking.definitions.iter().cloned());
     } else {
@@ -132,6 +132,20 @@ fn columns(batch: &Batch, unpacking: Option<&Unpacking>, slots: &[(&Slot, &Strin
         definitions.extend(batch.sql_of(column).unchanged.iter().map(|name| format!("{name} BOOLEAN")));
     }
     definitions
+}
+
+/// As text, a path can take more room in staging than the rest of its row.
+fn file_type(batch: &Batch) -> String {
+    match &batch.source.reader.file_sets(batch.facts)[..] {
+        [only]
+            if batch.spec.abilities().has_enums
+                && let [file] = only.files[..] =>
+        {
+            let path = batch.spec.sql.literal(&only.path(file));
+            if batch.source.reader.file(only) == path { format!("ENUM({path})") } else { "VARCHAR".into() }
+        }
+        _ => "VARCHAR".into(),
+    }
 }
 
 fn staged_copy<'a>(

@@ -79,23 +79,25 @@ pub(super) fn survey(
         let mut drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &[head], &options, &mut notes)?;
         drafts.iter_mut().flatten().for_each(|draft| draft.sheet = Some(sheet.clone()));
         complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?
+    } else if format == Format::Csv {
+        // Neighbours are mostly alike, so each draft is kept with the number of files that have it.
+        let runs: Vec<(Option<Layout>, usize)>;
+        (runs, notes) = questions.once(|questions| {
+            let (heads, mut notes) = (source.files.heads(questions, &file_set)?, Vec::new());
+            let drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?;
+            Ok((drafts.chunk_by(PartialEq::eq).map(|run| (run[0].clone(), run.len())).collect(), notes))
+        })?;
+        let drafts = runs.into_iter().flat_map(|(draft, files)| std::iter::repeat_n(draft, files)).collect();
+        complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?
     } else if is_text {
-        let heads = source.files.heads(questions, &file_set)?;
-        let drafts: Vec<Option<Layout>> = if format == Format::Csv {
-            csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?
-        } else {
-            let mut drafts = Vec::new();
-            for (at, file) in file_set.files.iter().enumerate() {
-                let mut layout = template.clone();
-                if let Some(head) = heads.get(at) {
-                    layout
-                        .options
-                        .set_text("ENCODING", encoding::decode(&file_set.path(file), head, pending.options)?.0);
-                }
-                drafts.push(Some(layout));
+        let (heads, mut drafts) = (source.files.heads(questions, &file_set)?, Vec::new());
+        for (at, file) in file_set.files.iter().enumerate() {
+            let mut layout = template.clone();
+            if let Some(head) = heads.get(at) {
+                layout.options.set_text("ENCODING", encoding::decode(&file_set.path(file), head, pending.options)?.0);
             }
-            drafts
-        };
+            drafts.push(Some(layout));
+        }
         let mut layouts = complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?;
         // A record that has a line of its own, or stands in an array, is a row whatever it holds.
         for (at, (file, layout)) in file_set.files.iter().zip(&mut layouts).enumerate() {

@@ -71,7 +71,13 @@ pub(crate) struct CsvOpening {
 
 /// None if the text holds no record.
 pub(crate) fn read(text: &str, settings: &CsvSettings) -> Option<CsvOpening> {
-    let separators = settings.separator.map_or(SEPARATORS.to_vec(), |separator| vec![separator]);
+    let mut separators = settings.separator.map_or(SEPARATORS.to_vec(), |separator| vec![separator]);
+    // All that are not in the text read it alike, and the first of them would win.
+    let mut absent = 0;
+    separators.retain(|own| {
+        absent += usize::from(!text.contains(own));
+        absent < 2 || text.contains(own)
+    });
     let mut readings: Vec<_> =
         separators.into_iter().rev().filter_map(|separator| read_with(text, separator, settings)).collect();
     readings.sort_by_key(|(merit, _)| *merit);

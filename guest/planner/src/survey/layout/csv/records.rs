@@ -14,6 +14,7 @@ const MAX_RECORDS: usize = 60;
 #[derive(Default)]
 pub(crate) struct HeadRecord {
     pub(crate) fields: Vec<String>,
+    filled: usize,
     /// The lines before it, and the lines up to its end.
     pub(crate) lines: std::ops::Range<usize>,
     /// Where the next record starts in the text.
@@ -37,11 +38,12 @@ impl HeadRecord {
             lines: line..line + extent.lines as usize,
             terminated: !extent.line_break.is_empty(),
             ends_with_cr: bytes[extent.line_break.clone()] == *b"\r",
-
+            fields: Vec::with_capacity(splitter.cells.len()),
             ..Self::default()
         };
         for cell in &splitter.cells {
-            let mut field = String::from_utf8_lossy(&splitter.value(bytes, cell)).into_owned();
+            let mut field = String::from_utf8(splitter.value(bytes, cell))
+                .unwrap_or_else(|cut| String::from_utf8_lossy(cut.as_bytes()).into_owned());
             let follows_separator = !record.fields.is_empty();
             if follows_separator && cell.quoted {
                 record.spaced += usize::from(bytes[..cell.range.start - 1].ends_with(b" "));
@@ -60,6 +62,7 @@ impl HeadRecord {
                     None => record.text_after_quote |= field.starts_with(quote),
                 }
             }
+            record.filled += usize::from(!field.trim().is_empty());
             record.fields.push(field);
         }
         record.runaway_quote =
@@ -68,7 +71,7 @@ impl HeadRecord {
     }
 
     pub(crate) fn filled(&self) -> usize {
-        self.fields.iter().filter(|field| !field.trim().is_empty()).count()
+        self.filled
     }
 
     pub(crate) fn known_names(&self, expected: &BTreeSet<String>) -> usize {
@@ -83,8 +86,8 @@ impl HeadRecord {
     pub(crate) fn could_be_header(&self) -> bool {
         // Split at the wrong separator, a row hides its leading number in a longer field.
         let start = self.fields.first().map_or("", String::as_str);
-        let is_row = SEPARATORS.iter().any(|other| start.split_once(other).is_some_and(|(lead, _)| is_value(lead)));
-        self.filled() > 1 && !self.has_value() && !is_row
+        let is_row = || SEPARATORS.iter().any(|other| start.split_once(other).is_some_and(|(lead, _)| is_value(lead)));
+        self.filled() > 1 && !self.has_value() && !is_row()
     }
 
     /// Whether it has just `width` fields, or `spare` empty ones besides.

@@ -24,7 +24,7 @@ impl ScannedField<'_> {
     pub(crate) fn typed(&self, sql: &dyn Sql, value: &str) -> Option<String> {
         match sql.dialect() {
             Dialect::DuckDb => duckdb::typed(self, value),
-            // A COPY allows too few functions to guard a cast.
+            // The host has not read what Snowflake reads.
             Dialect::Snowflake => None,
         }
     }
