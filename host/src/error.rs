@@ -62,7 +62,7 @@ impl ErrorKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Restart {
     LostSession,
-    /// A statement failed as it would if another load had just altered the table.
+    /// A statement failed as it would if another load had just altered the table; or a file may have changed.
     StaleFacts,
     /// Another load has published first.
     Overtaken,

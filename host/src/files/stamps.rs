@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::error::Error;
+use crate::error::{Error, Restart};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Stamp {
@@ -42,14 +42,8 @@ pub(super) struct Stamps {
     listed: BTreeMap<PathBuf, Stamp>,
     /// The batch. What else was listed may change as it likes.
     watched: Vec<String>,
-    /// Of the files whose values the host has proved.
-    contents: BTreeMap<String, Content>,
-}
-
-struct Content {
-    crc: u32,
-    /// Any later write would show in `Stamp::touched`.
-    was_settled: bool,
+    /// The files whose values the host has proved. One has a checksum if a write might not show in its stamp.
+    proved: BTreeMap<String, Option<u32>>,
 }
 
 impl Stamps {
@@ -64,35 +58,34 @@ impl Stamps {
     /// Must come before the file's values are read.
     pub(super) fn pin_content(&mut self, folder: &Path, path: &str) -> io::Result<()> {
         if let Some(listed) = self.listed.get(Path::new(path))
-            && !self.contents.contains_key(path)
+            && !self.proved.contains_key(path)
         {
-            let was_settled = listed.touched.is_some_and(|at| at < chrono::Utc::now().timestamp() - COARSEST_CLOCK);
-            self.contents.insert(path.into(), Content { crc: crc_of(&folder.join(path))?, was_settled });
+            let is_settled = listed.touched.is_some_and(|at| at < chrono::Utc::now().timestamp() - COARSEST_CLOCK);
+            self.proved.insert(path.into(), if is_settled { None } else { Some(crc_of(&folder.join(path))?) });
         }
         Ok(())
     }
 
     pub(super) fn confirm(&self, folder: &Path) -> Result<(), Error> {
         for path in &self.watched {
-            if let Some(listed) = self.listed.get(Path::new(path))
-                && !is_unchanged(&folder.join(path), listed, self.contents.get(path)).unwrap_or(false)
-            {
-                return Err(Error::refused(
+            let Some(listed) = self.listed.get(Path::new(path)) else { continue };
+            let changed = || {
+                Error::refused(
                     format!("the files changed during the load: {path} is not the one that was surveyed"),
                     "wait until they are completely written, and load again",
-                ));
+                )
+            };
+            let file = folder.join(path);
+            let now = Stamp::of(&fs::metadata(&file).map_err(|_| changed())?);
+            match self.proved.get(path) {
+                _ if (Stamp { touched: listed.touched, ..now }) != *listed => return Err(changed()),
+                Some(Some(crc)) if crc_of(&file).ok() != Some(*crc) => return Err(changed()),
+                // It may have been only a `chmod`.
+                Some(None) if now != *listed => return Err(changed().restarting(Restart::StaleFacts)),
+                Some(_) | None => {}
             }
         }
         Ok(())
-    }
-}
-
-fn is_unchanged(file: &Path, listed: &Stamp, content: Option<&Content>) -> io::Result<bool> {
-    let now = Stamp::of(&fs::metadata(file)?);
-    match content {
-        _ if (Stamp { touched: listed.touched, ..now }) != *listed => Ok(false),
-        Some(content) if !content.was_settled || now != *listed => Ok(crc_of(file)? == content.crc),
-        Some(_) | None => Ok(true),
     }
 }
 
@@ -100,4 +93,20 @@ fn crc_of(file: &Path) -> io::Result<u32> {
     let mut sum = flate2::CrcWriter::new(io::sink());
     io::copy(&mut BufReader::with_capacity(1 << 17, File::open(file)?), &mut sum)?;
     Ok(sum.crc().sum())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_file_that_is_touched_has_the_load_start_again() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("a.csv"), "1").unwrap();
+        let old = Stamp { touched: Some(0), ..Stamp::of(&fs::metadata(folder.path().join("a.csv")).unwrap()) };
+        let mut stamps = Stamps::listed(&[("a.csv".into(), old)]);
+        stamps.watch(&["a.csv".into()]);
+        stamps.pin_content(folder.path(), "a.csv").unwrap();
+        assert_eq!(stamps.confirm(folder.path()).unwrap_err().restart(), Some(Restart::StaleFacts));
+    }
 }

@@ -65,12 +65,12 @@ impl Connected {
 
 /// What autocommit does, but with a moment between the work and the commit.
 fn commit_apart(connection: &Connection, statement: Statement, parameters: &[String], brake: &Brake) -> QueryResult {
-    let outcome = query(connection, "BEGIN").and_then(|_| fetch(statement, parameters));
+    let outcome = connection.execute_batch("BEGIN").map_err(Into::into).and_then(|()| fetch(statement, parameters));
     brake.disable();
     if outcome.is_ok() {
-        query(connection, "COMMIT")?;
+        connection.execute_batch("COMMIT")?;
     } else {
-        let _perhaps_never_begun = query(connection, "ROLLBACK");
+        let _perhaps_never_begun = connection.execute_batch("ROLLBACK");
     }
     outcome
 }

@@ -92,7 +92,7 @@ impl<'a> TextBuffer<'a> {
     /// Doubles what is unread, so that a long record is not parsed over and over.
     fn fill(&mut self) -> io::Result<()> {
         self.text.drain(..std::mem::take(&mut self.at));
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(CHUNK_BYTES as usize);
         let is_last = self.reader.by_ref().take(CHUNK_BYTES.max(self.text.len() as u64)).read_to_end(&mut bytes)? == 0;
         self.has_mark.get_or_insert(Encoding::for_bom(&bytes).is_some());
         self.text.reserve(bytes.len() * 3 + 16);

@@ -155,10 +155,12 @@ struct JsonKey {
 
 impl JsonKeys {
     /// Records mostly keep one order, so the `likely` key is tried first.
+    #[inline]
     fn find(&mut self, written: &[u8], likely: usize) -> Result<usize, Flaw> {
-        if self.all.get(likely).is_some_and(|key| key.written == written) {
-            return Ok(likely);
-        }
+        if self.all.get(likely).is_some_and(|key| key.written == written) { Ok(likely) } else { self.look_up(written) }
+    }
+
+    fn look_up(&mut self, written: &[u8]) -> Result<usize, Flaw> {
         let name: String = serde_json::from_slice(written).map_err(|_| Flaw::NotJson)?;
         if let Some(at) = self.by_name.get(&name) {
             return Ok(*at);

@@ -99,7 +99,15 @@ impl<'a> JsonParser<'a> {
     }
 
     /// The next byte that is not a space; None at the end of the file.
+    #[inline]
     fn peek(&mut self) -> Result<Option<u8>, Halt> {
+        match self.bytes.get(self.at) {
+            Some(byte) if *byte > b' ' => Ok(Some(*byte)),
+            _ => self.peek_past_spaces(),
+        }
+    }
+
+    fn peek_past_spaces(&mut self) -> Result<Option<u8>, Halt> {
         while self.at < self.bytes.len() {
             match self.bytes[self.at] {
                 b' ' | b'\t' => {}
@@ -111,6 +119,7 @@ impl<'a> JsonParser<'a> {
         if self.ended { Ok(None) } else { Err(Halt::More) }
     }
 
+    #[inline]
     fn skip(&mut self, wanted: u8) -> Result<bool, Halt> {
         let found = self.peek()? == Some(wanted);
         self.at += usize::from(found);
@@ -135,7 +144,11 @@ impl<'a> JsonParser<'a> {
             } else {
                 let key = self.key()?;
                 let start = self.at;
-                self.value(depth + 1, None)?;
+                match self.bytes.get(start) {
+                    Some(b'"') => self.string()?,
+                    Some(b'0'..=b'9') => self.scalar()?,
+                    _ => self.value(depth + 1, None)?,
+                }
                 if let Some(members) = &mut members {
                     members.push(JsonMember { key, value: start..self.at, long_numbers: self.long_numbers });
                     self.long_numbers = false;
@@ -149,6 +162,7 @@ impl<'a> JsonParser<'a> {
     }
 
     /// Stops at the start of the key's value.
+    #[inline]
     fn key(&mut self) -> Result<Range<usize>, Halt> {
         let start = self.at;
         if self.peek()? != Some(b'"') {
@@ -163,10 +177,20 @@ impl<'a> JsonParser<'a> {
         Ok(key)
     }
 
+    #[inline]
     fn string(&mut self) -> Result<(), Halt> {
-        let (bytes, mut at) = (self.bytes, self.at + 1);
+        self.at = past_plain_text(self.bytes, self.at + 1);
+        if self.bytes.get(self.at) == Some(&b'"') {
+            self.at += 1;
+            return Ok(());
+        }
+        self.rest_of_string()
+    }
+
+    fn rest_of_string(&mut self) -> Result<(), Halt> {
+        let (bytes, mut at) = (self.bytes, self.at);
         while at < bytes.len() && bytes[at] != b'"' && bytes[at] >= b' ' {
-            at += if bytes[at] == b'\\' { self.escape_length(at)? } else { 1 };
+            at = past_plain_text(bytes, at + if bytes[at] == b'\\' { self.escape_length(at)? } else { 1 });
         }
         self.at = at.min(bytes.len());
         if bytes.get(at) != Some(&b'"') {
@@ -198,7 +222,8 @@ impl<'a> JsonParser<'a> {
         let (mut at, mut has_point, mut has_letter) = (start, false, false);
         while at < bytes.len() {
             match bytes[at] {
-                b'0'..=b'9' | b'-' | b'+' => {}
+                digit if digit.is_ascii_digit() => {}
+                b'-' | b'+' => {}
                 b'.' => has_point = true,
                 b'a'..=b'z' | b'A'..=b'Z' => has_letter = true,
                 _ => break,
@@ -222,6 +247,23 @@ impl<'a> JsonParser<'a> {
         self.at = at;
         Ok(())
     }
+}
+
+/// Goes on, eight bytes at a time, up to a quote, a backslash, a control character or the last few bytes.
+#[inline]
+fn past_plain_text(bytes: &[u8], mut at: usize) -> usize {
+    let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
+    // A byte that is below the limit borrows, which sets its top bit. Only later bytes are disturbed by that.
+    let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);
+    while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        let word = u64::from_le_bytes(*chunk);
+        let stops = below(word ^ each(b'"'), 1) | below(word ^ each(b'\\'), 1) | below(word, b' ');
+        if stops != 0 {
+            return at + stops.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    at
 }
 
 /// Whether this is just how a double prints, as it is in most files that programs write.

@@ -25,6 +25,7 @@ pub(crate) struct KindCounter {
 }
 
 impl KindCounter {
+    #[inline]
     pub(crate) fn add_csv(&mut self, value: &[u8]) {
         if !value.is_empty() {
             let kind = self.bare(value).unwrap_or_else(|| self.text(value));
@@ -36,6 +37,7 @@ impl KindCounter {
         }
     }
 
+    #[inline]
     pub(crate) fn add_json(&mut self, value: &[u8]) {
         let kind = match value {
             b"null" => return,
@@ -146,7 +148,7 @@ fn year(date: &[u8]) -> Option<u32> {
 }
 
 fn is_day(year: u32, month: u32, day: u32) -> bool {
-    NaiveDate::from_ymd_opt(year.cast_signed(), month, day).is_some()
+    matches!((month, day), (1..=12, 1..=28)) || NaiveDate::from_ymd_opt(year.cast_signed(), month, day).is_some()
 }
 
 /// A date, a time or both, with its fraction of a second.
