@@ -94,7 +94,7 @@ impl<'a> Runner<'a> {
     /// Sends a statement, unless the load is stopped first. Only one that readers see can have the load's outcome.
     async fn send(&mut self, statement: &Statement, effect: Effect) -> Result<Rows, Error> {
         let bound = self.bind(&statement.parameters, Vec::new()).await?;
-        self.send_bound(statement, &bound, effect).await
+        self.send_bound(statement, &bound, effect, true).await
     }
 
     /// `known` has the values that come from earlier steps.
@@ -105,13 +105,25 @@ impl<'a> Runner<'a> {
         self.control.unless_stopped(self.lookups()?.bind(parameters, [known, self.given.clone()].concat())).await?
     }
 
-    async fn send_bound(&mut self, statement: &Statement, bound: &Bound, effect: Effect) -> Result<Rows, Error> {
+    async fn send_bound(
+        &mut self,
+        statement: &Statement,
+        bound: &Bound,
+        effect: Effect,
+        is_read: bool,
+    ) -> Result<Rows, Error> {
         self.control.check()?;
-        let (outcome, stop) =
-            match self.control.unless_stopped(self.session.execute(&statement.sql, &bound.values)).await {
-                Ok(outcome) => (outcome, None),
-                Err(stop) => (self.session.cancel().await, Some(stop)),
-            };
+        let session = &mut *self.session;
+        let execute = async {
+            if is_read || effect != Effect::None || !bound.values.is_empty() {
+                return session.execute(&statement.sql, &bound.values).await;
+            }
+            session.execute_unread(&statement.sql).await.map(|()| Rows::default())
+        };
+        let (outcome, stop) = match self.control.unless_stopped(execute).await {
+            Ok(outcome) => (outcome, None),
+            Err(stop) => (self.session.cancel().await, Some(stop)),
+        };
         let failure = match outcome {
             Ok(rows) => return Ok(rows),
             Err(failure) => failure,

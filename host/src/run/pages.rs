@@ -20,7 +20,7 @@ impl Runner<'_> {
             let bounds = [(PAGE_START, start), (PAGE_END, end)]
                 .map(|(name, at)| (Parameter::Given(name.into()), at.to_string()));
             let bound = self.bind(&statement.parameters, bounds.into()).await?;
-            let (page, listed) = (self.send_bound(statement, &bound, Effect::None).await?, listed.clone());
+            let (page, listed) = (self.send_bound(statement, &bound, Effect::None, true).await?, listed.clone());
             if page.rows.is_empty() {
                 break;
             }

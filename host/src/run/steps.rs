@@ -200,12 +200,15 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    async fn send_step(&mut self, Step { statement, effect, .. }: &Step, state: &RunState) -> Result<Rows, Error> {
+    async fn send_step(&mut self, step: &Step, state: &RunState) -> Result<Rows, Error> {
+        let Step { statement, effect, expectations, counters, warnings, output, .. } = step;
         if !statement.uploads.is_empty() {
             return self.upload(statement).await;
         }
         let bound = self.bind(&statement.parameters, state.known(&statement.parameters, self.elapsed_ms())).await?;
-        self.send_bound(statement, &bound, *effect).await
+        let is_judged = !(expectations.is_empty() && counters.is_empty() && warnings.is_empty() && output.is_none());
+        let is_first_check = step.phase == Phase::Check && state.checked.is_none();
+        self.send_bound(statement, &bound, *effect, is_judged || is_first_check).await
     }
 
     /// Says where each example is. The engine knows only its record, and people look for a line.

@@ -60,7 +60,7 @@ impl Runner<'_> {
         let copy = UploadCopy::new(path)?;
         bound.values.extend([path.into(), copy.way.clone()]);
         bound.names.push((copy.way.clone(), format!("a copy of {path} in {}", std::env::temp_dir().display())));
-        if let Err(error) = self.on_embedded().send_bound(copying, &bound, Effect::None).await {
+        if let Err(error) = self.on_embedded().send_bound(copying, &bound, Effect::None, true).await {
             // That would be the cause, whatever the engine made of it.
             self.lookups()?.confirm_files().await?;
             return Err(error);

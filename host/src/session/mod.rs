@@ -35,6 +35,12 @@ pub trait Session: Send {
     /// If the future is dropped, the next call on the session must first stop that statement.
     async fn execute(&mut self, sql: &str, parameters: &[String]) -> Result<Rows, SessionError>;
 
+    /// [`Session::execute`], for a statement that has no parameters, neither begins nor ends a transaction, and whose
+    /// rows no one reads. An engine may have a quicker way to run those.
+    async fn execute_unread(&mut self, sql: &str) -> Result<(), SessionError> {
+        self.execute(sql, &[]).await.map(drop)
+    }
+
     /// Runs the `PUT` statement `sql`, and stores each of `files` under its own name below the statement's prefix.
     /// The path in the statement is never opened. The result has a row for each file, in order, with the columns
     /// `target` and `status`, which is `UPLOADED`.

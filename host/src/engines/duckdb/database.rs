@@ -115,6 +115,8 @@ fn config() -> duckdb::Result<Config> {
     let config =
         Config::default().with("autoinstall_known_extensions", "false")?.with("autoload_known_extensions", "false")?;
 
+    // Their time grows with the square of the number of columns, and they gain a load nothing.
+    let config = config.with("disabled_optimizers", "projection_placement,projection_pullup")?;
     let Some(cap) = address_space() else { return Ok(config) };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     config.with("threads", (cap / ROOM_FOR_THREAD).clamp(1, cores as u64).to_string())

@@ -120,6 +120,26 @@ struct StatementTask {
     brake: Arc<Brake>,
 }
 
+impl DuckDbSession {
+    async fn run(
+        &mut self,
+        work: impl FnOnce(&mut Connected, &Brake) -> statement::QueryResult + Send + 'static,
+    ) -> Result<Rows, SessionError> {
+        let _abandoned = self.cancel().await;
+        let open =
+            self.open.clone().ok_or_else(|| SessionError::new(SessionErrorKind::Lost, "the session is closed"))?;
+        let brake = Arc::new(Brake::new(Arc::clone(&self.interrupt)));
+        let own = Arc::clone(&brake);
+        let task = spawn_blocking(move || {
+            let mut connection = open.connection.lock().unwrap_or_else(PoisonError::into_inner);
+            work(&mut connection, &own).map_err(|error| errors::of_statement(&error))
+        });
+        let outcome = (&mut self.running.insert(StatementTask { task, brake }).task).await;
+        self.running = None;
+        outcome.map_err(crashed)?
+    }
+}
+
 #[async_trait]
 impl Session for DuckDbSession {
     fn dialect(&self) -> Dialect {
@@ -127,19 +147,13 @@ impl Session for DuckDbSession {
     }
 
     async fn execute(&mut self, sql: &str, parameters: &[String]) -> Result<Rows, SessionError> {
-        let _abandoned = self.cancel().await;
-        let open =
-            self.open.clone().ok_or_else(|| SessionError::new(SessionErrorKind::Lost, "the session is closed"))?;
         let (sql, parameters) = (sql.to_owned(), parameters.to_vec());
-        let brake = Arc::new(Brake::new(Arc::clone(&self.interrupt)));
-        let own = Arc::clone(&brake);
-        let task = spawn_blocking(move || {
-            let mut connection = open.connection.lock().unwrap_or_else(PoisonError::into_inner);
-            connection.run(&sql, &parameters, &own).map_err(|error| errors::of_statement(&error))
-        });
-        let outcome = (&mut self.running.insert(StatementTask { task, brake }).task).await;
-        self.running = None;
-        outcome.map_err(crashed)?
+        self.run(move |connection, brake| connection.run(&sql, &parameters, brake)).await
+    }
+
+    async fn execute_unread(&mut self, sql: &str) -> Result<(), SessionError> {
+        let sql = sql.to_owned();
+        self.run(move |connection, brake| connection.run_unprepared(&sql, brake)).await.map(drop)
     }
 
     async fn cancel(&mut self) -> Result<Rows, SessionError> {

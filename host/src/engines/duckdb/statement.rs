@@ -11,7 +11,7 @@ use duckdb::{Connection, InterruptHandle, Statement};
 
 use crate::session::Rows;
 
-type QueryResult = Result<Rows, Box<dyn std::error::Error>>;
+pub(super) type QueryResult = Result<Rows, Box<dyn std::error::Error>>;
 
 /// The way to stop one statement, until it begins to commit or roll back.
 pub(super) struct Brake(Mutex<Option<Arc<InterruptHandle>>>);
@@ -53,19 +53,27 @@ impl Connected {
             return fetch(statement, parameters);
         }
         let is_inside = known.map_or_else(|| is_in_transaction(&self.connection), Ok)?;
-        let rows = if is_inside {
-            fetch(statement, parameters)
-        } else {
-            commit_apart(&self.connection, statement, parameters, brake)
-        }?;
+        let rows = commit_apart(&self.connection, is_inside, brake, || fetch(statement, parameters))?;
+        self.is_in_transaction = Some(is_inside);
+        Ok(rows)
+    }
+
+    /// A prepared statement is planned again as it runs, which doubles the time of a wide one.
+    pub(super) fn run_unprepared(&mut self, sql: &str, brake: &Brake) -> QueryResult {
+        let is_inside = self.is_in_transaction.take().map_or_else(|| is_in_transaction(&self.connection), Ok)?;
+        let run = || Ok(self.connection.execute_batch(sql).map(|()| Rows::default())?);
+        let rows = commit_apart(&self.connection, is_inside, brake, run)?;
         self.is_in_transaction = Some(is_inside);
         Ok(rows)
     }
 }
 
-/// What autocommit does, but with a moment between the work and the commit.
-fn commit_apart(connection: &Connection, statement: Statement, parameters: &[String], brake: &Brake) -> QueryResult {
-    let outcome = connection.execute_batch("BEGIN").map_err(Into::into).and_then(|()| fetch(statement, parameters));
+/// Outside a transaction: what autocommit does, but with a moment between the work and the commit.
+fn commit_apart(connection: &Connection, is_inside: bool, brake: &Brake, work: impl FnOnce() -> QueryResult) -> QueryResult {
+    if is_inside {
+        return work();
+    }
+    let outcome = connection.execute_batch("BEGIN").map_err(Into::into).and_then(|()| work());
     brake.disable();
     if outcome.is_ok() {
         connection.execute_batch("COMMIT")?;
