@@ -88,11 +88,15 @@ const WHOLE: &str = "(0|[1-9][0-9]*)";
 
 /// The bit of the value's [`ValueKind`], or NULL if it is blank. `text` is its trimmed text, with any date as ISO 8601.
 /// A workbook's text cells are read as CSV is.
-pub(crate) fn kind(sql: &dyn Sql, raw: &Raw, are_cells: bool, value: &str, text: &str) -> String {
+pub(crate) fn kind(branches: &[(String, String)]) -> String {
+    case(None, branches, Some(&ValueKind::Text.bit().to_string()))
+}
+
+/// The branches for all but dates and times.
+pub(crate) fn plain_kinds(sql: &dyn Sql, raw: &Raw, are_cells: bool, value: &str, text: &str) -> Vec<(String, String)> {
     let mut branches = vec![(format!("COALESCE({text}, '') = ''"), "NULL".to_owned())];
     let mut add = |kind: ValueKind, conditions: &[String]| branches.push((all(conditions), kind.bit().to_string()));
     let matches = |pattern: &str| sql.matches(text, pattern);
-    let parses = |data_type: ColumnType| format!("{} IS NOT NULL", sql.try_parse(text, &sql.adopt(data_type)));
 
     // A JSON string is never a number or a boolean, whatever it looks like.
     let is_json = matches!(raw, Raw::Json { .. }) && !are_cells;
@@ -120,6 +124,14 @@ pub(crate) fn kind(sql: &dyn Sql, raw: &Raw, are_cells: bool, value: &str, text:
             add(ValueKind::No, &[format!("(LOWER({text}) = 'no' OR {text} = 'f')")]);
         }
     }
+    branches
+}
+
+pub(crate) fn moments(sql: &dyn Sql, text: &str) -> Vec<(String, String)> {
+    let mut branches = Vec::new();
+    let mut add = |kind: ValueKind, conditions: &[String]| branches.push((all(conditions), kind.bit().to_string()));
+    let matches = |pattern: &str| sql.matches(text, pattern);
+    let parses = |data_type: ColumnType| format!("{} IS NOT NULL", sql.try_parse(text, &sql.adopt(data_type)));
     add(ValueKind::Date, &[matches(DATE), parses(ColumnType::Date)]);
     let timestamp = format!("{DATE}[T ]{}", time(9));
     let instant = parses(ColumnType::Timestamp { zone: Zone::Offset, precision: None });
@@ -127,7 +139,7 @@ pub(crate) fn kind(sql: &dyn Sql, raw: &Raw, are_cells: bool, value: &str, text:
     add(ValueKind::Instant, &[matches(&format!("{timestamp}{OFFSET}")), instant]);
     // Without seconds it may as well be a score or a duration.
     add(ValueKind::Time, &[matches("([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]{1,9})?")]);
-    case(None, &branches, Some(&ValueKind::Text.bit().to_string()))
+    branches
 }
 
 /// Aggregates for a column's kinds, digits and scale, over the `text` and `kind` of each value.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use snowplan_model::protocol::text::Segment;
 
-use crate::sql::duckdb::numbers::{guard_numbers, json_text, unless_needless};
+use crate::sql::duckdb::numbers::{guard_numbers, json_text, seldom_guarded, unless_needless};
 use crate::sql::pretty::{aliased, enclosed, stacked, subquery};
 use crate::sql::{DuckDb, Sql};
 
@@ -50,7 +50,8 @@ pub(super) fn defined(records: &str, sql: &str) -> String {
         let pointers: Vec<String> = pointers.map(|own| DuckDb.literal(own)).collect();
         parsed.push(aliased(&format!("json_extract({document}, {})", enclosed('[', &pointers, ']')), &list));
         for ((name, _), at) in named.iter().zip(1..) {
-            columns.push(aliased(&json_text(&format!("{list}[{at}]"), is_exact), &format!("{start}{name}\"")));
+            let value = format!("{list}[{at}]");
+            columns.push(aliased(&if is_exact { seldom_guarded(&value) } else { json_text(&value, false) }, &format!("{start}{name}\"")));
         }
     }
     [parsed, columns]

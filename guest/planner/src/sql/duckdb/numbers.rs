@@ -31,6 +31,12 @@ pub(crate) fn json_text(value: &str, guarded: bool) -> String {
     if guarded { format!(r#"regexp_replace({text}, '"{NUMBER_MARK}([-+0-9.eE]+)"', '\1', 'g')"#) } else { text }
 }
 
+/// [`json_text`], for a value that is quick to name again and mostly has no such number.
+pub(crate) fn seldom_guarded(value: &str) -> String {
+    let is_marked = format!("contains({value}, '{NUMBER_MARK}')");
+    case(None, &[(is_marked, json_text(value, true))], Some(&json_text(value, false)))
+}
+
 /// True if parsing the JSON text would change the digits of some number in it.
 pub(crate) fn parsing_rounds(json: &str) -> String {
     let digits = |number: &str| format!("trim(regexp_replace({number}, '[eE].*|[-.]', '', 'g'), '0')");

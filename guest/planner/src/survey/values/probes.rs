@@ -48,6 +48,7 @@ pub(crate) fn of<'a>(
         let (slot, value) = column.slots.iter().find_map(|slot| Some((slot, slot.value(spec, reader, file_set)?)))?;
         let measure = column.measure(spec, facts, slot);
         let family = match (column.known_type(), measure) {
+            (_, Some(Measure::Kinds)) if keeps_strings(column) => None,
             (_, Some(Measure::Kinds)) if column.is_vacant(spec, facts) => Some(None),
             (Some(known), _) => NotationGroup::of(known).map(Some),
             (None, Some(_)) => Some(None),
@@ -81,6 +82,11 @@ pub(crate) fn of<'a>(
         })
     };
     columns.iter().filter_map(probe).collect()
+}
+
+/// A string of a log's events is text, whatever it looks like.
+fn keeps_strings(column: &Incoming) -> bool {
+    column.declared.is_some_and(|own| own.is_of_events() && own.unit.is_none())
 }
 
 /// Those that their stats answer for, and those that the engine must read.
@@ -211,10 +217,11 @@ impl Measures {
         match probe.measure {
             Some(Measure::Kinds) => {
                 let kind = format!("kind_{number}");
-                kinds.push(aliased(
-                    &classify::kind(sql, &probe.slot.raw, probe.slot.spelling.are_cells, &raw, &text),
-                    &kind,
-                ));
+                let mut branches = classify::plain_kinds(sql, &probe.slot.raw, probe.slot.spelling.are_cells, &raw, &text);
+                if !keeps_strings(probe.column) {
+                    branches.extend(classify::moments(sql, &text));
+                }
+                kinds.push(aliased(&classify::kind(&branches), &kind));
                 measures.extend(["kinds", "digits", "scale"].into_iter().zip(classify::measures(sql, &text, &kind)));
             }
             Some(measure @ (Measure::Outgrowth(live) | Measure::Drift(live))) => {
