@@ -54,7 +54,7 @@ pub use self::engines::duckdb::DuckDb;
 pub use self::engines::snowflake::{Snowflake, SnowflakeConfig, SnowflakeCredential, SnowflakeOAuthClient};
 pub use self::error::{Error, ErrorKind};
 pub use self::files::Input;
-pub use self::loader::{Checkup, Command, Loader, LoaderBuilder};
+pub use self::loader::{Checkup, Command, DraftOptions, Loader, LoaderBuilder};
 pub use self::options::{CancelToken, Event, LoadOptions, PlanOptions};
 pub use self::plan::{Facts, PipelinePlan, Plan, PlanInput, Report, Step};
 pub use self::policy::Policy;

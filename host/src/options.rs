@@ -106,6 +106,22 @@ pub enum Event {
         /// Those that are being fetched, if the server says.
         total: Option<u64>,
     },
+    /// The survey is reading local text files through, and has come this far.
+    #[non_exhaustive]
+    Reading {
+        /// The bytes that it has read.
+        read: u64,
+        /// Those of the files that it is reading.
+        total: u64,
+    },
+    /// A statement has run for a while, and the engine says how far it is.
+    #[non_exhaustive]
+    Working {
+        /// The rows that it has been through, as the engine counts them.
+        rows: u64,
+        /// The engine's estimate of all.
+        total: u64,
+    },
     /// The survey is over, and this plan is about to run.
     #[non_exhaustive]
     Planned {

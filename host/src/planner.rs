@@ -8,7 +8,7 @@ use snowplan_model::plan::Plan;
 use snowplan_model::protocol::commands::TableCommand;
 use snowplan_model::protocol::questions::{Answer, Inquiry, Pause, Question, Resume};
 use snowplan_model::protocol::runs::{FailedRun, Run};
-use snowplan_model::protocol::{Context, Refusal, SessionNeeds, SurveyMode, SurveyedLoad};
+use snowplan_model::protocol::{Context, NamesOf, Refusal, SessionNeeds, SurveyMode, SurveyedLoad};
 use wasmtime::Store;
 use wasmtime::component::Linker;
 
@@ -127,6 +127,11 @@ impl Planner {
         self.converse(move |guest, store, resume| {
             guest.call_list_runs(store, &context, table.as_deref(), limit, resume)
         })
+    }
+
+    pub(crate) fn names(&self, context: &Context, request: &str, of: NamesOf) -> Conversation<Vec<String>> {
+        let (context, request) = (context.clone().convert(), request.to_owned());
+        self.converse(move |guest, store, resume| guest.call_names(store, &context, &request, of.convert(), resume))
     }
 
     pub(crate) fn record_failure(&self, context: &Context, request: &str, failure: FailedRun) -> Conversation<()> {

@@ -1,7 +1,7 @@
 """Loads files and data frames into Snowflake or DuckDB: deduplicated, atomically, with no leftover staging table.
 
 >>> import snowplan
->>> report = snowplan.load({"table": "orders", "primary_keys": ["id"]}, [{"id": 1}, {"id": 1}], duckdb="shop.duckdb")
+>>> report = snowplan.write([{"id": 1}, {"id": 1}], "orders", key="id", duckdb="shop.duckdb")
 >>> report.inserted, report.duplicates
 (1, 1)
 """
@@ -21,6 +21,7 @@ from snowplan._errors import (
     Unavailable,
 )
 from snowplan._results import Event, Facts, Plan, Report, Run, Step
+from snowplan._write import write
 
 __all__ = [
     "BadRequest",
@@ -49,4 +50,5 @@ __all__ = [
     "undo",
     "verify",
     "why",
+    "write",
 ]

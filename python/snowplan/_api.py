@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Protocol, TypeAlias
 
-from snowplan._errors import BadRequest
+from snowplan._errors import TO_WRITE, BadRequest
 from snowplan._results import Event, Facts, Plan, Report, Run, Step, from_json
 
 if TYPE_CHECKING:
@@ -22,11 +23,31 @@ class Frame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
+class LazyFrame(Protocol):
+    """Of polars."""
+
+    def collect(self) -> Any: ...
+
+
 Request: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-Data: TypeAlias = Frame | Iterable[Frame] | Iterable[Mapping[str, Any]]
+Data: TypeAlias = Frame | LazyFrame | Iterable[Frame] | Iterable[Mapping[str, Any]] | Mapping[str, Iterable[Any]]
 Variables: TypeAlias = "Mapping[str, str | int | datetime.date | os.PathLike[str]]"
+_Arguments = ParamSpec("_Arguments")
 
 
+def _pointing_to_write(function: Callable[_Arguments, Report]) -> Callable[_Arguments, Report]:
+    """Python's own error for `table=` would not say what to call."""
+
+    @functools.wraps(function)
+    def checked(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> Report:
+        if strays := keywords.keys() & {"table", "key", "rank", "primary_keys", "replication_keys", "mode"}:
+            raise BadRequest(f"load takes a request, and no argument {min(strays)}", TO_WRITE)
+        return function(*arguments, **keywords)
+
+    return checked
+
+
+@_pointing_to_write
 def load(
     request: Request,
     data: Data | None = None,
@@ -43,14 +64,14 @@ def load(
     memory_limit: int | None = None,
     progress: Callable[[Event], object] | None = None,
 ) -> Report:
-    """Runs a request or a pipeline, and reports what it did.
+    """Runs a request or a pipeline, and reports what it did. For a frame or a file alone, `write` is shorter.
 
     Ctrl-C cancels the running statement and rolls back. So does any other exception in the calling thread, which is
     then raised with a note of how the load ended.
 
     Args:
         request: A TOML or JSON file, or a dict with the same keys. In a dict, paths start at the working directory.
-        data: The rows, in place of the request's source: a frame, an iterable of frames, or an iterable of dicts.
+        data: The rows, in place of the request's source: a frame, a dict of lists, or an iterable of frames or dicts.
         duckdb: A database's file, or an open connection. With no engine named, it is `snowplan.duckdb`.
         snowflake: True for the default connection or the `SNOWFLAKE_*` variables, a connection's name, or an open
             `snowflake.connector` connection, which is left as it was found.

@@ -16,7 +16,7 @@ from snowplan._errors import BadRequest, Error, InternalError, OutcomeUnknown
 from snowplan._results import Event, Report
 
 LOG = logging.getLogger("snowplan")
-_LEVELS = {"surveying": logging.DEBUG, "fetching": logging.DEBUG, "uploading": logging.DEBUG}
+_LEVELS = dict.fromkeys(("surveying", "fetching", "reading", "working", "uploading"), logging.DEBUG)
 _NO_FILES = (":memory:", "md:")
 _TURNS: "weakref.WeakKeyDictionary[object, threading.RLock]" = weakref.WeakKeyDictionary()
 
@@ -120,11 +120,14 @@ def _variable(name: object, value: object) -> str:
 
 
 def request_json(request: object, has_data: bool) -> dict[str, object]:
+    if has_data and isinstance(request, str) and not (request.endswith((".toml", ".json")) or os.path.exists(request)):
+        advice = f"if that is a table, call snowplan.write(data, {json.dumps(request)}, key=…)"
+        raise BadRequest(f"there is no request's file called {request}", advice)
     if isinstance(request, str | os.PathLike):
         return {"file": request}
     if not isinstance(request, Mapping):
-        message = f"the request cannot be a {type(request).__name__}"
-        raise BadRequest(message, "give a file's path, or a dict with a request's keys; rows go in the next argument")
+        advice = f"{_errors.TO_WRITE}; a request is a file's path, or a dict with its keys"
+        raise BadRequest(f"the request cannot be a {type(request).__name__}", advice)
     if has_data and "loads" not in request:
         request = {"source": {}, **request}
     return {"text": _encoded(request).decode()}
@@ -236,8 +239,11 @@ def report(arguments: dict[str, Any], outcome: dict[str, Any]) -> Report:
 def _of_pipeline(worst: Error, others: list[Error], reports: list[Report]) -> Error:
     worst.others, worst.loaded = tuple(others), tuple(reports)
     worst.add_note(f"in the load into {worst.table}")
+    by_message: dict[str, list[str]] = {}
     for other in others:
-        worst.add_note(f"failed too: {other.table}: {other.message}")
+        by_message.setdefault(other.message, []).append(str(other.table))
+    for message, tables in by_message.items():
+        worst.add_note(f"failed too: {', '.join(tables)}: {message}")
     for own in reports:
         worst.add_note(f"succeeded: {own}")
     return worst

@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
     from snowplan._native import Rows
 
+_SHOWN_ROWS = 20
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Diff:
     """The rows that a command has found or changed. It prints as the command does, and is an Arrow stream.
 
@@ -68,6 +70,30 @@ class Diff:
 
     def __str__(self) -> str:
         return self.text
+
+    def __repr__(self) -> str:
+        return f"<Diff {'; '.join(own._headline() for own in self.tables or [self])}>"
+
+    def _repr_html_(self) -> str:
+        from snowplan import _html
+
+        if self.tables:
+            return "".join(own._repr_html_() for own in self.tables)
+        lines = [line for own in self._rows for line in own.json_lines(_SHOWN_ROWS)]
+        rows = [json.loads(line, parse_float=str) for line in lines]
+        names = list(dict.fromkeys(name for row in rows for name in row["after"] or row["before"] or row["key"]))
+        cells = [[row["action"], *(_cell(row, name) for name in names)] for row in rows]
+        more = sum(self.counts.values()) - len(rows) if rows else 0
+        notes = [f"… and {more} more"] * (more > 0) + [f"warning: {own}" for own in self.warnings]
+        return _html.table(self._headline(), ["action", *names], cells, notes)
+
+    def _headline(self) -> str:
+        return self.text.partition("\n")[0]
+
+
+def _cell(row: dict[str, Any], name: str) -> str:
+    sides = [row[side].get(name) for side in ("before", "after") if row[side]] or [row["key"].get(name)]
+    return " → ".join(dict.fromkeys("NULL" if value is None else str(value) for value in sides))
 
 
 class Options(TypedDict, total=False):

@@ -1,9 +1,11 @@
 """Hands `data=` to the native module: frames as Arrow streams, and dicts as JSON Lines."""
 
+import datetime
 import itertools
+import numbers
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from snowplan import _json, _native
@@ -11,13 +13,12 @@ from snowplan._errors import BadRequest, DataRefused
 
 _LINES_AT_ONCE = 1000
 _OF_COLUMNS = ("Conversion failed for column", "Duplicate column names")
-_TAKES = "give a data frame, an iterable of frames, or an iterable of dicts; name files in the request's source.path"
+_TAKES = "give a frame, a dict of lists, or an iterable of frames or dicts; snowplan.write takes a file's path too"
 
 
 def spool(call: _native.Call, data: object) -> None:
-    if _is_frame(data):
-        data = [data]
-    if isinstance(data, str | bytes | os.PathLike | Mapping) or not isinstance(data, Iterable):
+    data = _as_iterable(data)
+    if isinstance(data, str | bytes | os.PathLike) or not isinstance(data, Iterable):
         raise BadRequest(f"data cannot be a {type(data).__name__}", _TAKES)
     rest = iter(data)
     first = list(itertools.islice(rest, 1))
@@ -26,6 +27,40 @@ def spool(call: _native.Call, data: object) -> None:
         call.spool_frames(map(_stream, items))
     else:
         call.spool_lines(_lines(items))
+
+
+def without_nan(data: Any) -> Any:
+    """pandas leaves NaN, NaT and NA in a dict where its frame had no value."""
+    data = _as_iterable(data)
+    if isinstance(data, bytes) or not isinstance(data, Iterable):
+        return data
+    return (_with_none(item) if isinstance(item, Mapping) else item for item in data)
+
+
+def _with_none(row: Mapping[str, Any]) -> dict[str, Any]:
+    absent = getattr(sys.modules.get("pandas"), "NA", None)
+    return {
+        name: None if value is absent or (isinstance(value, numbers.Real | datetime.date) and value != value) else value
+        for name, value in row.items()
+    }
+
+
+def _as_iterable(data: Any) -> Any:
+    """Of frames or of dicts, if it is any kind of data."""
+    if isinstance(data, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+        data = data.collect()
+    if _is_frame(data):
+        return [data]
+    if not isinstance(data, Mapping):
+        return data
+    for name, values in data.items():
+        if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Collection):
+            message = f"the data is a dict, and its {name} is a {type(values).__name__}"
+            raise BadRequest(message, "give a list of values for each column; or put one row in a list, as [row]")
+    if len({len(values) for values in data.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(values)}" for name, values in data.items())
+        raise BadRequest(f"the data's lists differ in length: {lengths}", "write a missing value as None")
+    return (dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True))
 
 
 def _is_frame(value: object) -> bool:

@@ -5,12 +5,11 @@ from typing import Any
 
 import duckdb
 
-from snowplan._errors import BadRequest
+from snowplan._errors import OLDEST_DUCKDB, BadRequest
 from snowplan._native import Refused
 
 Rows = tuple[list[str], list[list[str | None]]]
 
-_OLDEST = 2
 # These change what a statement means, and belong to the whole database, so a load cannot set them for itself.
 _SETTINGS = {
     "binary_as_string": "false",
@@ -40,8 +39,8 @@ class Database:
     """Checks that the connection is fit for a load, and changes nothing about it."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        if int(duckdb.__version__.partition(".")[0]) < _OLDEST:
-            message = f"the connection is of DuckDB {duckdb.__version__}, and loads need {_OLDEST}.0 or later"
+        if int(duckdb.__version__.partition(".")[0]) < OLDEST_DUCKDB:
+            message = f"the connection is of DuckDB {duckdb.__version__}, and loads need {OLDEST_DUCKDB}.0 or later"
             raise BadRequest(message, f"upgrade the duckdb package, {_OR_PATH}")
         try:
             with _ASKING:

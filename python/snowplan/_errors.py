@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import json
+import re
+import sys
 from typing import Any, ClassVar
 
 from snowplan import _terms
 from snowplan._results import Report
+
+OLDEST_DUCKDB = 2
+TO_WRITE = 'to load data into a table, call snowplan.write(data, "orders", key="id")'
 
 
 class Error(Exception):
@@ -112,9 +118,21 @@ _BY_KIND = {each.kind: each for each in Error.__subclasses__()}
 def from_json(fields: dict[str, Any], file: str | None) -> Error:
     """`file` is the request's. A dict has none, and no lines to point at."""
     advice = fields["advice"] and _terms.of_advice(fields["advice"], is_file=file is not None)
+    if opened := re.match("this process already has the database (.*) open, and a second", fields["message"]):
+        advice = _for_open_database(opened[1]) or advice
     error = _BY_KIND.get(fields["kind"], InternalError)(_terms.of_data(fields["message"]), advice)
     error.details = tuple(map(_terms.of_data, fields.get("details", ())))
     error.step, error.code, error.query_id = fields.get("step"), fields.get("code"), fields.get("query_id")
     if file and fields.get("line"):
         error.file, error.line, error.column = file, fields["line"], fields["column"]
     return error
+
+
+def _for_open_database(path: str) -> str | None:
+    """As in a notebook that has called `duckdb.connect`."""
+    if (duckdb := sys.modules.get("duckdb")) is None:
+        return None
+    if int(duckdb.__version__.partition(".")[0]) < OLDEST_DUCKDB:
+        return f"call close() on your connection first; or upgrade duckdb to {OLDEST_DUCKDB}.0, and pass it as duckdb="
+    again = f"duckdb=duckdb.connect({json.dumps(path, ensure_ascii=False)})"
+    return f"in place of the path pass your connection, as in duckdb=connection, or pass `{again}`; or close it first"

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 _Result = TypeVar("_Result")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
     """What a load did. For a pipeline it has the totals, with names joined by commas, and `loads` has each load's."""
 
@@ -53,15 +53,37 @@ class Report:
     """What the data showed, and what was left out or skipped, where nothing is to be done."""
     dry_run: bool = False
     """Nothing was changed: the counts and the columns say what the load would do."""
+    is_change_log: bool = False
+    """The rows are changes, so text calls the `duplicates` superseded."""
     loads: list[Report] = field(default_factory=list)
     """Empty unless the request was a pipeline."""
 
     def __str__(self) -> str:
         if self.loads:
             return "\n".join(map(str, self.loads))
-        counts = f"{self.rows_read} read, {self.inserted} inserted, {self.updated} updated, {self.deleted} deleted"
-        rest = f"{self.duplicates} duplicates, {self.skipped} skipped, {self.rejected} rejected"
-        return f"{self.table} ({self.mode}{', dry run' if self.dry_run else ''}): {counts}, {rest}"
+        return f"{self._title()}: " + ", ".join(f"{count} {name}" for name, count in self._counts().items())
+
+    def __repr__(self) -> str:
+        counts = [f"{count} {name}" for name, count in self._counts().items() if count or name == "read"]
+        warnings = [f"{len(self.warnings)} warning{'s' * (len(self.warnings) > 1)}"] * bool(self.warnings)
+        return f"<Report {f'of {len(self.loads)} loads' if self.loads else self._title()}: {', '.join(counts + warnings)}>"
+
+    def _repr_html_(self) -> str:
+        from snowplan import _html
+
+        rows = [[load._title(), *load._counts().values()] for load in self.loads or [self]]
+        columns = {"added": self.added_columns, "widened": self.widened_columns, "lacked": self.lacked_columns}
+        notes = [f"{label}: {', '.join(names)}" for label, names in columns.items() if names]
+        return _html.table("", ["table", *self._counts()], rows, notes + [f"warning: {own}" for own in self.warnings])
+
+    def _title(self) -> str:
+        return f"{self.table} ({self.mode}{', dry run' if self.dry_run else ''})"
+
+    def _counts(self) -> dict[str, int]:
+        is_change_log = any(load.is_change_log for load in self.loads or [self])
+        written = {"read": self.rows_read, "inserted": self.inserted, "updated": self.updated, "deleted": self.deleted}
+        lost = "superseded" if is_change_log else "duplicates"
+        return written | {lost: self.duplicates, "skipped": self.skipped, "rejected": self.rejected}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +123,7 @@ class Plan:
 class Facts:
     """What a survey found: files, names, types and tags, and no cell value."""
 
-    json: str
+    json: str = field(repr=False)
     """As `snowplan facts` prints it. Its format is the planner's own."""
 
     def __str__(self) -> str:
@@ -148,11 +170,11 @@ class Run:
 class Event:
     """Something that happened during a load."""
 
-    kind: Literal["surveying", "fetching", "planned", "step", "uploading", "restarting"]
+    kind: Literal["surveying", "fetching", "reading", "planned", "step", "working", "uploading", "restarting"]
     message: str
     """In plain words."""
     done: int | None = None
-    """Of `total`: the steps before the one that starts, or the bytes that are fetched or uploaded."""
+    """Of `total`: the earlier steps, the bytes that are moved or read, or the rows that are worked on."""
     total: int | None = None
 
 

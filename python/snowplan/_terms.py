@@ -6,7 +6,10 @@ import tomllib
 
 _SETTING = re.compile(r"""set `([^`]+)` (?:at the top of the request|under (\[(?:"[^"]*"|'[^']*'|[^\]])+\]))""")
 _SECTION = re.compile(r"(?<![\w\"'])\[(source|deletes|snapshot|history|unchanged|variables)\]")
+_ADDITION = re.compile(r'add `\{"(\w+)": ([^`]+)\}` to the request')
 _ARGUMENTS = [
+    (r"name its table, as in `snowplan load '?(.+?)'? --table (\w+)`.*", r'call snowplan.write("\1", "\2", key=…)'),
+    (r"add --table NAME", "call snowplan.write"),
     (r"--force\b", "force=True"),
     (r"--mark-loaded\b", "mark_loaded=True"),
     (r"--and-later\b", "and_later=True"),
@@ -33,6 +36,11 @@ def of_advice(text: str, *, is_file: bool) -> str:
     for flag, argument in _ARGUMENTS:
         text = re.sub(flag, argument, text)
     return of_data(text if is_file else _SECTION.sub(r'"\1"', _SETTING.sub(_as_dict, text)))
+
+
+def as_keywords(advice: str) -> str:
+    """For `write`, which takes a request's keys as keywords."""
+    return _ADDITION.sub(r"pass `\1=\2`", advice)
 
 
 def _as_dict(setting: re.Match[str]) -> str:

@@ -17,7 +17,8 @@ impl Rows {
         PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(reader), c"arrow_array_stream")
     }
 
-    fn json_lines(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        Ok(py.detach(|| self.0.json_lines().collect::<Result<_, _>>()).map_err(Failure::from)?)
+    #[pyo3(signature = (most = usize::MAX))]
+    fn json_lines(&self, py: Python<'_>, most: usize) -> PyResult<Vec<String>> {
+        Ok(py.detach(|| self.0.json_lines().take(most).collect::<Result<_, _>>()).map_err(Failure::from)?)
     }
 }

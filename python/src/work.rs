@@ -342,6 +342,12 @@ fn event_json(event: Event) -> Option<Value> {
         Event::Fetching { received, total, .. } => {
             json!({ "kind": "fetching", "message": format!("{received} bytes"), "done": received, "total": total })
         }
+        Event::Reading { read, total, .. } => {
+            json!({ "kind": "reading", "message": format!("{read} of {total} bytes"), "done": read, "total": total })
+        }
+        Event::Working { rows, total, .. } => {
+            json!({ "kind": "working", "message": format!("{rows} of about {total} rows"), "done": rows, "total": total })
+        }
         Event::Restarting { cause, .. } => json!({ "kind": "restarting", "message": cause }),
         _ => return None,
     })

@@ -14,7 +14,7 @@ mod bindings {
 use self::bindings::exports::snowplan::planner::planner as wit;
 use self::conversions::Convert;
 use self::wit::{
-    Checked, Context, FailedRun, Pause, Plan, Refusal, Resume, Run, SessionNeeds, SurveyMode, SurveyedLoad,
+    Checked, Context, FailedRun, NamesOf, Pause, Plan, Refusal, Resume, Run, SessionNeeds, SurveyMode, SurveyedLoad,
     TableCommand,
 };
 
@@ -57,6 +57,10 @@ impl wit::Guest for Planner {
         resume: Option<Resume>,
     ) -> Result<Vec<Run>, Pause> {
         snowplan_planner::list_runs(&context.convert(), table.as_deref(), limit, resume.convert()).convert()
+    }
+
+    fn names(context: Context, request: String, of: NamesOf, resume: Option<Resume>) -> Result<Vec<String>, Pause> {
+        snowplan_planner::names(&context.convert(), &request, of.convert(), resume.convert()).convert()
     }
 
     fn record_failure(

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::suggestion::Suggestion;
 
+/// The effect of a load that has nothing to load.
+pub const NO_EFFECT: &str = "no row changes";
+
 /// What the load does, in plain words. Its only SQL is the request's own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -24,6 +24,7 @@ use snowplan_model::protocol::questions::{Pause, Resume};
 use snowplan_model::protocol::{Context, Refusal, SessionNeeds, SurveyMode, SurveyedLoad};
 
 pub use crate::commands::doctor::doctor;
+pub use crate::commands::names::names;
 pub use crate::commands::run_log::{list_runs, record_failure, was_published};
 pub use crate::commands::table::command;
 use crate::plan::group::{self, blame};

@@ -9,6 +9,7 @@ mod overrides;
 mod paths;
 mod progress;
 mod setup;
+mod short_form;
 mod signals;
 mod stdin;
 
@@ -28,7 +29,7 @@ use crate::commands::tables;
 pub async fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
     let command = Cli::parse_from(arguments).command;
     // Before anything else, while Ctrl-C still ends the program.
-    if command.source().is_some_and(|source| source.is_piped())
+    if command.is_piped()
         && let Err(status) = stdin::take()
     {
         return status as u8;

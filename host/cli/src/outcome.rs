@@ -7,6 +7,7 @@ use snowplan::{Error, Report};
 
 use crate::args::RunArgs;
 use crate::output::{self, Status};
+use crate::short_form;
 
 /// What an outcome is of.
 pub(crate) struct Subject<'a> {
@@ -25,35 +26,72 @@ impl Subject<'_> {
     }
 }
 
-pub(crate) fn show(subject: &Subject, run: &RunArgs, outcome: &Result<Report, Error>) -> Status {
-    let prefix = subject.prefix();
-    match outcome {
-        Ok(report) => {
-            report
-                .notes
-                .iter()
-                .filter(|_| run.verbose)
-                .for_each(|note| output::message(format!("note: {prefix}{note}")));
-            report.warnings.iter().for_each(|warning| output::message(format!("warning: {prefix}{warning}")));
+/// Prints outcomes as they come. A fault that stops several loads is one error, and the others are named at the end.
+pub(crate) struct Outcomes<'a> {
+    run: &'a RunArgs,
+    worst: Status,
+    /// Each error that has been printed, with the later loads that met it.
+    faults: Vec<(String, Vec<String>)>,
+    /// The loads that failed only because another did.
+    held_back: Vec<String>,
+}
+
+impl<'a> Outcomes<'a> {
+    pub(crate) fn new(run: &'a RunArgs) -> Self {
+        Self { run, worst: Status::Done, faults: Vec::new(), held_back: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, subject: &Subject, outcome: &Result<Report, Error>) {
+        let prefix = subject.prefix();
+        match outcome {
+            Ok(report) => {
+                let notes = report.notes.iter().filter(|_| self.run.verbose);
+                notes.for_each(|note| output::message(format!("note: {prefix}{note}")));
+                report.warnings.iter().for_each(|warning| output::message(format!("warning: {prefix}{warning}")));
+            }
+            Err(error) => self.fail(&prefix, error),
         }
-        // It starts with the file's name already.
-        Err(error) if error.position().is_some() => output::message(format!("error: {error}")),
-        Err(error) => output::message(format!("error: {prefix}{error}")),
+        // The status tells what happened to the table, whether or not this can be printed.
+        match outcome {
+            _ if self.run.json => drop(output::result(as_json(subject, outcome))),
+            Ok(report) => drop(output::result(as_text(report))),
+            Err(_) => {}
+        }
+        self.worst = self.worst.max(outcome.as_ref().map_or_else(output::status, |_| Status::Done));
     }
-    // The status tells what happened to the table, whether or not this can be printed.
-    match outcome {
-        _ if run.json => drop(output::result(as_json(subject, outcome))),
-        Ok(report) => drop(output::result(as_text(report))),
-        Err(_) => {}
+
+    fn fail(&mut self, prefix: &str, error: &Error) {
+        let (name, text) = (prefix.trim_end_matches(": ").to_owned(), error.to_string());
+        if error.is_secondary() {
+            return self.held_back.push(name);
+        }
+        if let Some((_, others)) = self.faults.iter_mut().find(|(known, _)| *known == text) {
+            return others.push(name);
+        }
+        // One with a place starts with the file's name already.
+        output::message(format!("error: {}{text}", if error.position().is_some() { "" } else { prefix }));
+        self.faults.push((text, Vec::new()));
     }
-    outcome.as_ref().map_or_else(output::status, |_| Status::Done)
+
+    pub(crate) fn finish(self) -> Status {
+        for (text, others) in self.faults.iter().filter(|(_, others)| !others.is_empty()) {
+            let which =
+                text.lines().next().filter(|_| self.faults.len() > 1).map_or(String::new(), |line| format!(": {line}"));
+            output::message(format!("note: the same fault stopped {}{which}", others.join(", ")));
+        }
+        if !self.held_back.is_empty() {
+            output::message(format!("note: not published either: {}", self.held_back.join(", ")));
+        }
+        self.worst
+    }
 }
 
 fn as_text(report: &Report) -> String {
     let Report { table, mode, rows_read, inserted, updated, deleted, duplicates, skipped, rejected, .. } = report;
     let dry = if report.dry_run { ", dry run" } else { "" };
+    let lost = if report.is_change_log { "superseded" } else { "duplicates" };
     let mut text = format!(
-        "{table} ({mode}{dry}): {rows_read} read, {inserted} inserted, {updated} updated, {duplicates} duplicates, {skipped} skipped"
+        "{table} ({mode}{dry}): {rows_read} read, {inserted} inserted, {updated} updated, {duplicates} {lost}, {skipped} skipped"
     );
     let mut reasons = Vec::new();
     for (count, reason) in [
@@ -113,7 +151,7 @@ pub fn error_json(error: &Error) -> serde_json::Value {
         "line": error.position().map(|(line, _)| line),
         "column": error.position().map(|(_, column)| column),
         "details": error.details(),
-        "advice": error.advice(),
+        "advice": error.advice().map(short_form::reworded),
         "step": error.step(),
         "code": error.code(),
         "query_id": error.query_id(),

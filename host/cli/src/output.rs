@@ -8,6 +8,8 @@ use anstyle::AnsiColor;
 use indicatif::MultiProgress;
 use snowplan::{Error, ErrorKind};
 
+use crate::short_form;
+
 /// What is running. It is hidden unless standard error is a terminal.
 pub(crate) static STATUS_LINES: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -44,7 +46,7 @@ fn write_result(mut stdout: impl Write, text: impl Display) -> Status {
 }
 
 pub(crate) fn message(text: impl Display) {
-    let mut text = printable(&text.to_string());
+    let mut text = printable(&short_form::reworded(&text.to_string()));
     for (label, colour) in [("error:", AnsiColor::Red), ("warning:", AnsiColor::Yellow)] {
         if let Some(rest) = text.strip_prefix(label) {
             let style = colour.on_default().bold();

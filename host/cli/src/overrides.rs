@@ -102,6 +102,6 @@ fn sign_of_snowflake(request: &Request) -> Option<&'static str> {
     signs.into_iter().find_map(|(is_named, sign)| is_named.then_some(sign))
 }
 
-fn refusal(message: String, advice: &str) -> Error {
+pub(crate) fn refusal(message: String, advice: &str) -> Error {
     SessionError::new(SessionErrorKind::Settings, message).with_advice(advice).into()
 }

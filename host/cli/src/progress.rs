@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
 use snowplan::{Event, LoadOptions};
 use tokio::task::JoinHandle;
 
@@ -22,9 +22,15 @@ pub(crate) fn following(options: LoadOptions, prefix: String, verbose: bool) -> 
         let (text, is_step) = match event {
             Event::Surveying { purpose, .. } => (format!("{prefix}survey: {purpose}"), false),
             Event::StepStarted { number, of, purpose, .. } => (format!("{prefix}[{number}/{of}] {purpose}"), true),
-            Event::Uploading { sent, total, .. } => return current.iter().for_each(|own| own.transfer(sent, total)),
+            Event::Uploading { sent: done, total, .. } | Event::Reading { read: done, total, .. } => {
+                return current.iter().for_each(|own| own.advance(done, total, bytes(done, total)));
+            }
             Event::Fetching { received, total, .. } => {
-                return current.iter().for_each(|own| own.transfer(received, total.unwrap_or(received)));
+                let total = total.unwrap_or(received);
+                return current.iter().for_each(|own| own.advance(received, total, bytes(received, total)));
+            }
+            Event::Working { rows, total, .. } => {
+                return current.iter().for_each(|own| own.advance(rows, total, format!("{} rows", HumanCount(rows))));
             }
             Event::Restarting { cause, .. } if verbose => {
                 return output::message(format!("note: {prefix}starting the load again: {cause}"));
@@ -53,15 +59,16 @@ impl Activity {
         Self { watcher: tokio::spawn(watch(bar.clone())), bar }
     }
 
-    fn transfer(&self, sent: u64, total: u64) {
+    fn advance(&self, done: u64, total: u64, amount: String) {
+        self.bar.set_prefix(amount);
         if self.bar.length().is_none() {
-            self.bar.set_style(style("{elapsed:>3} {msg} [{bar:20}] {decimal_bytes}/{decimal_total_bytes}"));
+            self.bar.set_style(style("{elapsed:>3} [{bar:12}] {prefix} {wide_msg}"));
         }
         self.bar.update(|state| {
             state.set_len(total);
-            state.set_pos(sent);
+            state.set_pos(done);
         });
-        if sent == total {
+        if done == total {
             self.bar.force_draw();
         }
     }
@@ -81,12 +88,16 @@ async fn watch(bar: ProgressBar) {
         tokio::time::sleep(TICK).await;
         bar.tick();
         if bar.is_hidden() && bar.elapsed() >= report_after {
-            let sent = bar.length().map(|total| format!(" ({}/{})", DecimalBytes(bar.position()), DecimalBytes(total)));
+            let done = bar.length().map(|_| format!(" ({})", bar.prefix()));
             let (seconds, text) = (bar.elapsed().as_secs(), bar.message());
-            output::message(format!("still running after {seconds}s: {text}{}", sent.unwrap_or_default()));
+            output::message(format!("still running after {seconds}s: {text}{}", done.unwrap_or_default()));
             report_after *= 2;
         }
     }
+}
+
+fn bytes(done: u64, total: u64) -> String {
+    format!("{}/{}", DecimalBytes(done), DecimalBytes(total))
 }
 
 fn style(template: &str) -> ProgressStyle {

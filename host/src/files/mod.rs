@@ -151,11 +151,12 @@ impl LocalFiles {
 
     /// Files after a flawed one are not read.
     pub(crate) fn reports(&self, files: &[TextFile]) -> Result<Vec<FileReport>, Error> {
-        let mut reports: Vec<FileReport> = Vec::new();
+        let (mut reports, meter): (Vec<FileReport>, _) = (Vec::new(), &self.transfers().meter);
+        meter.start(files.iter().map(|file| self.stamps().size_of(&file.path)).sum());
         for TextFile { path, format } in files {
             let holder = self.temp_sources.holder(path);
             self.stamps().pin_content(&self.folder, &holder).map_err(|error| unreadable(path, &error))?;
-            let report = |file: &str| file_report::of_file(&self.folder, file, format);
+            let report = |file: &str| file_report::of_file(&self.folder, file, format, meter);
             reports.push(self.temp_sources.read(path, format.sheet.as_deref(), report)?);
             if reports.last().is_some_and(|last| last.flaw.is_some()) {
                 break;
@@ -195,7 +196,7 @@ impl LocalFiles {
     /// Where a file's record starts, as in "line 3", if the file can still be read.
     pub(crate) fn place_of(&self, TextFile { path, format }: &TextFile, record: u64) -> Option<String> {
         let find = |file: &str| {
-            let (mut buffer, _) = file_report::open(&self.folder, file, format)?;
+            let mut buffer = file_report::open(&self.folder, file, format)?;
             Ok(file_report::line_of(&mut buffer, format.csv.as_ref(), &format.records, record))
         };
         let line = self.temp_sources.read(path, format.sheet.as_deref(), find).ok()??;

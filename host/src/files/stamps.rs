@@ -55,6 +55,11 @@ impl Stamps {
         self.watched = paths.into();
     }
 
+    /// 0 for what is not on disk.
+    pub(super) fn size_of(&self, path: &str) -> u64 {
+        self.listed.get(Path::new(path)).map_or(0, Stamp::size)
+    }
+
     /// Must come before the file's values are read.
     pub(super) fn pin_content(&mut self, folder: &Path, path: &str) -> io::Result<()> {
         if let Some(listed) = self.listed.get(Path::new(path))

@@ -292,6 +292,6 @@ impl Group {
 
     fn located(&self, reports: Vec<Report>, runner: &mut Runner) -> Vec<Report> {
         let session = runner.session();
-        reports.into_iter().zip(&self.jobs).map(|(report, job)| report.on(session, &job.basis.request.table)).collect()
+        reports.into_iter().zip(&self.jobs).map(|(report, job)| report.on(session, &job.basis.request)).collect()
     }
 }

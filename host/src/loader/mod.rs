@@ -21,6 +21,7 @@ use tokio::sync::OnceCell;
 
 pub use self::command::Command;
 pub use self::doctor::Checkup;
+pub use self::draft::DraftOptions;
 use self::job::Job;
 use self::sessions::{SessionSource, session_options};
 use crate::engines::offline::Offline;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use snowplan_model::{Dialect, plan as model};
 
-use super::{Facts, Plan, Step, file, saved, script, text};
+use super::{Facts, Plan, Step, file, markdown, saved, script, text};
 use crate::error::Error;
 use crate::request::{Pipeline, Request};
 use crate::util::{one_line, read_saved};
@@ -95,6 +95,9 @@ impl PipelinePlan {
     /// As Markdown for a pull request: see [`Plan::to_markdown`].
     pub fn to_markdown(&self) -> String {
         let mut sections = Vec::new();
+        if self.plans.len() > 1 {
+            sections.push(markdown::overview(&self.plans.iter().map(|plan| &*plan.0).collect::<Vec<_>>()));
+        }
         if self.joint.is_some() {
             sections.push("One transaction publishes all of these loads, or none.\n".to_owned());
         } else if self.plans.len() > 1 {

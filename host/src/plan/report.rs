@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use snowplan_model::plan::{Count, Note, NoteKind, Plan};
+use snowplan_model::request::{Mode, Request};
 
 use crate::diff::Listed;
 use crate::session::Session;
@@ -28,6 +29,10 @@ pub struct Report {
     /// Nothing was changed: the counts and the columns say what the load would do.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
+    /// The rows are changes: of a tool's log, or with deletes, history or partial rows. Text then calls the
+    /// `duplicates` superseded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_change_log: bool,
     /// The rows in the files.
     pub rows_read: u64,
     /// The rows added.
@@ -91,6 +96,7 @@ impl Report {
             mode: plan.mode.clone(),
             run_id: plan.run_id.clone(),
             dry_run: false,
+            is_change_log: false,
             rows_read: count(Count::RowsRead),
             inserted: count(Count::Inserted),
             updated: count(Count::Updated),
@@ -135,9 +141,12 @@ impl Report {
         }
     }
 
-    /// `requested` is the table's name as the request writes it.
-    pub(crate) fn on(self, session: &dyn Session, requested: &str) -> Self {
-        Self { account: session.account(), database: session.database(database_in(requested, &self.table)), ..self }
+    pub(crate) fn on(self, session: &dyn Session, request: &Request) -> Self {
+        let Request { table, source, deletes, unchanged, mode, .. } = request;
+        let is_change_log =
+            source.changes.is_some() || deletes.is_some() || unchanged.is_some() || *mode == Some(Mode::History);
+        let database = session.database(database_in(table, &self.table));
+        Self { account: session.account(), database, is_change_log, ..self }
     }
 }
 

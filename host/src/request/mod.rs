@@ -1,5 +1,6 @@
 //! Load requests: their types, and reading them from TOML or JSON.
 
+mod data_files;
 mod locate;
 mod nesting;
 mod parse;
@@ -16,6 +17,7 @@ pub use snowplan_model::request::{
     SchemaEvolution, Snapshot, Source, TrackFiles, Truncates, Unchanged,
 };
 
+pub use self::data_files::table_for;
 pub(crate) use self::locate::placed;
 pub(crate) use self::parse::as_written;
 pub(crate) use self::pipeline::read_again;
@@ -35,10 +37,17 @@ pub fn read(path: impl AsRef<Path>) -> Result<Request, Error> {
 
 pub(crate) fn read_file(path: &Path) -> Result<String, Error> {
     let name = format!("the request {}", path.display());
-    read_text(path, &name, MAX_BYTES, "name a TOML or JSON request file")?.ok_or_else(|| {
+    if data_files::is_named_as_data(path) {
+        return Err(data_files::refusal(path));
+    }
+    let text = read_text(path, &name, MAX_BYTES, "name a TOML or JSON request file")?;
+    if data_files::holds_records(path, text.as_deref()) {
+        return Err(data_files::refusal(path));
+    }
+    text.ok_or_else(|| {
         Error::bad_request(
             format!("{name} is larger than {} MiB", MAX_BYTES >> 20),
-            "put the rows in a file, and name it in source.path",
+            "put the rows in a file, and name it in source.path; if this is that file, add --table NAME",
         )
     })
 }

@@ -10,6 +10,8 @@ use tokio_util::sync::CancellationToken;
 use crate::error::{Error, ErrorKind};
 use crate::options::{Event, LoadOptions};
 
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+
 pub(crate) struct Control {
     options: LoadOptions,
     /// A child of the caller's token, so that stopping this load stops no other.
@@ -26,6 +28,26 @@ impl Control {
     pub(crate) fn emit(&self, event: Event) {
         if let Some(observer) = &self.options.observer {
             observer(event);
+        }
+    }
+
+    /// Emits what `progress` gives, whenever that has changed, for as long as `work` takes.
+    pub(crate) async fn reporting<T>(
+        &self,
+        work: impl Future<Output = T>,
+        progress: impl Fn() -> Option<(u64, u64)>,
+        event: fn(u64, u64) -> Event,
+    ) -> T {
+        let (mut work, mut last) = (std::pin::pin!(work), None);
+        loop {
+            match tokio::time::timeout(PROGRESS_INTERVAL, &mut work).await {
+                Ok(done) => return done,
+                Err(_) => {
+                    let now = progress().filter(|now| Some(*now) != last);
+                    now.into_iter().for_each(|(done, total)| self.emit(event(done, total.max(done))));
+                    last = now.or(last);
+                }
+            }
         }
     }
 

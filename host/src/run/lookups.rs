@@ -61,7 +61,11 @@ impl Lookups {
 
     pub(super) async fn look_up(&self, ask: Ask, control: &Control) -> Result<Answer, Error> {
         let mut progress = self.files.transfers().progress.subscribe();
-        let mut answer = std::pin::pin!(self.blocking(move |lookups| lookups.answer(ask)));
+        let (meter, reads) = (&self.files.transfers().meter, matches!(ask, Ask::FileReports(_)));
+        let answer = self.blocking(move |lookups| lookups.answer(ask));
+        let reading = || reads.then(|| meter.get());
+        let mut answer =
+            std::pin::pin!(control.reporting(answer, reading, |read, total| Event::Reading { read, total }));
         loop {
             tokio::select! {
                 biased;

@@ -22,6 +22,7 @@ pub(crate) use self::questions::tolerate;
 use crate::engines::codes::{self, Cause, Quotes};
 use crate::engines::offline::Offline;
 use crate::error::{Error, ErrorKind};
+use crate::options::Event;
 use crate::plan::Report;
 use crate::session::{Rows, Session, SessionError, SessionErrorKind};
 
@@ -113,13 +114,15 @@ impl<'a> Runner<'a> {
         is_read: bool,
     ) -> Result<Rows, Error> {
         self.control.check()?;
-        let session = &mut *self.session;
+        let (gauge, session) = (self.session.progress(), &mut *self.session);
         let execute = async {
             if is_read || effect != Effect::None || !bound.values.is_empty() {
                 return session.execute(&statement.sql, &bound.values).await;
             }
             session.execute_unread(&statement.sql).await.map(|()| Rows::default())
         };
+        let execute =
+            self.control.reporting(execute, || gauge.as_ref()?(), |rows, total| Event::Working { rows, total });
         let (outcome, stop) = match self.control.unless_stopped(execute).await {
             Ok(outcome) => (outcome, None),
             Err(stop) => (self.session.cancel().await, Some(stop)),

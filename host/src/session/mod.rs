@@ -57,6 +57,11 @@ pub trait Session: Send {
         Err(SessionError::new(SessionErrorKind::Unresolved, "the session cannot cancel a statement"))
     }
 
+    /// Something that can be asked, while a statement runs, how many rows it has been through, and of about how many.
+    fn progress(&self) -> Option<Box<dyn Fn() -> Option<(u64, u64)> + Send + Sync>> {
+        None
+    }
+
     /// Waits until no other load holds `table`, and holds it until the result is dropped. An engine on which two
     /// transactions can insert the same key needs this.
     async fn lock(&mut self, _table: &str) -> Box<dyn Send> {

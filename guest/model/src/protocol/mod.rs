@@ -66,6 +66,14 @@ vocabulary! {
 }
 
 vocabulary! {
+    NamesOf {
+        Files = "files",
+        Tables = "tables",
+        PrimaryKey = "primary-key",
+    }
+}
+
+vocabulary! {
     RefusalKind {
         BadRequest = "bad-request",
         DataRefused = "data-refused",

@@ -154,6 +154,7 @@ macro_rules! wit_conversions {
                 ListedType { Boolean Number(x) Float Text Binary Date Time Timestamp Instant Json }
                 StaleOn { Unmet SampleFailed Done Code(x) }
                 SurveyMode { Thorough Sampled LocalFiles Nothing }
+                NamesOf { Files Tables PrimaryKey }
                 RefusalKind { BadRequest DataRefused PluginFault }
                 PlainKind { Boolean Integer Decimal Thousandths Float Date Timestamp Instant Time Nested Word Other }
                 OtherKind {

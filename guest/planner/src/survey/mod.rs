@@ -2,7 +2,7 @@
 
 mod assumed;
 mod embedded;
-mod files;
+pub(crate) mod files;
 mod items;
 pub(crate) mod layout;
 mod ledger;

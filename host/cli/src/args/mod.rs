@@ -7,8 +7,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use snowplan::{Dialect, Hazard, PipelineOptions};
 
+mod short_form;
 mod tables;
 
+pub(crate) use self::short_form::ShortArgs;
 pub(crate) use self::tables::{DiffArgs, EraseArgs, TableArgs, UndoArgs, VerifyArgs, WhyArgs};
 use crate::commands::rule::{CheckArgs, RuleCommand};
 use crate::overrides::Overrides;
@@ -26,7 +28,7 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Run load requests and pipelines
+    /// Load a data file into a table, or run requests and pipelines
     Load(LoadArgs),
     /// Show what a request or a saved plan would do, with no connection
     Plan(PlanArgs),
@@ -48,7 +50,7 @@ pub(crate) enum Command {
     Runs(RunsArgs),
     /// Check a Snowflake account: the login, privileges, an upload, and what loads assume
     Doctor(DoctorArgs),
-    /// Write a commented request for a data file
+    /// Write a commented request for data files, or for tables that exist
     Init(InitArgs),
     /// Print the JSON Schema of a request or of a saved plan
     Schema {
@@ -67,7 +69,13 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn source(&self) -> Option<&SourceArgs> {
+    /// Whether the rows come from standard input.
+    pub(crate) fn is_piped(&self) -> bool {
+        let is_dash = |load: &LoadArgs| load.short.table.is_some() && load.requests == [PathBuf::from("-")];
+        matches!(self, Self::Load(load) if is_dash(load)) || self.source().is_some_and(SourceArgs::is_piped)
+    }
+
+    fn source(&self) -> Option<&SourceArgs> {
         match self {
             Self::Load(LoadArgs { source, .. })
             | Self::Plan(PlanArgs { source, .. })
@@ -81,9 +89,11 @@ impl Command {
 
 #[derive(Args)]
 pub(crate) struct LoadArgs {
-    /// TOML or JSON files, each a request or a pipeline; one that fails does not stop the rest
-    #[arg(required = true, value_name = "REQUEST")]
+    /// Requests or pipelines, in TOML or JSON; with --table, data: files, a folder, a URL, a stage, or - for standard input
+    #[arg(required = true, value_name = "REQUEST|DATA")]
     pub(crate) requests: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) short: ShortArgs,
     #[command(flatten)]
     pub(crate) pipeline: PipelineArgs,
     #[command(flatten)]
@@ -139,6 +149,8 @@ pub(crate) struct PlanArgs {
     /// A TOML or JSON request or pipeline, or a plan saved with `--format json`
     #[arg(value_name = "REQUEST|PLAN.json")]
     pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) short: ShortArgs,
     /// Where a saved plan's request is now
     #[arg(long, value_name = "FILE")]
     pub(crate) request: Option<PathBuf>,
@@ -190,20 +202,28 @@ pub(crate) enum Document {
 
 #[derive(Args)]
 pub(crate) struct InitArgs {
-    /// A CSV, JSON or Parquet file, or a folder or glob of them
-    pub(crate) file: String,
-    /// The table to load into [default: the file's name]
+    /// A data file, a folder or glob of them, a URL, or with --snowflake a stage
+    #[arg(required_unless_present = "live_tables")]
+    pub(crate) file: Option<String>,
+    /// The one table to load into [default: named after the files; a folder may hold several]
     #[arg(long, value_name = "NAME")]
     pub(crate) table: Option<String>,
+    /// Write a load for this table, which exists; 'SCHEMA.*' is all of a schema's. Repeat it for several
+    #[arg(long = "from-table", value_name = "TABLE", conflicts_with = "table")]
+    pub(crate) live_tables: Vec<String>,
     /// The request file to create, or - for standard output [default: the table's name, with .toml]
     #[arg(long, short, value_name = "FILE")]
     pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) engine: EngineArgs,
 }
 
 #[derive(Args)]
 pub(crate) struct FactsArgs {
     /// A TOML or JSON request or pipeline
     pub(crate) request: PathBuf,
+    #[command(flatten)]
+    pub(crate) short: ShortArgs,
     #[command(flatten)]
     pub(crate) pipeline: PipelineArgs,
     #[command(flatten)]
@@ -261,6 +281,15 @@ pub(crate) struct EngineArgs {
 }
 
 impl EngineArgs {
+    /// As it was given, after a space.
+    pub(crate) fn flag(&self) -> String {
+        match (&self.duckdb, &self.snowflake) {
+            (Some(file), _) => format!(" --duckdb {}", file.display()),
+            (_, Some(name)) => name.iter().fold(" --snowflake".into(), |flag, name| format!("{flag} {name}")),
+            (None, None) => String::new(),
+        }
+    }
+
     pub(crate) fn is_named(&self) -> bool {
         self.duckdb.is_some() || self.snowflake.is_some()
     }

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{DenyArgs, EngineArgs, PipelineArgs, SourceArgs, size};
+use super::{DenyArgs, EngineArgs, PipelineArgs, ShortArgs, SourceArgs, size};
 
 #[derive(Args)]
 pub(crate) struct TableArgs {
     /// A TOML or JSON request or pipeline
     pub(crate) request: PathBuf,
+    #[command(flatten)]
+    pub(crate) short: ShortArgs,
     #[command(flatten)]
     pub(crate) pipeline: PipelineArgs,
     #[command(flatten)]

@@ -4,15 +4,20 @@ use snowplan::{PipelinePlan, Plan};
 
 use super::load;
 use crate::args::ApplyArgs;
-use crate::outcome::Subject;
+use crate::outcome::{Outcomes, Subject};
 use crate::output::{self, Status};
-use crate::{outcome, progress, setup, stdin};
+use crate::{progress, setup, stdin};
 
 pub(crate) async fn run(args: ApplyArgs) -> Status {
     let file = Subject { path: &args.plan, names_file: false, table: None };
+    let fail = |error| {
+        let mut shown = Outcomes::new(&args.run);
+        shown.add(&file, &Err(error));
+        shown.finish()
+    };
     let plan = match PipelinePlan::read(&args.plan, args.request.as_deref()) {
         Ok(plan) => plan,
-        Err(error) => return outcome::show(&file, &args.run, &Err(error)),
+        Err(error) => return fail(error),
     };
     if plan.plans().iter().any(Plan::reads_input)
         && let Err(status) = stdin::take()
@@ -22,7 +27,7 @@ pub(crate) async fn run(args: ApplyArgs) -> Status {
     let options = progress::following(load::options(&args.run), String::new(), args.run.verbose);
     let outcomes = match setup::connected(&args.engine, args.run.memory_limit) {
         Ok(loader) => loader.apply_pipeline(&plan, options).await,
-        Err(error) => return outcome::show(&file, &args.run, &Err(error)),
+        Err(error) => return fail(error),
     };
     // A report has them among its own.
     if outcomes.iter().all(Result::is_err) {
@@ -30,10 +35,10 @@ pub(crate) async fn run(args: ApplyArgs) -> Status {
             output::message(format!("warning: {warning}"));
         }
     }
-    let mut worst = Status::Done;
+    let mut shown = Outcomes::new(&args.run);
     for (own, ended) in plan.plans().iter().zip(&outcomes) {
         let table = (!plan.is_lone()).then(|| own.table().to_owned());
-        worst = worst.max(outcome::show(&Subject { table, ..file }, &args.run, ended));
+        shown.add(&Subject { table, ..file }, ended);
     }
-    worst
+    shown.finish()
 }

@@ -3,15 +3,21 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use snowplan::Error;
+use snowplan::request::table_for;
+use snowplan::{DraftOptions, Error};
 
 use crate::args::InitArgs;
 use crate::output::{self, Status};
+use crate::overrides::refusal;
 use crate::{paths, setup};
 
 pub(crate) async fn run(args: InitArgs) -> Result<Status, Error> {
-    let table = args.table.unwrap_or_else(|| table_for(Path::new(&args.file)));
-    let target = args.output.unwrap_or_else(|| PathBuf::from(format!("{}.toml", simplified(&table))));
+    let name = match (&args.table, &args.live_tables[..], &args.file) {
+        (Some(table), ..) | (_, [table], _) => table_for(&table.replace('.', "_")),
+        (None, [], Some(file)) => table_for(file),
+        _ => "tables".into(),
+    };
+    let target = args.output.unwrap_or_else(|| PathBuf::from(format!("{name}.toml")));
     let folder = paths::folder_of(&target);
     let to_stdout = target == Path::new("-");
     // Before the files are read, which may take long.
@@ -20,14 +26,25 @@ pub(crate) async fn run(args: InitArgs) -> Result<Status, Error> {
     } else if !folder.is_dir() {
         return Ok(refuse(&target, &io::Error::other("its folder does not exist")));
     }
-    let text = setup::offline().build().draft(&table, folder, &paths::for_new_request(&args.file, folder)).await?;
+    let mut options = args.table.into_iter().fold(DraftOptions::new(folder), DraftOptions::table);
+    if let Some(file) = args.file {
+        let is_stage = file.starts_with('@') && !Path::new(&file).exists();
+        if is_stage && args.engine.snowflake.is_none() {
+            return Err(refusal(format!("{file} is a stage, which only Snowflake can read"), "add --snowflake"));
+        }
+        options = options.source(if is_stage { file } else { paths::for_new_request(&file, folder) });
+    }
+    let flag = if args.live_tables.is_empty() { "" } else { " --mark-loaded" };
+    let options = args.live_tables.into_iter().fold(options, DraftOptions::live_table);
+    let text = setup::connected(&args.engine, None)?.draft_with(options).await?;
     if to_stdout {
         return Ok(output::result(text));
     }
     Ok(match create(&target, &text) {
         Ok(()) => output::result(format!(
-            "wrote {0}; check its keys and any choices in it, then run: snowplan load {0}",
-            target.display()
+            "wrote {0}; check its keys and any choices in it, then run: snowplan load {0}{flag}{1}",
+            target.display(),
+            args.engine.flag()
         )),
         Err(error) => refuse(&target, &error),
     })
@@ -46,15 +63,4 @@ fn refuse(target: &Path, error: &io::Error) -> Status {
         target.display()
     ));
     Status::BadRequest
-}
-
-/// The file's name, or its folder's where the name is only a date or a wildcard.
-fn table_for(file: &Path) -> String {
-    let stems = file.iter().rev().take(2).filter_map(|part| part.to_str()?.split('.').next());
-    stems.map(simplified).find(|name| name.starts_with(char::is_alphabetic)).unwrap_or_else(|| "data".into())
-}
-
-fn simplified(name: &str) -> String {
-    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").to_lowercase()
 }

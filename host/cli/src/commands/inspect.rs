@@ -11,7 +11,10 @@ use crate::{paths, setup};
 
 pub(crate) async fn plan(args: PlanArgs) -> Result<Status, Error> {
     let options = PlanOptions::default().deny(args.deny.hazards.clone());
-    let input = PlanInput::read_pipeline(&args.file, args.request.as_deref(), &args.pipeline.options())?;
+    let input = match args.short.pipeline(std::slice::from_ref(&args.file), &args.pipeline.options()) {
+        Some(pipeline) => PlanInput::Request(pipeline?),
+        None => PlanInput::read_pipeline(&args.file, args.request.as_deref(), &args.pipeline.options())?,
+    };
     if let Some(complaint) = misplaced_flag(&args, &input) {
         output::message(format!("error: {complaint}"));
         return Ok(Status::BadRequest);
@@ -30,7 +33,7 @@ pub(crate) async fn plan(args: PlanArgs) -> Result<Status, Error> {
                 refusals.for_each(|(warning, _)| output::message(format!("warning: {}: {warning}", diff.table)));
                 changes.push_str(&format!("\n{}", diff.to_markdown()));
             }
-            changes.insert_str(0, "\n## Rows that change\n");
+            changes.insert_str(0, "## Rows that change\n");
             // So that the summary is of the table that the diff has seen.
             let options =
                 if args.facts.is_some() { options } else { options.facts(loader.pipeline_facts(&pipeline).await?) };
@@ -43,7 +46,9 @@ pub(crate) async fn plan(args: PlanArgs) -> Result<Status, Error> {
     };
     let status = match args.format {
         PlanFormat::Text => output::coloured_result(plan.to_ansi()),
-        PlanFormat::Summary => output::result(plan.to_markdown() + &changes),
+        PlanFormat::Summary if changes.is_empty() => output::result(plan.to_markdown()),
+        PlanFormat::Summary if plan.is_lone() => output::result(format!("{}\n{changes}", plan.to_markdown())),
+        PlanFormat::Summary => output::result(format!("{changes}\n{}", plan.to_markdown())),
         PlanFormat::Sql => output::result(plan.to_sql()),
         PlanFormat::Json => output::result(plan.to_json()),
     };
@@ -92,7 +97,8 @@ fn misplaced_flag(args: &PlanArgs, input: &PlanInput<Pipeline, PipelinePlan>) ->
 }
 
 async fn plan_pipeline(pipeline: Pipeline, args: &PlanArgs, options: PlanOptions) -> Result<PipelinePlan, Error> {
-    let mut options = options.request_file(paths::for_plan(&args.file));
+    let mut options =
+        if args.short.table.is_some() { options } else { options.request_file(paths::for_plan(&args.file)) };
     if let Some(dialect) = args.dialect {
         options = options.dialect(dialect);
     }
@@ -107,7 +113,7 @@ async fn plan_pipeline(pipeline: Pipeline, args: &PlanArgs, options: PlanOptions
 
 pub(crate) async fn facts(args: FactsArgs) -> Result<Status, Error> {
     let overrides = Overrides { is_default_engine: !args.engine.is_named(), ..args.force.with(&args.source) };
-    let pipeline = overrides.complete(Pipeline::read(&args.request, &args.pipeline.options())?)?;
+    let pipeline = overrides.complete(args.short.read(&args.request, &args.pipeline.options())?)?;
     Ok(output::result(setup::connected(&args.engine, None)?.pipeline_facts(&pipeline).await?.as_json()))
 }
 

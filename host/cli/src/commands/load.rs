@@ -9,10 +9,10 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinHandle;
 
 use crate::args::{LoadArgs, RunArgs};
-use crate::outcome::Subject;
+use crate::outcome::{Outcomes, Subject};
 use crate::output::Status;
 use crate::overrides::Overrides;
-use crate::{outcome, progress, setup, signals};
+use crate::{progress, setup, signals};
 
 type LoadTask = JoinHandle<Vec<Result<Report, Error>>>;
 
@@ -20,12 +20,15 @@ pub(crate) async fn run(args: LoadArgs) -> Status {
     let options = options(&args.run);
     let loader = setup::connected(&args.engine, args.run.memory_limit);
     let mut queues = Queues::new(args.jobs.get().into());
-    let pipelines = Pipeline::read_all(&args.requests, &args.pipeline.options());
+    let short = args.short.pipeline(&args.requests, &args.pipeline.options());
+    let pipelines =
+        short.map_or_else(|| Pipeline::read_all(&args.requests, &args.pipeline.options()), |only| vec![only]);
+    let names_file = pipelines.len() > 1;
     let overrides = Overrides { is_default_engine: !args.engine.is_named(), ..args.force.with(&args.source) };
     let loader = overrides.check_sources(pipelines.iter().flatten().flat_map(Pipeline::requests)).and(loader);
     let mut started = Vec::new();
     for (path, pipeline) in args.requests.iter().zip(pipelines) {
-        let subject = |table| Subject { path, names_file: args.requests.len() > 1, table };
+        let subject = |table| Subject { path, names_file, table };
         let (pipeline, loader) =
             match pipeline.and_then(|pipeline| Ok((overrides.complete(pipeline)?, loader.clone()?))) {
                 Ok(ready) => ready,
@@ -46,17 +49,17 @@ pub(crate) async fn run(args: LoadArgs) -> Status {
             started.push((subjects, Ok(task)));
         }
     }
-    let mut worst = Status::Done;
+    let mut shown = Outcomes::new(&args.run);
     for (subjects, task) in started {
         let outcomes = match task {
             Ok(task) => task.await.unwrap_or_else(|crash| std::panic::resume_unwind(crash.into_panic())),
             Err(error) => vec![Err(error)],
         };
         for (subject, ended) in subjects.iter().zip(&outcomes) {
-            worst = worst.max(outcome::show(subject, &args.run, ended));
+            shown.add(subject, ended);
         }
     }
-    worst
+    shown.finish()
 }
 
 /// What takes one job: loads that publish together or are tried in turn, or else each load.

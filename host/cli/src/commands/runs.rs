@@ -20,7 +20,7 @@ pub(crate) async fn run(args: RunsArgs) -> Result<Status, Error> {
         ));
     }
     let mut table = Table::new();
-    let counted = ["seconds", "read", "inserted", "updated", "deleted", "duplicates", "skipped", "rejected"];
+    let counted = ["seconds", "read", "inserted", "updated", "deleted", "superseded", "skipped", "rejected"];
     table
         .load_style(NOTHING)
         .set_header([&["when", "run", "table", "mode", "outcome"][..], &counted, &["what"]].concat());

@@ -59,7 +59,7 @@ impl<'a> Call<'a> {
     fn new(args: &'a TableArgs, command: Command, force: bool) -> Result<Self, Error> {
         let (source, is_default_engine) = (args.source.path.as_deref(), !args.engine.is_named());
         let overrides = Overrides { source, force, is_default_engine, ..Overrides::default() };
-        let pipeline = overrides.complete(Pipeline::read(&args.request, &args.pipeline.options())?)?;
+        let pipeline = overrides.complete(args.short.read(&args.request, &args.pipeline.options())?)?;
         Ok(Self { args, loader: setup::connected(&args.engine, args.memory_limit)?, pipeline, command })
     }
 

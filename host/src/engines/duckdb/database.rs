@@ -103,7 +103,8 @@ impl Database {
     pub(super) fn connect(&self, memory_limit: Option<u64>) -> Result<Connection, SessionError> {
         let connection = self.root.lock().unwrap_or_else(PoisonError::into_inner).try_clone();
         let limit = memory_limit.map_or(String::new(), |bytes| format!("; SET memory_limit = '{bytes} bytes'"));
-        let settings = format!("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'{limit}");
+        let progress = "SET enable_progress_bar = true; SET enable_progress_bar_print = false";
+        let settings = format!("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; {progress}{limit}");
         connection
             .and_then(|connection| connection.execute_batch(&settings).map(|()| connection))
             .map_err(|error| errors::of_statement(&error))

@@ -88,9 +88,9 @@ impl Engine for DuckDb {
         };
         let connect = move || {
             let connection = database.connect(memory_limit)?;
-            let interrupt = connection.interrupt_handle();
+            let (interrupt, progress) = (connection.interrupt_handle(), connection.progress_handle());
             let open = Arc::new(Open { connection: Mutex::new(Connected::new(connection)), database });
-            Ok(Box::new(DuckDbSession { open: Some(open), interrupt, running: None }) as Box<dyn Session>)
+            Ok(Box::new(DuckDbSession { open: Some(open), interrupt, progress, running: None }) as Box<dyn Session>)
         };
         spawn_blocking(connect).await.map_err(crashed)?
     }
@@ -112,6 +112,7 @@ struct Open {
 struct DuckDbSession {
     open: Option<Arc<Open>>,
     interrupt: Arc<InterruptHandle>,
+    progress: duckdb::ProgressHandle,
     running: Option<StatementTask>,
 }
 
@@ -169,6 +170,14 @@ impl Session for DuckDbSession {
         };
         self.running = None;
         outcome.map_err(crashed)?
+    }
+
+    fn progress(&self) -> Option<Box<dyn Fn() -> Option<(u64, u64)> + Send + Sync>> {
+        let handle = self.progress.clone();
+        Some(Box::new(move || {
+            let now = handle.query_progress();
+            now.is_available().then(|| (now.rows_processed(), now.total_rows_to_process()))
+        }))
     }
 
     async fn lock(&mut self, table: &str) -> Box<dyn Send> {

@@ -69,7 +69,12 @@ impl Connected {
 }
 
 /// Outside a transaction: what autocommit does, but with a moment between the work and the commit.
-fn commit_apart(connection: &Connection, is_inside: bool, brake: &Brake, work: impl FnOnce() -> QueryResult) -> QueryResult {
+fn commit_apart(
+    connection: &Connection,
+    is_inside: bool,
+    brake: &Brake,
+    work: impl FnOnce() -> QueryResult,
+) -> QueryResult {
     if is_inside {
         return work();
     }

@@ -20,7 +20,7 @@ pub(crate) const JOINED: &str = "the batch's files";
 
 /// Gives the copy, and a path to it that holds while it is open.
 pub(crate) fn clean_copy(folder: &Path, path: &str, format: &TextFormat) -> Result<(File, String), Error> {
-    let (mut buffer, _) = file_report::open(folder, path, format)?;
+    let mut buffer = file_report::open(folder, path, format)?;
     copy(path, |out| write(&mut buffer, format.csv.as_ref(), &format.records, out).map_err(|stop| failed(path, stop)))
 }
 
@@ -30,7 +30,7 @@ pub(crate) fn joined_copy(folder: &Path, paths: &[String], format: &TextFormat) 
     copy(JOINED, |out| {
         let mut is_open = false;
         for (path, number) in paths.iter().zip(1_usize..) {
-            let (mut buffer, _) = file_report::open(folder, path, format)?;
+            let mut buffer = file_report::open(folder, path, format)?;
             let written = match &format.csv {
                 Some(csv) => {
                     let skipped = if number == 1 { csv.skip_records } else { 0 };

@@ -2,7 +2,10 @@
 
 use snowplan_model::suggestion::{SuggestedValue, Suggestion};
 
+use super::Draft;
+use super::keys::{KeyRole, has_type};
 use super::text::quoted;
+use super::trial::Trials;
 
 /// Deeper objects stay JSON, unless someone asks.
 const MOST_LEVELS: u32 = 3;
@@ -15,14 +18,33 @@ pub(super) struct DraftNesting {
     pub(super) children: Vec<(String, DraftNesting)>,
 }
 
+impl Trials<'_> {
+    /// Each trial looks into one more generation of children. None if there is no object or array.
+    pub(super) async fn nested(&mut self, flat: &Draft) -> Option<Draft> {
+        if !flat.columns.iter().any(|column| has_type(column, "VARIANT")) {
+            return None;
+        }
+        let mut draft = Draft { nesting: DraftNesting::trial(), ..flat.clone() };
+        let mut found = self.settle(&mut draft).await.ok()?;
+        let is_unique = self.find_key(&mut draft).await;
+        while draft.nesting.add_children(&found) && !draft.key.columns.is_empty() {
+            draft.key.role = if is_unique { KeyRole::Merging } else { KeyRole::Linking };
+            found = self.settle(&mut draft).await.ok()?;
+        }
+        draft.nesting.settle_levels(&found);
+        self.settle(&mut draft).await.ok()?;
+        Some(draft)
+    }
+}
+
 impl DraftNesting {
     /// One whose plan says what the objects and arrays are.
-    pub(super) fn trial() -> Self {
+    fn trial() -> Self {
         Self { flatten: MOST_LEVELS, children: Vec::new() }
     }
 
     /// Says whether any is new.
-    pub(super) fn add_children(&mut self, suggestions: &[Suggestion]) -> bool {
+    fn add_children(&mut self, suggestions: &[Suggestion]) -> bool {
         let mut has_grown = false;
         for Suggestion { key, .. } in suggestions.iter().filter(|own| own.key.len() <= 2 * MOST_GENERATIONS) {
             if let [parent @ .., word, column] = &key[..]
@@ -38,7 +60,7 @@ impl DraftNesting {
     }
 
     /// Flattens no deeper than the objects go.
-    pub(super) fn settle_levels(&mut self, suggestions: &[Suggestion]) {
+    fn settle_levels(&mut self, suggestions: &[Suggestion]) {
         self.clear_levels();
         for Suggestion { key, value, .. } in suggestions {
             if let ([owner @ .., word], SuggestedValue::Settled(levels)) = (&key[..], value)

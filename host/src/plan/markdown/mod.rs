@@ -4,8 +4,8 @@ mod escape;
 #[cfg(test)]
 mod tests;
 
-use snowplan_model::outline::{Outline, OutlineCheck, OutlineColumn};
-use snowplan_model::plan::{NoteKind, Plan};
+use snowplan_model::outline::{NO_EFFECT, Outline, OutlineCheck, OutlineColumn};
+use snowplan_model::plan::{Action, Change, NoteKind, Plan};
 
 use self::escape::{code, prose, row};
 use super::{hazards, notes};
@@ -40,6 +40,48 @@ pub(super) fn write(plan: &Plan, cautions: &[String]) -> String {
     }
     section(&mut lines, "Notes", details);
     lines.join("\n") + "\n"
+}
+
+/// What several loads change, a line for each. Those that change nothing are only named.
+pub(super) fn overview(plans: &[&Plan]) -> String {
+    let writes = |plan: &Plan| plan.steps.iter().any(|step| step.effect.is_visible());
+    let (changing, idle): (Vec<&Plan>, Vec<&Plan>) = plans.iter().partition(|plan| {
+        !plan.changes.is_empty() || (writes(plan) && plan.outline.as_ref().is_none_or(|own| own.effect != NO_EFFECT))
+    });
+    let mut lines = vec!["## What changes".to_owned(), String::new()];
+    if !changing.is_empty() {
+        lines.extend(["| Table | Rows | Definition | Hazards |".into(), "|---|---|---|---|".into()]);
+    }
+    for plan in changing {
+        let effect = plan.outline.as_ref().map_or(&plan.summary, |outline| &outline.effect);
+        let hazards: Vec<String> = hazards::with_steps(plan).into_iter().map(|(own, _)| format!("**{own}**")).collect();
+        lines.push(row(&[code(&plan.table), prose(effect), definition(plan), hazards.join(", ")]));
+    }
+    if !idle.is_empty() {
+        let tables: Vec<String> = idle.iter().map(|plan| plan.table.clone()).collect();
+        lines.extend(lines.last().is_some_and(|last| !last.is_empty()).then(String::new));
+        lines.push(format!("Nothing changes in {}.", codes(&tables)));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn definition(plan: &Plan) -> String {
+    if plan
+        .changes
+        .iter()
+        .any(|change| change.action == Action::Add && change.subject == format!("table {}", plan.table))
+    {
+        return "new table".into();
+    }
+    let said = |change: &Change| {
+        let verb = match change.action {
+            Action::Add => "adds",
+            Action::Change => "changes",
+            Action::Remove => "removes",
+        };
+        format!("{verb} {}", prose(&change.subject))
+    };
+    plan.changes.iter().map(said).collect::<Vec<_>>().join(", ")
 }
 
 fn section(lines: &mut Vec<String>, title: &str, body: Vec<String>) {

@@ -4,7 +4,7 @@ mod modes;
 mod nesting;
 mod suggestions;
 
-use snowplan_model::outline::{Outline, OutlineCheck, OutlineColumn};
+use snowplan_model::outline::{NO_EFFECT, Outline, OutlineCheck, OutlineColumn};
 use snowplan_model::request::NullKeys;
 
 use crate::base::words;
@@ -24,7 +24,7 @@ pub(crate) fn of(load: &Load) -> Outline {
     let (effect, mut rows) = if load.strategy.publishes() {
         (modes::effect(load), rows(load))
     } else {
-        ("no row changes".into(), vec!["There is nothing to load, so no row changes.".into()])
+        (NO_EFFECT.into(), vec!["There is nothing to load, so no row changes.".into()])
     };
     rows.extend(table(load));
     rows.extend(children(load));

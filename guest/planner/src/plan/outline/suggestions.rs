@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use snowplan_model::protocol::text::NULL_WORDS;
 use snowplan_model::request::Format;
 use snowplan_model::suggestion::Suggestion;
 
@@ -75,9 +74,6 @@ fn hindrances(batch: &Batch) -> Vec<Suggestion> {
     for column in batch.supplied().filter(|column| column.data_type == ColumnType::TEXT) {
         let name = column.name.as_str().to_owned();
         let suggestion = match batch.facts.hindrances.get(&column.key) {
-            Some(Hindrance::NullWords) => {
-                choice("null_values", [NULL_WORDS], "keep the words that stand for NULL in every column")
-            }
             Some(Hindrance::ShortYears) => {
                 choice("date_format", ["%d/%m/%y", "%m/%d/%y", "%d-%b-%y"], "some years have two digits")
             }

@@ -51,7 +51,10 @@ pub(super) fn defined(records: &str, sql: &str) -> String {
         parsed.push(aliased(&format!("json_extract({document}, {})", enclosed('[', &pointers, ']')), &list));
         for ((name, _), at) in named.iter().zip(1..) {
             let value = format!("{list}[{at}]");
-            columns.push(aliased(&if is_exact { seldom_guarded(&value) } else { json_text(&value, false) }, &format!("{start}{name}\"")));
+            columns.push(aliased(
+                &if is_exact { seldom_guarded(&value) } else { json_text(&value, false) },
+                &format!("{start}{name}\""),
+            ));
         }
     }
     [parsed, columns]

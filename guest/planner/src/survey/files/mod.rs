@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::paths::{is_member, is_piped};
+use snowplan_model::protocol::paths::{is_archive, is_member, is_piped};
 use snowplan_model::request::Format;
 
 use self::strays::{is_document, is_hidden, is_leftover};
@@ -115,6 +115,13 @@ pub(super) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     }
     (facts.folder, facts.files) = (listing.folder, files);
     Ok(Chosen { options: named_options.unwrap_or_default().with(&spec.source.options), formats, strays, lacks_format })
+}
+
+/// By its name alone.
+pub(crate) fn may_hold_rows(spec: &Spec, name: &str) -> bool {
+    let is_data = format_of(name).is_some() || workbooks::is_workbook(spec, name) || is_archive(name);
+    let is_left_out = is_hidden(name, true) || is_leftover(name) || workbooks::is_lock_file(spec, name);
+    is_data && (!is_left_out || name.split('/').any(|folder| folder == "_delta_log"))
 }
 
 fn unknown_format(path: &str) -> Refusal {

@@ -217,7 +217,8 @@ impl Measures {
         match probe.measure {
             Some(Measure::Kinds) => {
                 let kind = format!("kind_{number}");
-                let mut branches = classify::plain_kinds(sql, &probe.slot.raw, probe.slot.spelling.are_cells, &raw, &text);
+                let mut branches =
+                    classify::plain_kinds(sql, &probe.slot.raw, probe.slot.spelling.are_cells, &raw, &text);
                 if !keeps_strings(probe.column) {
                     branches.extend(classify::moments(sql, &text));
                 }

@@ -13,13 +13,14 @@ use std::thread;
 
 use snowplan_model::protocol::text::{Delimited, FieldStats, FileReport, MAX_FIELDS, TextFormat};
 
+use crate::files::scan::meter::Meter;
 use crate::files::scan::text::{self, CHUNK_BYTES};
 use crate::files::scan::text_buffer::TextBuffer;
 
 /// Fixed, so that facts do not depend on the number of cores.
 pub(crate) const PART_BYTES: u64 = 8 * 1024 * 1024;
 
-pub(crate) fn take(path: &Path, reading: &TextFormat, part_bytes: u64) -> Option<FileReport> {
+pub(crate) fn take(path: &Path, reading: &TextFormat, part_bytes: u64, meter: &Meter) -> Option<FileReport> {
     let encoding = text::encoding(&reading.encoding).ok()?;
     let is_plain = |csv: &Delimited| {
         csv.width > 1 && csv.escape.is_none() && csv.line_break.is_none() && csv.rules.skip_footer == 0
@@ -33,7 +34,7 @@ pub(crate) fn take(path: &Path, reading: &TextFormat, part_bytes: u64) -> Option
     let read = |part: &Range<u64>| {
         let mut file = File::open(path).ok()?;
         file.seek(SeekFrom::Start(part.start)).ok()?;
-        let mut buffer = TextBuffer::new(Box::new(file.take(part.end - part.start)), encoding);
+        let mut buffer = TextBuffer::new(Box::new(meter.on(file.take(part.end - part.start))), encoding);
         let csv = if part.start == 0 { &reading.csv } else { &headless };
         let mut report = super::take(&mut buffer, csv.as_ref(), &[]).ok().filter(is_ordinary)?;
         // No empty line may lie at a cut. A later part starts with the break that it shares.
@@ -134,7 +135,12 @@ mod tests {
     fn in_parts(text: &str, csv: Option<Delimited>, part_bytes: u64) -> Option<FileReport> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        take(file.path(), &TextFormat { encoding: "UTF8".into(), csv, sheet: None, records: Vec::new() }, part_bytes)
+        take(
+            file.path(),
+            &TextFormat { encoding: "UTF8".into(), csv, sheet: None, records: Vec::new() },
+            part_bytes,
+            &Meter::default(),
+        )
     }
 
     #[test]

@@ -10,8 +10,8 @@ use snowplan_model::protocol::Refusal;
 use snowplan_model::request::Truncates;
 
 use self::queries::{EventQueries, NAME_PARTS, TOMBSTONE, WRAPPERS};
-use crate::ask::questions::{Asked, Questions, Reply, ReplyRow};
-use crate::base::advice::set;
+use crate::ask::questions::{Asked, Questions, Reply, ReplyRow, Stop};
+use crate::base::advice::{set, settled};
 use crate::base::words;
 use crate::sources::BatchSource;
 use crate::spec::Spec;
@@ -27,8 +27,25 @@ const LOAD_APART: &str = "load them apart, with source.pattern or source.files";
 
 pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Questions, facts: &mut Facts) -> Asked<()> {
     let Some(Tool::Debezium(on_truncate)) = spec.tool else { return Ok(()) };
+    let shape = wrapping(&EventQueries { spec, source, facts }.wrappers(questions)?)?;
+    // Whatever else is wrong with them, they are events.
+    examine(spec, source, questions, facts, shape, on_truncate).map_err(|stop| match stop {
+        Stop::Refused(refusal) => {
+            refusal.suggesting(settled("changes", "debezium", "the files hold its events")).into()
+        }
+        Stop::Waiting => stop,
+    })
+}
+
+fn examine(
+    spec: &Spec,
+    source: &BatchSource,
+    questions: &mut Questions,
+    facts: &mut Facts,
+    mut shape: EventShape,
+    on_truncate: Option<Truncates>,
+) -> Asked<()> {
     let queries = EventQueries { spec, source, facts };
-    let mut shape = wrapping(&queries.wrappers(questions)?)?;
     let replies = queries.varieties(questions, &shape)?;
     let mut events: Vec<ReplyRow> = replies.iter().flat_map(Reply::rows).collect();
     events.retain(|row| row.get("op").is_some_and(|op| op != "m"));

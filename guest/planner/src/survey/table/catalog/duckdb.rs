@@ -33,6 +33,13 @@ pub(crate) fn survey(spec: &Spec, questions: &mut Questions, facts: &mut Facts) 
     Ok(Catalogued { created: None, has_ledger, has_erased: exists(erased::table(spec, &spec.table)) })
 }
 
+/// DuckDB enforces it, so no load needs to know.
+pub(crate) fn primary_key(spec: &Spec, questions: &mut Questions, table: &TableFacts) -> Asked<Vec<String>> {
+    let sql = format!("SELECT name FROM pragma_table_info({}) WHERE pk", DuckDb.literal(&table.name(spec).sql()));
+    let reply = questions.ask(query("key", "read the table's primary key", sql))?;
+    Ok(reply.rows().map(|row| row.text("name").into()).collect())
+}
+
 /// Also gives the database that the table is in.
 pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<(TableFacts, String)> {
     let sql = "SELECT database_name, schema_name, current_database() AS current FROM duckdb_schemas()";

@@ -12,6 +12,7 @@ use snowplan_model::protocol::Refusal;
 use crate::ask::questions::{Asked, Questions, query};
 use crate::base::advice;
 use crate::spec::Spec;
+use crate::sql::names::Ident;
 use crate::stored::facts::{Facts, TableFacts};
 use crate::stored::ledger;
 
@@ -70,4 +71,32 @@ pub(crate) fn locate(spec: &Spec, questions: &mut Questions) -> Asked<TableFacts
         Dialect::Snowflake => snowflake::locate(spec, questions),
         Dialect::DuckDb => Ok(duckdb::locate(spec, questions)?.0),
     }
+}
+
+/// Empty if the table declares none.
+pub(crate) fn primary_key(spec: &Spec, questions: &mut Questions) -> Asked<Vec<String>> {
+    let mut facts = Facts::new(spec.sql.dialect());
+    survey(spec, questions, &mut facts)?;
+    if facts.table.columns.is_none() {
+        let message = format!("the table {} does not exist, or this role may not see it", spec.table);
+        return Err(Refusal::data(message, "check its name, and the engine's").into());
+    }
+    match spec.sql.dialect() {
+        Dialect::Snowflake => Ok(facts.table.primary_key),
+        Dialect::DuckDb => duckdb::primary_key(spec, questions, &facts.table),
+    }
+}
+
+/// A query for the names of the stored tables in the schema of the request's.
+pub(crate) fn tables_beside(spec: &Spec) -> String {
+    let named = |part: Option<&Ident>, or: &str| part.map_or(or.into(), |own| spec.sql.literal(own.as_str()));
+    let schema = named(spec.table.schema(), "CURRENT_SCHEMA()");
+    let (tables, filter) = match spec.sql.dialect() {
+        Dialect::Snowflake => (spec.table.information_schema("TABLES"), format!("table_schema = {schema}")),
+        Dialect::DuckDb => (
+            "information_schema.tables".into(),
+            format!("table_catalog = current_database() AND lower(table_schema) = lower({schema})"),
+        ),
+    };
+    format!("SELECT table_name\nFROM {tables}\nWHERE {filter} AND table_type = 'BASE TABLE'\nORDER BY 1")
 }
