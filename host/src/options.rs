@@ -117,10 +117,10 @@ pub enum Event {
     /// A statement has run for a while, and the engine says how far it is.
     #[non_exhaustive]
     Working {
-        /// The rows that it has been through, as the engine counts them.
-        rows: u64,
-        /// The engine's estimate of all.
-        total: u64,
+        /// By the engine's estimate.
+        percent: u64,
+        /// Those of the batch, once they have been counted.
+        rows: Option<u64>,
     },
     /// The survey is over, and this plan is about to run.
     #[non_exhaustive]

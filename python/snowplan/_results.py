@@ -174,7 +174,7 @@ class Event:
     message: str
     """In plain words."""
     done: int | None = None
-    """Of `total`: the earlier steps, the bytes that are moved or read, or the rows that are worked on."""
+    """Of `total`: the earlier steps, the bytes that are moved or read, or the percent of a statement."""
     total: int | None = None
 
 

@@ -345,8 +345,9 @@ fn event_json(event: Event) -> Option<Value> {
         Event::Reading { read, total, .. } => {
             json!({ "kind": "reading", "message": format!("{read} of {total} bytes"), "done": read, "total": total })
         }
-        Event::Working { rows, total, .. } => {
-            json!({ "kind": "working", "message": format!("{rows} of about {total} rows"), "done": rows, "total": total })
+        Event::Working { percent, rows, .. } => {
+            let message = format!("{percent}%{}", rows.map_or(String::new(), |rows| format!(" of {rows} rows")));
+            json!({ "kind": "working", "message": message, "done": percent, "total": 100 })
         }
         Event::Restarting { cause, .. } => json!({ "kind": "restarting", "message": cause }),
         _ => return None,

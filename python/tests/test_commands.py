@@ -77,5 +77,5 @@ def test_a_pipeline_gives_the_rows_of_each_table():
 
 
 def test_the_manuals_example_runs():
-    exec(blocks("docs/undo.md", "python")[0], {})
+    exec(blocks("docs/guides/undo.md", "python")[0], {})
     assert query("SELECT count(*) FROM stock") == [(0,)]

@@ -17,7 +17,7 @@ DAY = datetime.date(2026, 1, 2)
 
 
 def nightly(quantity=3):
-    Path("nightly.toml").write_text(blocks("docs/recipes.md", "toml")[0])
+    Path("nightly.toml").write_text(blocks("docs/guides/pipelines.md", "toml")[0])
     Path(f"in/{DAY}").mkdir(parents=True, exist_ok=True)
     Path(f"in/{DAY}/orders.csv").write_text("id,status\n1,new\n2,new\n")
     Path(f"in/{DAY}/lines.csv").write_text(f"id,order_id,quantity\n10,1,{quantity}\n")
@@ -76,7 +76,7 @@ def test_a_variable_that_is_missing_or_has_no_plain_text_is_refused(variables):
 
 def recipe(number):
     namespace = {}
-    exec(blocks("docs/recipes.md", "python")[number], namespace)
+    exec(blocks("docs/guides/scheduling.md", "python")[number], namespace)
     return namespace
 
 

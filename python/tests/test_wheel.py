@@ -60,13 +60,13 @@ def test_the_readme_gives_a_first_load_in_python_and_in_the_shell():
     namespace = {}
     exec(blocks("README.md", "python")[0], namespace)
     assert query("FROM orders", "shop.duckdb") == [(1, 2, "paid")]
-    [shell] = [block for block in blocks("README.md", "sh") if block.startswith("snowplan init")]
-    shutil.copy(REPOSITORY / "examples/orders/data/2025-03-02.csv", "orders.csv")
-    subprocess.run(["sh", "-ec", f"PATH={COMMAND.parent}\n{shell}"], check=True, capture_output=True)
-    assert query("SELECT count(*) FROM orders") == [(3,)]
+    shutil.copytree(REPOSITORY / "examples", "examples")
+    command = blocks("README.md", "console")[0].splitlines()[0].removeprefix("$ ")
+    subprocess.run(["sh", "-ec", f"PATH={COMMAND.parent}\n{command}"], check=True, capture_output=True)
+    assert query("SELECT count(*) FROM orders") == [(4,)]
 
 
-@pytest.mark.parametrize("page", ["docs/python.md"])
+@pytest.mark.parametrize("page", ["docs/guides/python.md"])
 def test_the_manuals_examples_run_in_order(page, settings, monkeypatch):
     connection = settings.connect()
     monkeypatch.setattr("snowflake.connector.connect", lambda **_: connection)
@@ -82,7 +82,7 @@ def test_each_call_beside_one_of_snowflake_utils_makes_a_plan():
         plans.append(snowplan.plan(request, data, dialect="snowflake"))
         return plans[-1]
 
-    page, plans = "docs/from-snowflake-utils.md", []
+    page, plans = "docs/guides/from-snowflake-utils.md", []
     namespace = {"load": plan, "plan": plan, "facts": plan, "records": [{"id": 1}]}
     exec(blocks(page, "python")[0].replace("snowplan.load", "load"), namespace)
     for call in re.findall(r"^\| `table\..*? \| `(.*?)` \|", (REPOSITORY / page).read_text(), re.M):

@@ -1,4 +1,4 @@
-//! Faults reported of other loaders that no case can stage. `docs/promises.md` lists them all.
+//! Faults reported of other loaders that no case can stage. `tests/README.md` lists them all.
 
 use snowplan::{SessionError, SessionErrorKind};
 

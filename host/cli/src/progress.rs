@@ -16,21 +16,25 @@ const SLOW: Duration = Duration::from_secs(10);
 /// Has a load report what it does. `prefix` tells its lines from those of others.
 pub(crate) fn following(options: LoadOptions, prefix: String, verbose: bool) -> LoadOptions {
     // It is dropped with the load's options, so however the load ends.
-    let current: Mutex<Option<Activity>> = Mutex::default();
+    let state: Mutex<(Option<Activity>, Option<u64>)> = Mutex::default();
     options.on_event(move |event| {
-        let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
+        let (current, batch_bytes) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
         let (text, is_step) = match event {
             Event::Surveying { purpose, .. } => (format!("{prefix}survey: {purpose}"), false),
             Event::StepStarted { number, of, purpose, .. } => (format!("{prefix}[{number}/{of}] {purpose}"), true),
             Event::Uploading { sent: done, total, .. } | Event::Reading { read: done, total, .. } => {
+                *batch_bytes = Some(total);
                 return current.iter().for_each(|own| own.advance(done, total, bytes(done, total)));
             }
             Event::Fetching { received, total, .. } => {
                 let total = total.unwrap_or(received);
                 return current.iter().for_each(|own| own.advance(received, total, bytes(received, total)));
             }
-            Event::Working { rows, total, .. } => {
-                return current.iter().for_each(|own| own.advance(rows, total, format!("{} rows", HumanCount(rows))));
+            Event::Working { percent, rows, .. } => {
+                let rows = rows.map(|rows| format!(" of {} rows", HumanCount(rows)));
+                let whole =
+                    rows.or(batch_bytes.map(|bytes| format!(" of {}", DecimalBytes(bytes)))).unwrap_or_default();
+                return current.iter().for_each(|own| own.advance(percent, 100, format!("{percent}%{whole}")));
             }
             Event::Restarting { cause, .. } if verbose => {
                 return output::message(format!("note: {prefix}starting the load again: {cause}"));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use regex_lite::{Captures, Regex};
-use snowplan::request::Source;
+use snowplan::request::{Source, table_for};
 use snowplan::{Error, Pipeline, PipelineOptions};
 
 use crate::args::ShortArgs;
@@ -22,7 +22,12 @@ impl ShortArgs {
 
     /// None without `--table`. A shell makes several `files` of a glob.
     pub(crate) fn pipeline(&self, files: &[PathBuf], options: &PipelineOptions) -> Option<Result<Pipeline, Error>> {
-        let table = self.table.as_ref()?;
+        let Some(table) = &self.table else {
+            let is_begun = self.keys.len() + self.rank.len() + self.settings.len() > 0 || self.mode.is_some();
+            let name = files.first().map_or("NAME".into(), |file| table_for(&file.to_string_lossy()));
+            let advice = format!("for a data file, add --table {name}; a request has these settings in its own file");
+            return is_begun.then(|| Err(refusal("--key, --rank, --mode and --set need --table".into(), &advice)));
+        };
         IS_USED.store(true, Ordering::Relaxed);
         Some(self.build(table, files, options))
     }

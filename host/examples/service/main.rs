@@ -1,4 +1,13 @@
-//! A loading service on loopback. `docs/embedding.md` says how to run and call it.
+//! A loading service on loopback, with no authentication. Its arguments are the port, the data folder, and a DuckDB file
+//! or `--snowflake`.
+//!
+//! ```sh
+//! ./dev cargo run --no-default-features --features duckdb,snowflake --package snowplan --example service -- 8080 examples/orders orders.duckdb
+//! curl -N -H 'Content-Type: application/toml' --data-binary @examples/orders/load.toml http://127.0.0.1:8080/loads
+//! ```
+//!
+//! It answers in lines of JSON, whose `event` is `surveying`, `step` or `restarting`. The last is `loaded` with a `report`,
+//! or `failed` with `kind`, `retryable` and `message`.
 
 mod app;
 

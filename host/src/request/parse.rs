@@ -151,7 +151,7 @@ fn reword(message: &str) -> (String, String) {
         (format!("the key {name} is missing"), "a request needs at least a table and a [source] with a path".into())
     } else {
         let message = message.trim().replace("a sequence", "a list such as [\"id\"]");
-        (message, "correct the request there; docs/request.md describes every key".into())
+        (message, "correct the request there; docs/reference/keys.md describes every key".into())
     }
 }
 

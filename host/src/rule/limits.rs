@@ -1,4 +1,4 @@
-//! What a plugin may use. `docs/rules.md` states these.
+//! What a plugin may use. `docs/guides/rules.md` states these.
 
 use wasmtime::{Config, OperatorCost, OptLevel, ResourceLimiter};
 

@@ -36,7 +36,7 @@ impl Control {
         &self,
         work: impl Future<Output = T>,
         progress: impl Fn() -> Option<(u64, u64)>,
-        event: fn(u64, u64) -> Event,
+        event: impl Fn(u64, u64) -> Event,
     ) -> T {
         let (mut work, mut last) = (std::pin::pin!(work), None);
         loop {

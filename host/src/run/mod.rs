@@ -44,6 +44,8 @@ pub(crate) struct Runner<'a> {
     /// Set once a rollback has failed. Any later DDL might commit what it should have undone.
     may_be_in_transaction: bool,
     started: Instant,
+    /// Of the load that it is serving, once a step has counted them.
+    batch_rows: Option<u64>,
     /// The values that a command was given.
     pub(crate) given: Vec<(Parameter, String)>,
     /// What each load did, if a commit whose outcome is unknown went through.
@@ -61,6 +63,7 @@ impl<'a> Runner<'a> {
             broken: false,
             may_be_in_transaction: false,
             started: Instant::now(),
+            batch_rows: None,
             given: Vec::new(),
             in_doubt: Vec::new(),
         }
@@ -68,7 +71,7 @@ impl<'a> Runner<'a> {
 
     /// Serves one of the loads that share its session.
     pub(crate) fn turn_to(&mut self, lookups: &'a Lookups) {
-        self.lookups = Some(lookups);
+        (self.lookups, self.batch_rows) = (Some(lookups), None);
     }
 
     pub(crate) fn session(&mut self) -> &mut dyn Session {
@@ -121,8 +124,9 @@ impl<'a> Runner<'a> {
             }
             session.execute_unread(&statement.sql).await.map(|()| Rows::default())
         };
-        let execute =
-            self.control.reporting(execute, || gauge.as_ref()?(), |rows, total| Event::Working { rows, total });
+        let rows = self.batch_rows;
+        let working = |done: u64, total: u64| Event::Working { percent: done.saturating_mul(100) / total.max(1), rows };
+        let execute = self.control.reporting(execute, || gauge.as_ref()?(), working);
         let (outcome, stop) = match self.control.unless_stopped(execute).await {
             Ok(outcome) => (outcome, None),
             Err(stop) => (self.session.cancel().await, Some(stop)),

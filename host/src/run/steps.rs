@@ -81,6 +81,7 @@ impl<'a> Runner<'a> {
             let load = step.load.unwrap_or(0);
             let state = &mut states[load];
             self.turn_to(loads[load].1);
+            self.batch_rows = state.counts.get(&Count::RowsRead).and_then(|rows| u64::try_from(*rows).ok());
             let (number, of, started) = (at + 1, plan.steps.len(), Instant::now());
             self.control.emit(Event::StepStarted { number, of, phase: step.phase, purpose: step.purpose.clone() });
             let span = tracing::info_span!("step", number, phase = step.phase.name(), purpose = step.purpose);

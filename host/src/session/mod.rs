@@ -57,7 +57,7 @@ pub trait Session: Send {
         Err(SessionError::new(SessionErrorKind::Unresolved, "the session cannot cancel a statement"))
     }
 
-    /// Something that can be asked, while a statement runs, how many rows it has been through, and of about how many.
+    /// Something that can be asked, while a statement runs, how much it has done and of how much, in any unit.
     fn progress(&self) -> Option<Box<dyn Fn() -> Option<(u64, u64)> + Send + Sync>> {
         None
     }

@@ -48,13 +48,13 @@ async fn the_docs_list_the_same_assumptions_and_every_probe_has_a_test() {
         let is_tested_elsewhere = ["login", "privileges"].contains(&id);
         assert!(is_tested_elsewhere || NEVER_TRIED.contains(&id) || FAILING.contains(&&*id.replace('-', "_")), "{id}");
     }
-    let docs = std::fs::read_to_string(repository().join("docs/snowflake.md")).unwrap();
+    let docs = std::fs::read_to_string(repository().join("tests/standin/assumptions.md")).unwrap();
     let listed: Vec<&str> = docs
         .lines()
         .skip_while(|line| !line.starts_with("| Check | Assumption"))
         .take_while(|line| line.starts_with('|'))
         .collect();
-    assert!(listed == table.lines().collect::<Vec<_>>(), "docs/snowflake.md should have:\n{table}");
+    assert!(listed == table.lines().collect::<Vec<_>>(), "tests/standin/assumptions.md should have:\n{table}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,4 +1,4 @@
-//! The limits of docs/files.md, and the program under a cap on its address space.
+//! The limits of docs/reference/limits.md, and the program under a cap on its address space.
 
 use std::fs;
 use std::io::Write;

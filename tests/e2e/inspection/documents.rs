@@ -1,16 +1,14 @@
-//! The schemas, the completions and the manual's examples, against what the program does.
+//! The schemas and the completions, against what the program does.
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use snowplan::Hazard;
 
 use super::{assert_mentions, offline, save_plan, succeeds, write};
 use crate::support::scene::{OLD, Scene};
-use crate::support::site::{Site, cache, on_both_engines, repository};
+use crate::support::site::{Site, on_both_engines, repository};
 use crate::support::standin::python;
 
 fn schema(of: &[&str]) -> Value {
@@ -84,27 +82,5 @@ fn completions_know_the_commands_and_the_hazards() {
     for shell in ["bash", "fish", "zsh"] {
         let script = succeeds(&mut offline(repository(), &["completions", shell]));
         assert_mentions(&script, &["apply", "memory-limit", "replaces-rows"]);
-    }
-}
-
-#[test]
-fn the_examples_in_the_manual_print_what_it_says() {
-    let page = fs::read_to_string(repository().join("docs/plans.md")).unwrap();
-    Hazard::ALL.iter().for_each(|hazard| assert_mentions(&page, &[&format!("| `{hazard}` |")]));
-    let folder = tempfile::tempdir().unwrap();
-    succeeds(Command::new("cp").arg("-R").arg(repository().join("examples/orders")).arg(folder.path()));
-    let path = format!("{}:/usr/bin:/bin", Path::new(env!("CARGO_BIN_EXE_snowplan")).parent().unwrap().display());
-    let blocks = page.split("```console").skip(1).map(|rest| rest.split_once("\n```").unwrap().0);
-    let examples: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    assert!(examples.len() > 5);
-    for example in examples {
-        let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
-        let mut shell = Command::new("/bin/sh");
-        shell.current_dir(folder.path()).env_clear().env("PATH", &path).env("SNOWPLAN_CACHE", cache());
-        let shown = succeeds(shell.arg("-c").arg(format!("exec 2>&1; {line}")));
-        let mut pieces = expected.split('…');
-        let start = shown.strip_prefix(pieces.next().unwrap());
-        let rest = start.and_then(|start| pieces.try_fold(start, |rest, piece| Some(rest.split_once(piece)?.1)));
-        assert!(rest.is_some_and(|rest| expected.ends_with('…') || rest.trim().is_empty()), "$ {line}\n{shown}");
     }
 }

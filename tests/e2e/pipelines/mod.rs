@@ -3,17 +3,14 @@
 mod faults;
 mod plans;
 mod reading;
-mod recipes;
 mod recorded;
 mod together;
 mod values;
 
-use std::process::Command;
-
 use snowplan::{Error, LoadOptions, Pipeline, PipelineOptions, Report};
 
 use crate::support::loads::lines_of;
-use crate::support::site::Site;
+use crate::support::site::{Site, exits};
 
 /// Two tables whose keys lie far apart, so that one's range of keys would hide all of the other's rows.
 const SHOP: &str = "
@@ -84,13 +81,4 @@ async fn shop(site: &Site) -> [Vec<String>; 2] {
 
 fn write(site: &Site, name: &str, content: &str) {
     std::fs::write(site.folder().join(name), content).unwrap();
-}
-
-/// Its results and its messages.
-#[track_caller]
-fn exits(command: &mut Command, status: i32) -> (String, String) {
-    let output = command.output().unwrap();
-    let [results, messages] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(status), "{results}{messages}");
-    (results, messages)
 }

@@ -67,7 +67,7 @@ fn check_prints_what_the_manual_shows() {
     let (shown, _) = run(check.args(command.split(' ')), 0);
     // The figures and the digest vary with the compiler.
     let (stable, figures) = shown.split_once("Budgets\n").unwrap();
-    let manual = fs::read_to_string(repository().join("docs/rules.md")).unwrap();
+    let manual = fs::read_to_string(repository().join("docs/guides/rules.md")).unwrap();
     assert!(manual.contains(&format!("$ snowplan {command}\n{stable}Budgets\n")), "{shown}");
     assert!(figures.contains(" of 50000000 units") && figures.contains(" of 16384 KiB"), "{shown}");
     let (shown, _) = run(check.args(["--dialect", "snowflake"]), 0);

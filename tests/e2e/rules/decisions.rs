@@ -86,7 +86,7 @@ async fn sqlfluff_parses_every_function() {
 fn every_function_has_a_case_and_is_in_the_manual() {
     let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
     let (source, manual, table) =
-        (read("guest/planner/src/decide/expression/functions.rs"), read("docs/rules.md"), cases());
+        (read("guest/planner/src/decide/expression/functions.rs"), read("docs/guides/rules.md"), cases());
     let names: Vec<&str> = source.lines().filter_map(|line| line.strip_prefix("    (\"")?.split('"').next()).collect();
     assert!(names.len() > 20);
     for name in names {

@@ -88,7 +88,7 @@ async fn a_plugin_built_for_the_first_release_still_runs(site: Site) {
 #[test]
 fn the_manual_shows_the_first_example_as_it_is() {
     let read = |path| fs::read_to_string(repository().join(path)).unwrap();
-    let (manual, source) = (read("docs/rules.md"), read("guest/rules/source-priority/src/lib.rs"));
+    let (manual, source) = (read("docs/guides/rules.md"), read("guest/rules/source-priority/src/lib.rs"));
     assert!(manual.contains(&read("examples/rules/source-priority/load.toml")));
     assert!(manual.contains(source.split_once("\n#[cfg(test)]").unwrap().0));
 }

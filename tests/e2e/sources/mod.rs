@@ -4,7 +4,7 @@ mod archives;
 mod avro;
 mod buckets;
 mod delta;
-mod server;
+pub(crate) mod server;
 mod web;
 
 /// Defines `NAME::duckdb` and `NAME::upload`.

@@ -23,13 +23,13 @@ pub(super) struct Served {
     meddler: Option<Meddler>,
 }
 
-pub(super) struct FileServer {
-    pub(super) origin: String,
+pub(crate) struct FileServer {
+    pub(crate) origin: String,
     served: Arc<Mutex<Served>>,
 }
 
 impl FileServer {
-    pub(super) async fn start() -> Self {
+    pub(crate) async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let server = Self { origin: format!("http://{}", listener.local_addr().unwrap()), served: Arc::default() };
         let router = axum::Router::new().fallback(answer).with_state(Arc::clone(&server.served));
@@ -41,7 +41,7 @@ impl FileServer {
         self.served.lock().unwrap()
     }
 
-    pub(super) fn put(&self, path: &str, content: impl Into<Vec<u8>>) {
+    pub(crate) fn put(&self, path: &str, content: impl Into<Vec<u8>>) {
         self.served().files.insert(path.into(), content.into());
     }
 

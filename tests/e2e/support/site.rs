@@ -115,6 +115,15 @@ pub(crate) fn program(folder: &Path) -> Command {
     command
 }
 
+/// The command's results and its messages.
+#[track_caller]
+pub(crate) fn exits(command: &mut Command, status: i32) -> (String, String) {
+    let output = command.output().unwrap();
+    let [results, messages] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(output.status.code(), Some(status), "{results}{messages}");
+    (results, messages)
+}
+
 impl Site {
     /// A DuckDB file that snowplan creates is of a format too old for VARIANT and for triggers.
     pub(crate) async fn of_newest_format() -> Self {

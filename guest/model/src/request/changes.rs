@@ -10,17 +10,17 @@ use super::{Scalar, is_default};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Unchanged {
-    /// A JSON key that the record lacks, and a column that its file lacks: unchanged if true, and NULL if false. By default
-    /// such a column is unchanged, and such a key refuses the load where NULL would erase a value.
+    /// True makes a JSON key that the record lacks, and a column that its file lacks, unchanged. False makes them NULL.
+    /// By default such a column is unchanged, and such a key refuses the load where NULL would erase a value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub absent: Option<bool>,
-    /// NULL.
+    /// Makes NULL, and so what is absent too, mean unchanged.
     #[serde(default, skip_serializing_if = "is_default")]
     pub null: bool,
-    /// These texts.
+    /// Makes these texts mean unchanged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<String>,
-    /// The columns that this applies to. Defaults to all but the keys and ranks.
+    /// The columns that this applies to. The default is all but the keys, the ranks and the delete marker.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub columns: Option<Vec<String>>,
 }
@@ -31,10 +31,10 @@ pub struct Unchanged {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct History {
-    /// The column that says when a version began. Defaults to `valid_from`.
+    /// The column that says when a version began. The default is `valid_from`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// The column that says when it ended, and is NULL until then. Defaults to `valid_to`.
+    /// The column that says when it ended, and is NULL until then. The default is `valid_to`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<String>,
     /// What a current version ends in, in place of NULL, such as 9999-12-31.
@@ -51,7 +51,8 @@ pub struct History {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Snapshot {
-    /// That moment. Required in history.
+    /// That moment: a date, a timestamp or a whole number. With `{ column = "day" }` each row says which snapshot it is
+    /// of. History needs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub as_of: Option<AsOf>,
 }

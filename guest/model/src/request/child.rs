@@ -13,12 +13,14 @@ use super::{Column, is_default};
 pub struct Child {
     /// Its name. It is in its parent's schema.
     pub table: String,
-    /// The array: a column of the parent, or a path such as `$1:cart:items`.
+    /// The array: a column of the parent, or a path such as `$1:cart:items`, which fills the parent's column
+    /// `cart_items`.
     pub from: String,
     /// How many levels of objects in an item become columns.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flatten: u32,
-    /// Settings for single columns, by name. In a `select`, `$1` is the item.
+    /// Settings for single columns, by name. In a `select`, `$1` is the item. There is no `expression`, `metadata` or
+    /// `from_path`.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub columns: IndexMap<String, Column>,
     /// Tags on the table, besides its parent's.

@@ -11,20 +11,21 @@ use super::Scalar;
 #[serde(default, deny_unknown_fields, expecting = "a table of the column's settings")]
 #[non_exhaustive]
 pub struct Column {
-    /// A Snowflake type name, on both engines.
+    /// A Snowflake type name, on both engines. A column with a type is created even if no file has it.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub data_type: Option<String>,
-    /// Tags on the column.
+    /// Tags on the column. They hide its values in messages, rejects and diffs.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, String>,
-    /// A path into the record with an optional cast, such as `$1:contact:email::text`. Of a list of them, the first that
-    /// is not NULL.
+    /// A path into the record with an optional cast, such as `$1:items[0]."unit price"::number(9,2)`. In CSV, `$1` is
+    /// the first field. Of a list of paths, the first that is not NULL counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub select: Option<Paths>,
-    /// SQL over the record, passed to the engine as it is.
+    /// SQL for the engine, which the plan marks as a hazard. It sees the record as `$1`, `$2` and so on in Snowflake,
+    /// and the fields by name in DuckDB.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expression: Option<String>,
-    /// Fills the column with a fact about where the row came from.
+    /// Fills the column with a fact about where the row came from. A change in such columns alone updates no row.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Metadata>,
     /// The field's name in the files, where it is not the column's.
@@ -36,7 +37,7 @@ pub struct Column {
     /// A regular expression. The column gets what its first group matches in the file's path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_path: Option<String>,
-    /// A constant.
+    /// A constant. Write a fraction in quotes, and declare the `type`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Scalar>,
     /// The values are numbers that count this unit from 1970, in UTC.
@@ -127,7 +128,7 @@ vocabulary! {
     /// How a new column's name is spelled.
     #[derive(Default)]
     ColumnNames {
-        /// As the file or the request has it.
+        /// As the file or the request has it. This is the default.
         #[default]
         AsWritten = "as_written",
         /// In words of ASCII, joined by `_`, so that it needs no quotes.

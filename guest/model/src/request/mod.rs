@@ -1,4 +1,5 @@
-//! A load request as its author writes it. `docs/request.md` is the reference.
+//! A load request as its author writes it. The comments on its fields are the descriptions in the JSON Schema, from
+//! which a test writes `docs/reference/keys.md`.
 
 mod changes;
 mod child;
@@ -30,27 +31,30 @@ pub use self::written::Written;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Request {
-    /// `[database.][schema.]table`. A missing schema is created.
+    /// The table to load, as `[database.][schema.]table`. A part in double quotes keeps its case and may hold dots. A
+    /// missing schema is created.
     pub table: String,
-    /// Defaults to merge if there are primary keys, else append.
+    /// What the load does to the live rows. The default is `merge` if there are primary keys, and otherwise `append`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
-    /// The columns that identify a row.
+    /// The columns that identify a row. An append does not deduplicate by them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub primary_keys: Vec<String>,
-    /// The columns that rank two rows of one key: compared in order, highest wins, NULL lowest.
+    /// The columns that rank the rows of one key. They are compared in order, the highest wins, and NULL is lowest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replication_keys: Vec<String>,
-    /// A replace removes only the live rows whose values in these columns occur in the batch.
+    /// Makes a replace remove only the live rows whose values in these columns occur in the batch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replace_by: Vec<String>,
-    /// A replace removes only the live rows within these bounds, and refuses a row outside them.
+    /// Makes a replace remove only the live rows within these bounds, and refuse a row outside them. Each column gets a
+    /// value, or a range such as `{ from = 1, before = 9 }`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub replace_where: BTreeMap<String, Bounds>,
     /// Writes only these columns, besides the key, rank and metadata columns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_columns: Option<Vec<String>>,
-    /// Columns that never change for a key, by which Snowflake may prune the table. If one does, its key is duplicated.
+    /// Columns that never change for a key, by which Snowflake may prune the table. If one does change, its key is
+    /// duplicated. They do not go with history, remembered deletes or partial rows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stable_columns: Vec<String>,
     /// What a NULL in a key means.
@@ -62,17 +66,18 @@ pub struct Request {
     /// What happens to a column that the table lacks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub schema_evolution: SchemaEvolution,
-    /// Refuses a batch that lacks a live column which has no default, or whose `select` matches no record. By default only
-    /// a replace is refused, and only if that column holds values.
+    /// True refuses a batch that lacks a live column which has no default, or whose `select` matches no record. By
+    /// default only a replace is refused, and only if that column holds values; false allows that too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub require_columns: Option<bool>,
-    /// Records the files that were loaded, and skips them next time. By default an append does both, and a replace records.
+    /// Whether files are recorded as loaded, and skipped from then on. By default an append does both, and a replace
+    /// only records.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub track_files: Option<TrackFiles>,
     /// Records the files as loaded, and loads no row.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mark_loaded: bool,
-    /// Set to false if no two loads of the table ever run at once, to do without `_snowplan_turn_<table>` on Snowflake.
+    /// False does without the table that keeps two loads of a Snowflake table from publishing at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub take_turns: Option<bool>,
     /// Shows tagged and masked values in messages, rejects and paths.
@@ -84,37 +89,41 @@ pub struct Request {
     /// Records each load, and each failure, in `_snowplan_runs`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub record_runs: bool,
-    /// Keeps the rows that each load changes for so many days, for `diff --run`, `undo` and `why`. It implies `record_runs`.
+    /// Keeps the rows that each load changes for so many days, for `diff --run`, `undo` and `why`. It implies
+    /// `record_runs`. The default is 0, which keeps none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub journal_days: u32,
-    /// How many bad rows may go to `<table>_rejects` before the load fails.
+    /// How many bad rows may go to `<table>_rejects` before the load is refused. The default is 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_rejects: u64,
-    /// Lets a replace with no rows empty the table.
+    /// Lets a replace or a snapshot with no rows empty the table.
     #[serde(default, skip_serializing_if = "is_default")]
     pub allow_empty: bool,
-    /// Lets a replace create the table anew, with the declared or inferred types in place of the live ones.
+    /// Lets a replace create the table anew, with declared or inferred types in place of the live ones. On Snowflake
+    /// that commits by itself, so it does not go with `track_files`, `max_rejects`, `record_runs` or a slice. It never
+    /// goes with a journal.
     #[serde(default, skip_serializing_if = "is_default")]
     pub recreate: bool,
-    /// Set to false to load only into a table that exists.
+    /// False loads only into a table that exists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub create_table: Option<bool>,
-    /// Sets Snowflake's table option of this name.
+    /// Sets Snowflake's table option of this name. It does not affect what snowplan does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub enable_schema_evolution: Option<bool>,
-    /// The Snowflake role for the whole session.
+    /// The Snowflake role for the whole session, in place of the connection's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
-    /// The Snowflake warehouse for the whole session.
+    /// The Snowflake warehouse for the whole session, in place of the connection's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warehouse: Option<String>,
-    /// Set to false to leave every tag as it is.
+    /// False leaves every tag as it is, on a first load too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sync_tags: Option<bool>,
     /// Also unsets the tags that were set by hand and that the request does not declare.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exact_tags: bool,
-    /// The `database.schema` of tags that have a short name. Defaults to `governance.public`.
+    /// The `database.schema` of tags that have a short name. The command and Python default it to `GOVERNANCE_DATABASE`
+    /// and `GOVERNANCE_SCHEMA`; the last resort is `governance.public`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tag_schema: Option<String>,
     /// Where the rows come from.
@@ -125,7 +134,7 @@ pub struct Request {
     /// Tables for the arrays in the rows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<Child>,
-    /// Tags on the table.
+    /// Snowflake's tags on the table, as `name = "value"`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, String>,
     /// A rule plugin, in place of `replication_keys`.
@@ -146,7 +155,7 @@ pub struct Request {
     /// What the batch must satisfy before anything is published.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
-    /// The values that `${name}` stands for. `--var` overrides them.
+    /// The defaults for `${name}`. `--var` overrides them.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: BTreeMap<String, String>,
@@ -182,8 +191,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase", expecting = "track_files must be true, false or \"always\"")]
 pub enum TrackFiles {
-    /// A recorded file is skipped even if the table is empty, or the request's constants have changed. No other
-    /// file's rows are looked for in the table.
+    /// A recorded file is skipped whatever the table holds, which suits a table that is drained like a queue.
     Always,
     /// On or off.
     #[serde(untagged)]
@@ -199,7 +207,7 @@ impl From<bool> for TrackFiles {
 vocabulary! {
     /// What a load does to the live rows.
     Mode {
-        /// Inserts new keys, and updates a live row when the incoming one ranks at least as high.
+        /// Keeps one row for each key, and updates a live row if the incoming one ranks at least as high.
         Merge = "merge",
         /// Inserts new keys and touches no live row.
         InsertNew = "insert-new",
@@ -216,7 +224,7 @@ vocabulary! {
     /// What a NULL in a key means.
     #[derive(Default)]
     NullKeys {
-        /// The load is refused.
+        /// The load is refused. This is the default.
         #[default]
         Refuse = "refuse",
         /// NULL equals NULL.
@@ -228,14 +236,15 @@ vocabulary! {
     /// What happens to a column that the table lacks.
     #[derive(Default)]
     SchemaEvolution {
-        /// It is added as nullable, and narrow columns are widened.
+        /// It is added as nullable, and a live column that is too narrow gets more characters or digits. This is the
+        /// default.
         #[default]
         Add = "add",
         /// The load is refused.
         Freeze = "freeze",
         /// It is left out.
         Ignore = "ignore",
-        /// As `add`, and a column also changes its type where no live value changes.
+        /// As `add`, and a live column also changes its type where none of its values changes.
         Widen = "widen",
     }
 }

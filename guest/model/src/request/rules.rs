@@ -13,9 +13,9 @@ use super::is_default;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Qualify {
-    /// The path of a WebAssembly file.
+    /// The path of a WebAssembly component, or of a core module as cargo builds it.
     pub plugin: String,
-    /// Passed to the rule as text.
+    /// Text, whole numbers and booleans, which the rule gets as text.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub options: BTreeMap<String, Scalar>,
     /// Refuses a file with any other digest.
@@ -36,17 +36,18 @@ impl Qualify {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Deletes {
-    /// The column that marks a delete. Left out where a rule plugin says which rows are deletes.
+    /// The column that marks a delete. Leave it out where a rule plugin says which rows are deletes.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub column: String,
-    /// The values that mean a delete. Defaults to true in a boolean column, and to any value in a date or timestamp.
+    /// The values that mean a delete. By default they are true in a boolean column, 1 in an integer, and any value in a
+    /// date or timestamp.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<Scalar>,
     /// Whether the row is removed or flagged.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mode: DeleteMode,
-    /// Remembers each delete with its rank, so that an older row that comes late cannot revive its key. Defaults to true
-    /// wherever there is a rank.
+    /// Remembers each delete with its rank, so that an older row that comes late cannot revive its key. It is true by
+    /// default wherever there is a rank.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remember: Option<bool>,
 }
@@ -62,7 +63,7 @@ vocabulary! {
     /// What a delete does to the live row.
     #[derive(Default)]
     DeleteMode {
-        /// The row is removed.
+        /// The row is removed. This is the default.
         #[default]
         Hard = "hard",
         /// The marker and the rank columns are set, and the other values stay.
@@ -80,17 +81,19 @@ pub struct Check {
     /// What a failure calls it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// SQL over the batch's columns that must not be false for any row. NULL passes.
+    /// SQL that must not be false for any row of the deduplicated batch, deletes aside. NULL passes, as in a `CHECK`
+    /// constraint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub condition: Option<String>,
-    /// SQL over all of the batch's rows before deduplication, such as `sum(amount) = 100`, that must be true.
+    /// SQL over all of the batch's rows before deduplication, such as `sum(amount) = 100`, that must be true. Rejected
+    /// rows and those that a rule drops do not count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub aggregate: Option<String>,
-    /// The fewest rows that the batch may have.
+    /// The fewest rows that the batch may have, deletes included. A tracked load with nothing new passes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_rows: Option<u64>,
-    /// The largest share of its rows, from 0 to 1, that a replace or a snapshot may take from the table or from a
-    /// slice. Defaults to 0.5, where that has 20 rows or more.
+    /// The largest share of its rows, from 0 to 1, that a replace or a snapshot may take from the table or from any one
+    /// slice. The default is 0.5, where that has 20 rows or more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_shrink: Option<f64>,
     /// The largest share of the live rows, from 0 to 1, that the load may update or delete.

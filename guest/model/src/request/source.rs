@@ -11,15 +11,16 @@ use super::{Row, is_default};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Source {
-    /// A local file, folder, glob, zip archive or Delta table.
+    /// A local file, folder with its subfolders, glob, zip archive or Delta table.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// Set by snowplan: `path` as its own text and a variable's value in turn. No value is part of a glob.
+    /// Only snowplan sets this, where `path` holds a variable. It is the path's own text and the values in turn, so
+    /// that no value is taken for a glob.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "schema", schemars(skip))]
     pub path_parts: Vec<String>,
-    /// A Snowflake stage and a folder or file in it, such as `@raw.landing/orders/`.
+    /// A Snowflake stage and a whole folder or file in it, such as `@raw.landing/orders/`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stage: Option<String>,
     /// An `s3://`, `gcs://` or `azure://` folder or file, or an `https://` file.
@@ -28,43 +29,45 @@ pub struct Source {
     /// The storage integration by which Snowflake reads `url` itself. Without one, snowplan fetches the files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub storage_integration: Option<String>,
-    /// Where else credentials for `url` may come from, besides the usual variables and profiles.
+    /// Where credentials for `url` may come from, besides the usual variables and profiles.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credentials: Option<Credentials>,
-    /// The rows themselves.
+    /// The rows themselves, as a list of objects. Their values appear in no plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rows: Option<Vec<Row>>,
-    /// Loads exactly these files of the folder.
+    /// Loads exactly these files of the folder. A missing one is refused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
-    /// Loads the files whose whole path matches this regular expression.
+    /// Loads the files whose whole path matches this regular expression, so start it with `.*`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pattern: Option<String>,
-    /// Makes finding no file a load of nothing.
+    /// Makes finding no file a load of nothing, and not a refusal.
     #[serde(default, skip_serializing_if = "is_default")]
     pub allow_no_files: bool,
-    /// Defaults to what each file's extension says.
+    /// By default each file's extension says its format, so a batch may mix them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
-    /// A Snowflake file format: its name, or its options.
+    /// The name of a Snowflake file format, or its options, such as `{ type = "csv", null_if = ["NULL"] }`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file_format: Option<FileFormat>,
     /// How fields find their columns.
     #[serde(default, skip_serializing_if = "is_default")]
     pub match_by: MatchBy,
-    /// The CSV field separator. Detected by default.
+    /// The separator of CSV fields. By default it is detected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<String>,
-    /// The encoding of text files that have no byte-order mark. Defaults to UTF-8.
+    /// The encoding of text files that have no byte-order mark, by Snowflake's name, such as `WINDOWS1252`. The default
+    /// is UTF-8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub encoding: Option<String>,
-    /// How many lines of a CSV file come before its header. Detected by default.
+    /// How many lines of a file come before its header. By default a title is detected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skip_lines: Option<u32>,
-    /// How dates are written where they are not ISO 8601, such as `%d/%m/%Y`.
+    /// How dates are written where they are not ISO 8601, such as `%d/%m/%Y`. The fields are `%Y %y %m %b %B %d %H %I
+    /// %M %S %p`. A time, fraction or offset may follow in ISO form.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_format: Option<String>,
-    /// `.` or `,`, where the numbers in a file do not settle it.
+    /// `"."` or `","`, for files whose numbers do not settle it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decimal_separator: Option<String>,
     /// The zone of times that have no offset, such as `Europe/Berlin` or `UTC`.
@@ -73,7 +76,8 @@ pub struct Source {
     /// Which instant a time means that the clocks of `timezone` show twice. By default it does not fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeated_hour: Option<RepeatedHour>,
-    /// Backslashes escape, and `\N` is NULL, as in the text that Postgres's `COPY` and MySQL's `INTO OUTFILE` write.
+    /// True reads the text that Postgres's `COPY` and MySQL's `INTO OUTFILE` write, in which backslashes escape and
+    /// `\N` is NULL.
     #[serde(default, skip_serializing_if = "is_default")]
     pub escapes: bool,
     /// Which `name=value` folders are columns. By default those below the source's own folder are.
@@ -85,11 +89,11 @@ pub struct Source {
     /// How many levels of objects become columns, so that `ship_to.city` is `ship_to_city`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flatten: u32,
-    /// False if the files have no header, and their fields are the table's columns, else the declared ones, in order.
-    /// True if the first row is a header whatever it looks like.
+    /// False says that the files have no header, so their fields fill `target_columns`, else the table's columns, else
+    /// the declared ones, in order. True takes the first row for a header whatever it looks like.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,
-    /// How many rows at the end of each file are not data.
+    /// How many rows at the end of each file are not data. 0 keeps a last row that looks like totals.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skip_footer: Option<u32>,
     /// The texts that stand for NULL, such as `NA`.
@@ -141,17 +145,17 @@ impl Source {
 vocabulary! {
     /// A kind of data file.
     Format {
-        /// Delimited text.
+        /// CSV.
         Csv = "csv",
-        /// JSON Lines, an array of objects, or one object.
+        /// JSON.
         Json = "json",
-        /// Apache Parquet.
+        /// Parquet.
         Parquet = "parquet",
-        /// Apache Avro.
+        /// Avro.
         Avro = "avro",
-        /// Apache ORC, in a Snowflake stage only.
+        /// Only in a Snowflake stage.
         Orc = "orc",
-        /// The current rows of a Delta table, anywhere but in a Snowflake stage.
+        /// Anywhere but in a Snowflake stage.
         Delta = "delta",
     }
 }
@@ -168,12 +172,12 @@ vocabulary! {
     /// How the fields of a file find their columns.
     #[derive(Default)]
     MatchBy {
-        /// By name, ignoring letter case and surrounding spaces.
+        /// By name, ignoring letter case and surrounding spaces. This is the default.
         #[default]
         Name = "name",
-        /// By name, letter for letter.
+        /// By name, letter for letter. New columns keep the file's spelling.
         ExactName = "exact-name",
-        /// In the order of the table's columns, or of the declared ones. A CSV file has no header.
+        /// In order, as under `header = false`.
         Position = "position",
         /// Not at all: only `select`, `expression` and `metadata` columns load. A CSV file has no header.
         None = "none",
@@ -183,7 +187,7 @@ vocabulary! {
 vocabulary! {
     /// How folders name the values of columns.
     Partitions {
-        /// `name=value`, percent-encoded.
+        /// All of them, also those in the source's own path.
         Hive = "hive",
         /// No folder is a column.
         None = "none",

@@ -1,4 +1,4 @@
-//! Bounds that keep a refusal quick. `docs/files.md` states them.
+//! Bounds that keep a refusal quick. `docs/reference/limits.md` states them.
 
 pub(crate) const MAX_COLUMNS: usize = snowplan_model::protocol::text::MAX_FIELDS;
 

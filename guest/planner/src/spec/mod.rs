@@ -121,7 +121,7 @@ pub(crate) enum Tracking {
 impl Spec {
     pub(crate) fn parse(context: &Context, json: &str) -> Result<Self, Refusal> {
         let mut request: Request = serde_json::from_str(json).map_err(|error| {
-            Refusal::request(format!("the request is malformed: {error}"), "docs/request.md lists the keys")
+            Refusal::request(format!("the request is malformed: {error}"), "docs/reference/keys.md lists the keys")
         })?;
         variables::bind(&mut request, sql::of(context.dialect))?;
         let mode = ModeRules::of(&request);

@@ -96,7 +96,7 @@ impl Options {
                 (None, _) => {
                     let advice = match nearest(key, KNOWN.iter().map(|known| known.0).chain(["TYPE"])) {
                         Some(known) => format!("did you mean {}?", known.to_lowercase()),
-                        None => "docs/request.md lists the options".into(),
+                        None => "docs/reference/files.md lists the options".into(),
                     };
                     return Err(Refusal::request(format!("file_format has no option {key}"), advice).at(&[key]));
                 }

@@ -1,5 +1,5 @@
 //! `_snowplan_memory_<table>`, which holds what the table alone does not say about the changes so far: its names and
-//! its format, which the survey and the plan share. `docs/changes.md` describes it for users.
+//! its format, which the survey and the plan share. `docs/reference/tables.md` describes it for users.
 
 use std::collections::BTreeSet;
 

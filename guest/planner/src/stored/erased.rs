@@ -1,5 +1,5 @@
 //! `_snowplan_erased`, which holds a digest of each erased key: its name and its format, which the survey, loads and
-//! `erase` share. `docs/undo.md` describes it for users.
+//! `erase` share. `docs/guides/undo.md` describes it for users.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,4 @@
-//! A table's journal: its names and its format, which the survey, loads and commands share. `docs/undo.md` describes it
+//! A table's journal: its names and its format, which the survey, loads and commands share. `docs/guides/undo.md` describes it
 //! for users.
 //!
 //! `_snowplan_journal_<table>` has the rows that each run removed and added. `_snowplan_undo_<table>` has the runs

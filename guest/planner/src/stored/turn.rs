@@ -1,5 +1,5 @@
 //! `_snowplan_turn_<table>`, whose one row makes the table's loads serial, and the copies that take a table's place:
-//! their names and their format, which the survey and the plan share. `docs/snowflake.md` describes them for users.
+//! their names and their format, which the survey and the plan share. `docs/reference/snowflake.md` describes them for users.
 
 use serde::{Deserialize, Serialize};
 

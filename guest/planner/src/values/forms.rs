@@ -8,6 +8,7 @@ use super::iso::{DATE, OFFSET};
 use super::notation::{
     DATE_END, GAPS, HALF_DAY, NEGATIVE, NotationGroup, SAME_EITHER_WAY, WEEKDAY, grouped, month_name,
 };
+use super::zones::LIKELY_ZONES;
 use crate::sql::pretty::case;
 use crate::sql::{Sql, escape_regex};
 
@@ -58,6 +59,8 @@ pub(crate) enum Form {
     NullWord,
     Money,
     ShortYear,
+    /// `CEST` or `[Europe/Berlin]` after a time. Comes with a date's form.
+    NamedZone,
 }
 
 /// What keeps a column from being numbers or dates.
@@ -68,6 +71,7 @@ pub(crate) enum Hindrance {
     Currency,
     ShortYears,
     Lists,
+    NamedZones,
 }
 
 /// In upper case too.
@@ -110,6 +114,8 @@ impl Forms {
             Some(Hindrance::NullWords)
         } else if self.may_be_lists() {
             Some(Hindrance::Lists)
+        } else if self.has(&[Form::NamedZone]) && !self.has(&[Form::Clock]) && self.family().is_some() {
+            Some(Hindrance::NamedZones)
         } else {
             None
         }
@@ -157,6 +163,8 @@ pub(crate) fn measure(sql: &dyn Sql, text: &str, family: Option<NotationGroup>) 
     }
     if family.is_none() {
         bits = format!("{bits} + {}", flag("[-+]?([0-9]{1,2},.*|[0-9]{3},.*[.].*)", Form::SurelyGrouped));
+        let abbreviations = LIKELY_ZONES.map(|(short, _)| short).join("|");
+        bits = format!("{bits} + {}", flag(&format!(r".*:[0-9.]+( ({abbreviations})|.*\[.+/.+\])"), Form::NamedZone));
     }
     sql.bit_or(&bits)
 }

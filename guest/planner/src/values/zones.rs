@@ -23,6 +23,20 @@ use super::iso::{DATE, OFFSET, time};
 use crate::sql::pretty::{case, continued, joined};
 use crate::sql::{Sql, escape_regex};
 
+/// The likeliest zone of each abbreviation, which is only ever offered.
+pub(crate) const LIKELY_ZONES: [(&str, &str); 10] = [
+    ("CES?T", "Europe/Berlin"),
+    ("EES?T", "Europe/Helsinki"),
+    ("BST|GMT", "Europe/London"),
+    ("E[SD]T", "America/New_York"),
+    ("C[SD]T", "America/Chicago"),
+    ("M[SD]T", "America/Denver"),
+    ("P[SD]T", "America/Los_Angeles"),
+    ("IST", "Asia/Kolkata"),
+    ("JST", "Asia/Tokyo"),
+    ("AE[SD]T", "Australia/Sydney"),
+];
+
 /// Any other year follows the rules of the nearest of these.
 const YEARS: [i16; 2] = [1900, 2099];
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";

@@ -10,16 +10,16 @@ pub(crate) struct ShortArgs {
     #[arg(long, value_name = "TABLE", conflicts_with = "path")]
     pub(crate) table: Option<String>,
     /// Keep one row for each value of this column; repeat it for a key of several
-    #[arg(long = "key", value_name = "COLUMN", requires = "table")]
+    #[arg(long = "key", value_name = "COLUMN")]
     pub(crate) keys: Vec<String>,
     /// Of two rows of one key, the one that is higher in this column wins; repeat it to break ties
-    #[arg(long, value_name = "COLUMN", requires = "table")]
+    #[arg(long, value_name = "COLUMN")]
     pub(crate) rank: Vec<String>,
     /// [default: merge with --key, and append without]
-    #[arg(long, requires = "table", value_parser = PossibleValuesParser::new(Mode::ALL.iter().map(|mode| mode.name())))]
+    #[arg(long, value_parser = PossibleValuesParser::new(Mode::ALL.iter().map(|mode| mode.name())))]
     pub(crate) mode: Option<String>,
     /// Any other key of a request, such as source.skip_footer=1; repeat it for several
-    #[arg(long = "set", value_name = "KEY=VALUE", requires = "table", value_parser = setting)]
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
     pub(crate) settings: Vec<(String, String)>,
 }
 

@@ -65,7 +65,7 @@ impl Trials<'_> {
                     "it goes by the column's name, so check it against the source".into()
                 }
                 0 => "no two rows of these files share it".into(),
-                repeats => format!("{repeats} of {} rows repeat an earlier one's", report.rows_read),
+                repeats => format!("in {repeats} of {} rows it is the same as in an earlier row", report.rows_read),
             };
             draft.key = DraftKey { role: KeyRole::Offered, reason, ..key };
             return report.duplicates == 0;

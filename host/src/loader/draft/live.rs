@@ -7,7 +7,7 @@ use super::keys::{DraftKey, KeyRole, likely_keys, likely_rank, squeezed};
 use super::logs::setting;
 use super::trial::Trials;
 use super::{Draft, DraftKind};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::request::{Request, Source, table_for};
 
 impl Trials<'_> {
@@ -51,12 +51,18 @@ impl Trials<'_> {
             DraftKey { columns, role: KeyRole::Merging, reason: "the table declares it".into(), ..DraftKey::default() };
         let mut draft = Draft { table, files, kind: DraftKind::Live, key, ..Draft::default() };
         let mut empty = Draft { files: FileGroup::default(), ..draft.clone() };
-        self.settle(&mut empty).await?;
-        if let Some(last) = draft.files.names.iter().max().cloned() {
+        // One table that needs more, such as a history, must not cost the drafts of the others.
+        let refusal = match self.settle(&mut empty).await {
+            Err(error) if error.kind() != ErrorKind::DataRefused => return Err(error),
+            outcome => outcome.err(),
+        };
+        if let Some(error) = refusal {
+            draft.note_refusal(&error);
+        } else if let Some(last) = draft.files.names.iter().max().cloned() {
             // Its files may be those of many years.
             draft.files.sample = (draft.files.names.len() > 1).then(|| vec![last]);
             if let Err(error) = self.settle(&mut draft).await {
-                draft.notes.push(format!("as it stands, the load is refused: {error}"));
+                draft.note_refusal(&error);
             }
         } else {
             let reason = "none was found there: check the place, and then remove this line";

@@ -35,8 +35,7 @@ impl Trials<'_> {
         let Some(plan) = &trial.plan else { return trial.outcome.map(|_| Vec::new()) };
         draft.describe(plan);
         if let Err(error) = &trial.outcome {
-            let advice = error.advice().map_or(String::new(), |advice| format!("; {advice}"));
-            draft.notes.push(format!("as it stands, the load is refused: {}{advice}", error.message()));
+            draft.note_refusal(error);
         }
         Ok(plan.0.outline.as_ref().map_or(Vec::new(), |outline| outline.suggestions.clone()))
     }
@@ -88,6 +87,11 @@ impl Trials<'_> {
 }
 
 impl Draft {
+    pub(super) fn note_refusal(&mut self, error: &Error) {
+        let advice = error.advice().map_or(String::new(), |advice| format!("; {advice}"));
+        self.notes.push(format!("as it stands, the load is refused: {}{advice}", error.message()));
+    }
+
     fn knows(&self, key: &[String]) -> bool {
         self.suggestions.iter().any(|known| known.key == key)
     }
@@ -140,14 +144,14 @@ fn of_refusal(error: &Error) -> Vec<Suggestion> {
     if !found.is_empty() && !found.iter().all(|own| own.key == ["source", "changes"]) {
         return found;
     }
-    let reason = error.details().first().map_or(error.message(), |example| example.trim());
+    let reason = error.details().first().map_or(error.message().into(), |example| format!("see {}", example.trim()));
     for remedy in error.advice().unwrap_or_default().split("; ").filter(|own| own.matches("set `").count() == 1) {
         let line = remedy.split_once("set `").and_then(|(_, rest)| rest.split_once("` under [source]"));
         let Some((key, value)) = line.and_then(|(line, _)| line.split_once(" = ")) else { continue };
         let own = Suggestion {
             key: vec!["source".into(), key.into()],
             value: SuggestedValue::Choices(vec![value.into()]),
-            reason: reason.into(),
+            reason: reason.clone(),
             columns: Vec::new(),
         };
         match found.iter_mut().find(|known| known.key == own.key) {

@@ -1,11 +1,13 @@
 //! Writes drafts as TOML, with the reason for each setting.
 
+use std::path::Path;
+
 use snowplan_model::outline::OutlineColumn;
 use snowplan_model::protocol::paths::is_url;
 use snowplan_model::suggestion::SuggestedValue;
 use toml_writer::{ToTomlKey, ToTomlValue, TomlKeyBuilder, TomlStringBuilder};
 
-use super::keys::{DraftKey, KeyRole, has_type};
+use super::keys::{DraftKey, KeyRole, has_type, squeezed};
 use super::{Draft, DraftKind};
 use crate::util::one_line;
 
@@ -95,6 +97,7 @@ impl Draft {
             "" => "rows = []".into(),
             stage if stage.starts_with('@') => format!("stage = {}", quoted(stage)),
             url if is_url(url) => format!("url = {}", quoted(url)),
+            path if Path::new(path).is_absolute() => format!("path = {}", quoted(path)),
             path => format!("path = {}  # relative to this file", quoted(path.strip_prefix("./").unwrap_or(path))),
         }
     }
@@ -139,7 +142,7 @@ impl Draft {
         let is_certain = self.kind == DraftKind::Rows && self.assumed.is_empty();
         for OutlineColumn { name, data_type, .. } in &self.columns {
             // One with no values is text only until it gets some.
-            let waits = self.suggestions.iter().any(|suggestion| suggestion.columns.contains(name))
+            let waits = self.suggestions.iter().flat_map(|own| &own.columns).any(|own| squeezed(own) == squeezed(name))
                 || self.notes.iter().any(|note| note.starts_with(&format!("{name} has no values")));
             lines.push(match request_type(data_type).filter(|_| self.kind == DraftKind::Rows && !waits) {
                 Some(own) if is_certain && FINAL_TYPES.contains(&own.as_str()) => {

@@ -65,6 +65,7 @@ fn explain(hindrance: &Hindrance) -> Option<&'static str> {
     match hindrance {
         Hindrance::NullWords | Hindrance::ShortYears => None,
         Hindrance::Currency => Some("its numbers have a currency sign; the column's currency names it"),
+        Hindrance::NamedZones => Some("its times name a zone; source.timezone reads them"),
         Hindrance::Lists => {
             Some("its values may be lists as well as grouped numbers; source.decimal_separator makes them numbers")
         }

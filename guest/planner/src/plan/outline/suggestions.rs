@@ -81,6 +81,11 @@ fn hindrances(batch: &Batch) -> Vec<Suggestion> {
                 key: vec!["columns".into(), name.clone(), "currency".into()],
                 ..choice("currency", ["$", "€", "£"], "these are numbers once their sign is named")
             },
+            // The refusal that follows has seen a value, and so can name the zone.
+            Some(Hindrance::NamedZones) if batch.spec.source.zone.is_none() => Suggestion {
+                key: vec!["columns".into(), name.clone(), "type".into()],
+                ..settled("type", "timestamp_tz", "its times name their zone")
+            },
             _ => continue,
         };
         match found.iter_mut().find(|known| known.key == suggestion.key) {

@@ -1,4 +1,4 @@
-//! Everything that loads rely on and no account has confirmed. A test holds the table in docs/snowflake.md to this list.
+//! Everything that loads rely on and no account has confirmed. A test holds tests/standin/assumptions.md to this list.
 
 use snowplan_model::checkup::Standing::{self, Fails, Unsafe, Warning};
 

@@ -47,7 +47,7 @@ pub(crate) fn check(batch: &Batch, part: &mut Part) {
                 cause: Cause::NullWord,
             }),
             Some(Hindrance::ShortYears) => hindered.push(unread(looks_typed(batch, column))),
-            Some(Hindrance::Currency | Hindrance::Lists) | None => continue,
+            Some(Hindrance::Currency | Hindrance::Lists | Hindrance::NamedZones) | None => continue,
         }
         read.push(column);
     }

@@ -7,23 +7,10 @@ use crate::sql::pretty::case;
 use crate::sql::types::{ColumnType, Zone};
 use crate::values::convert::Ambiguity;
 use crate::values::iso::DATE;
+use crate::values::zones::LIKELY_ZONES;
 
 /// As Debezium writes it: in microseconds, milliseconds or days, or as a word.
 const INFINITY: &str = "-?(92233720368[0-9]{8}|21474[0-9]{5}|infinity)";
-
-/// The likeliest zone of each abbreviation, which is only ever offered.
-const ZONES: [(&str, &str); 10] = [
-    ("CES?T", "Europe/Berlin"),
-    ("EES?T", "Europe/Helsinki"),
-    ("BST|GMT", "Europe/London"),
-    ("E[SD]T", "America/New_York"),
-    ("C[SD]T", "America/Chicago"),
-    ("M[SD]T", "America/Denver"),
-    ("P[SD]T", "America/Los_Angeles"),
-    ("IST", "Asia/Kolkata"),
-    ("JST", "Asia/Tokyo"),
-    ("AE[SD]T", "Australia/Sydney"),
-];
 
 /// Spellings that are never guessed, with the likeliest format. The first that matches counts.
 const DATE_FORMATS: [(&str, &str); 7] = [
@@ -74,33 +61,26 @@ impl Remedies<'_> {
 
     /// For a spelling that a setting of the source reads. Each remedy ends with `others`.
     pub(super) fn for_spelled_moment(&self, others: &str) -> Vec<(String, String)> {
-        let (sql, source, mut branches) = (self.batch.spec.sql, &self.batch.spec.source, Vec::new());
-        let mut add = |start: &str, key: &str, choices: Vec<(String, String)>| {
-            let (tests, setting) = (
-                choices.iter().map(|(pattern, _)| pattern.as_str()),
-                advice::set_written(&["source"], key, &format!("\"{HOLE}\"")),
-            );
-            let is_any = self.is(&tests.collect::<Vec<_>>().join("|"));
-            let chosen = case(
-                None,
-                &choices.iter().map(|(pattern, value)| (self.is(pattern), value.clone())).collect::<Vec<_>>(),
-                None,
-            );
-            branches.push((is_any, self.sentence(&format!("{start}, {setting}{others}"), &[&chosen])));
-        };
-        if source.date_format.is_none() {
-            add(
-                "if that is how its dates are written",
-                "date_format",
-                DATE_FORMATS.map(|(pattern, format)| (pattern.into(), sql.literal(format))).into(),
-            );
-        }
-        if source.zone.is_none() {
-            let mut zones: Vec<_> = ZONES.map(|(short, name)| (format!(".*[0-9] ({short})"), sql.literal(name))).into();
-            zones.push((r".*:.*\[.+\]".into(), format!("RTRIM(SPLIT_PART({}, '[', 2), ']')", self.value)));
-            add("if that is the zone of the times", "timezone", zones);
-        }
-        branches
+        let spec = self.batch.spec;
+        let formats = DATE_FORMATS.map(|(pattern, format)| (pattern.into(), spec.sql.literal(format)));
+        let offer = || self.offer("if that is how its dates are written", "date_format", &formats, others);
+        spec.source.date_format.is_none().then(offer).into_iter().chain(self.for_named_zone(others)).collect()
+    }
+
+    fn for_named_zone(&self, others: &str) -> Option<(String, String)> {
+        let spec = self.batch.spec;
+        let mut zones =
+            LIKELY_ZONES.map(|(short, name)| (format!(".*[0-9] ({short})"), spec.sql.literal(name))).to_vec();
+        zones.push((r".*:.*\[.+\]".into(), format!("RTRIM(SPLIT_PART({}, '[', 2), ']')", self.value)));
+        spec.source.zone.is_none().then(|| self.offer("if that is the zone of the times", "timezone", &zones, others))
+    }
+
+    /// `choices` pairs a pattern with the SQL for the value of the source's `key` that reads it.
+    fn offer(&self, start: &str, key: &str, choices: &[(String, String)], others: &str) -> (String, String) {
+        let setting = advice::set_written(&["source"], key, &format!("\"{HOLE}\""));
+        let is_any = self.is(&choices.iter().map(|(pattern, _)| pattern.as_str()).collect::<Vec<_>>().join("|"));
+        let tests: Vec<_> = choices.iter().map(|(pattern, value)| (self.is(pattern), value.clone())).collect();
+        (is_any, self.sentence(&format!("{start}, {setting}{others}"), &[&case(None, &tests, None)]))
     }
 
     pub(super) fn for_ambiguity(&self, column: &LoadColumn, ambiguity: Ambiguity) -> Option<String> {
@@ -111,7 +91,13 @@ impl Remedies<'_> {
         let remedy = match ambiguity {
             Ambiguity::Unsettled(notation) => notation.question().1,
             Ambiguity::Offset if column.state != State::New => format!("{zoned}, and {}", advice::reload()),
-            Ambiguity::LocalTime | Ambiguity::Offset => zoned,
+            Ambiguity::Offset => zoned,
+            // An engine may read `IST` by a zone of its own choice.
+            Ambiguity::LocalTime => {
+                let named: Vec<_> = self.for_named_zone("").into_iter().collect();
+                let otherwise = self.sentence(&zoned, &[]);
+                return Some(if named.is_empty() { otherwise } else { case(None, &named, Some(&otherwise)) });
+            }
             Ambiguity::RepeatedHour => {
                 let [first, second] = ["first", "second"].map(|hour| advice::set(&["source"], "repeated_hour", hour));
                 format!(
