@@ -59,4 +59,4 @@ pub use self::options::{CancelToken, Event, LoadOptions, PlanOptions};
 pub use self::plan::{Facts, PipelinePlan, Plan, PlanInput, Report, Step};
 pub use self::policy::Policy;
 pub use self::request::{Pipeline, PipelineOptions, Request};
-pub use self::session::{Engine, Rows, Session, SessionError, SessionErrorKind, SessionOptions, Upload};
+pub use self::session::{Engine, Progress, Rows, Session, SessionError, SessionErrorKind, SessionOptions, Upload};

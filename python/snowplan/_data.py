@@ -47,7 +47,7 @@ def _with_none(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _as_iterable(data: Any) -> Any:
     """Of frames or of dicts, if it is any kind of data."""
-    if isinstance(data, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+    if (polars := sys.modules.get("polars")) and isinstance(data, polars.LazyFrame):
         data = data.collect()
     if _is_frame(data):
         return [data]

@@ -66,7 +66,9 @@ class Report:
     def __repr__(self) -> str:
         counts = [f"{count} {name}" for name, count in self._counts().items() if count or name == "read"]
         warnings = [f"{len(self.warnings)} warning{'s' * (len(self.warnings) > 1)}"] * bool(self.warnings)
-        return f"<Report {f'of {len(self.loads)} loads' if self.loads else self._title()}: {', '.join(counts + warnings)}>"
+        return (
+            f"<Report {f'of {len(self.loads)} loads' if self.loads else self._title()}: {', '.join(counts + warnings)}>"
+        )
 
     def _repr_html_(self) -> str:
         from snowplan import _html

@@ -9,6 +9,9 @@ use snowplan_model::Dialect;
 
 pub use self::upload::Upload;
 
+/// Can be asked, while a statement runs, how much it has done and of how much, in any unit.
+pub type Progress = Box<dyn Fn() -> Option<(u64, u64)> + Send + Sync>;
+
 /// A database that can open sessions.
 #[async_trait]
 pub trait Engine: Send + Sync + 'static {
@@ -57,8 +60,8 @@ pub trait Session: Send {
         Err(SessionError::new(SessionErrorKind::Unresolved, "the session cannot cancel a statement"))
     }
 
-    /// Something that can be asked, while a statement runs, how much it has done and of how much, in any unit.
-    fn progress(&self) -> Option<Box<dyn Fn() -> Option<(u64, u64)> + Send + Sync>> {
+    /// None if the engine cannot say how far a running statement is.
+    fn progress(&self) -> Option<Progress> {
         None
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use snowplan::{Dialect, Event, LoadOptions, Rows, Session, SessionError};
+use snowplan::{Dialect, Event, LoadOptions, Progress, Rows, Session, SessionError};
 use tokio::sync::Notify;
 
 use super::typed;
@@ -69,7 +69,7 @@ impl Session for SlowSession {
         self.0.execute(sql, parameters).await
     }
 
-    fn progress(&self) -> Option<Box<dyn Fn() -> Option<(u64, u64)> + Send + Sync>> {
+    fn progress(&self) -> Option<Progress> {
         Some(Box::new(|| Some((2, 8))))
     }
 }

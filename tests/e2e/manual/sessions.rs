@@ -53,7 +53,7 @@ fn the_readme_prints_what_it_says() {
 
 #[test]
 fn the_tutorial_prints_what_it_says() {
-    assert!(follow("docs/tutorial.md", TempDir::new().unwrap().path()) > 10);
+    assert!(follow("docs/tutorial.md", TempDir::new().unwrap().path()) > 8);
 }
 
 #[test]

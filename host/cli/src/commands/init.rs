@@ -13,7 +13,7 @@ use crate::{paths, setup};
 
 pub(crate) async fn run(args: InitArgs) -> Result<Status, Error> {
     let name = match (&args.table, &args.live_tables[..], &args.file) {
-        (Some(table), ..) | (_, [table], _) => table_for(&table.replace('.', "_")),
+        (Some(table), ..) | (_, [table], _) if !table.ends_with('*') => table_for(&table.replace('.', "_")),
         (None, [], Some(file)) => table_for(file),
         _ => "tables".into(),
     };

@@ -18,7 +18,7 @@ use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 
 use self::database::Database;
 use self::statement::{Brake, Connected};
-use crate::session::{Engine, Rows, Session, SessionError, SessionErrorKind, SessionOptions};
+use crate::session::{Engine, Progress, Rows, Session, SessionError, SessionErrorKind, SessionOptions};
 
 /// A DuckDB database in this process. Clones share it.
 ///
@@ -172,7 +172,7 @@ impl Session for DuckDbSession {
         outcome.map_err(crashed)?
     }
 
-    fn progress(&self) -> Option<Box<dyn Fn() -> Option<(u64, u64)> + Send + Sync>> {
+    fn progress(&self) -> Option<Progress> {
         let handle = self.progress.clone();
         Some(Box::new(move || {
             let now = handle.query_progress();

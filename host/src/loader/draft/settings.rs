@@ -11,6 +11,8 @@ use crate::error::Error;
 
 /// More than any batch calls for.
 const MOST_ROUNDS: usize = 20;
+/// `nesting` tries the first two. The last would hide a mistyped path.
+const NOT_SETTLED_HERE: [&[&str]; 3] = [&["flatten"], &["children"], &["source", "allow_no_files"]];
 /// Their abbreviations, such as IST, stand for other zones too.
 const DOUBTFUL_ZONES: [&str; 4] = ["Asia/Kolkata", "America/Chicago", "Europe/London", "UTC"];
 
@@ -20,7 +22,10 @@ impl Trials<'_> {
         let mut trial = self.run(draft).await;
         for _ in 0..MOST_ROUNDS {
             let mut new = offers(&trial);
-            new.retain(|own| !["flatten", "children"].contains(&own.key[0].as_str()) && !draft.knows(&own.key));
+            new.retain(|own| {
+                !NOT_SETTLED_HERE.iter().any(|start| own.key.iter().zip(*start).all(|(a, b)| a == b))
+                    && !draft.knows(&own.key)
+            });
             if new.iter().any(is_settled) {
                 draft.suggestions.extend(new.into_iter().filter(is_settled));
             } else if let Some(choice) = new.into_iter().next() {

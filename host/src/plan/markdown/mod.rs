@@ -54,7 +54,7 @@ pub(super) fn overview(plans: &[&Plan]) -> String {
     }
     for plan in changing {
         let effect = plan.outline.as_ref().map_or(&plan.summary, |outline| &outline.effect);
-        let hazards: Vec<String> = hazards::with_steps(plan).into_iter().map(|(own, _)| format!("**{own}**")).collect();
+        let hazards: Vec<String> = hazards::with_steps(plan).into_keys().map(|own| format!("**{own}**")).collect();
         lines.push(row(&[code(&plan.table), prose(effect), definition(plan), hazards.join(", ")]));
     }
     if !idle.is_empty() {
