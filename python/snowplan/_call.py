@@ -68,11 +68,11 @@ class Engine:
     def borrow(self) -> object:
         """What runs statements on the caller's connection, if there is one."""
         if "duckdb_connection" in self.json:
-            from snowplan._duckdb import Database
+            from snowplan._connections.duckdb import Database
 
             return Database(self._connection)  # type: ignore[arg-type]
         if "snowflake_connection" in self.json:
-            from snowplan._snowflake import Session
+            from snowplan._connections.snowflake import Session
 
             return Session(self._connection)  # type: ignore[arg-type]
         return None

@@ -1,4 +1,4 @@
-//! Sessions on the caller's own connection. `snowplan/_duckdb.py` and `_snowflake.py` are the Python side.
+//! Sessions on the caller's own connection. `snowplan/_connections/` is the Python side.
 
 use std::io;
 use std::sync::Arc;

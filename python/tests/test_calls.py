@@ -99,8 +99,8 @@ def test_a_fault_in_a_file_is_placed_and_one_in_a_dict_is_not():
         ({"memory_limit": "1GB"}, "memory_limit"),
         ({"deny": ["everything"]}, "use one of"),
         ({"deny": 5}, "deny cannot be"),
-        ({"data": "a.csv"}, "source.path"),
-        ({"data": {"id": [1]}}, "data cannot be a dict"),
+        ({"data": "a.csv"}, "snowplan.write takes a file"),
+        ({"data": {"id": 1}}, "put one row in a list"),
         ({"data": [(1, 2)]}, "row 1 of the data is a tuple"),
     ],
 )

@@ -60,10 +60,9 @@ def test_a_first_guess_is_told_what_to_call(call):
         eval(call, {"load": snowplan.load, "frame": pandas.read_csv(saved())})
 
 
-@pytest.mark.parametrize(("data", "cause"), [({"id": 1}, r"as \[row\]"), ({"a": [1], "b": []}, "differ in length")])
-def test_a_dict_that_is_no_table_is_refused(data, cause):
-    with pytest.raises(snowplan.BadRequest, match=cause):
-        snowplan.write(data, "t")
+def test_lists_that_differ_in_length_are_refused():
+    with pytest.raises(snowplan.BadRequest, match="a has 1, b has 0"):
+        snowplan.write({"a": [1], "b": []}, "t")
 
 
 def test_an_open_database_is_told_what_to_pass():

@@ -149,10 +149,8 @@ fn origin(row: &ListedRow) -> [String; 3] {
 fn shown(cell: Option<(String, ListedType)>, skip: usize) -> String {
     let Some((text, data_type)) = cell else { return "NULL".into() };
     // An inferred decimal has nine places or more, whatever its values had.
-    let text = match data_type {
-        ListedType::Number(9..) if text.contains('.') => text.trim_end_matches('0').trim_end_matches('.'),
-        _ => &text,
-    };
+    let is_padded = matches!(data_type, ListedType::Number(9..)) && text.contains('.');
+    let text = if is_padded { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
     let mut part = one_line(&text.chars().skip(skip).take(CELL_CHARS).collect::<String>());
     if data_type == ListedType::Text && (text.is_empty() || text == "NULL" || text.trim() != text) {
         part = format!("\"{part}\"");

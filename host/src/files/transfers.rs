@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::scan::meter::Meter;
+use super::scan::meter::ByteMeter;
 use super::unnamed;
 use crate::error::{Error, ErrorKind};
 
@@ -18,7 +18,7 @@ pub(crate) struct Transfers {
     pub(crate) stop: CancellationToken,
     /// The bytes that have arrived, and of how many.
     pub(crate) progress: watch::Sender<(u64, Option<u64>)>,
-    pub(crate) meter: Meter,
+    pub(crate) meter: ByteMeter,
 }
 
 impl Transfers {

@@ -26,7 +26,7 @@ async fn duckdb_reads_such_files_once_and_converts_nothing_later() {
             ];
             assert_eq!(lines(&site, &["price", "weight", "day", "at"]).await, rows);
             assert_eq!(reads_of_csv(&statements), 1);
-            assert_eq!(statements.iter().filter(|sql| sql.contains("regexp_full_match")).count(), 1);
+            assert!(!statements.iter().any(|sql| sql.contains("regexp_full_match")));
         }
     }
 }

@@ -26,7 +26,7 @@ async fn tries_loads_and_lists(site: Site) {
     }
     let table = run(&["runs"]).split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
-        table.contains("read inserted updated deleted duplicates skipped rejected what")
+        table.contains("read inserted updated deleted superseded skipped rejected what")
             && table.ends_with(" 2 1 0 0 1 0 0 from a.csv"),
         "{table}"
     );

@@ -116,7 +116,7 @@ async fn the_program_uploads_standard_input_and_shows_a_terminal_the_bytes() {
     site.put("a.csv", "id\n1\n");
     let output = on_terminal(&site.program(&["load", "r.toml", "--source", "a.csv"])).output().unwrap();
     let shown = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && shown.contains("Upload 1 file [####################] 71 B/71 B"), "{shown}");
+    assert!(output.status.success() && shown.contains("[############] 71 B/71 B [3/14] Upload 1 file"), "{shown}");
 
     let mut piped = site.program(&["load", "r.toml", "--source", "-"]);
     let mut child = piped.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();

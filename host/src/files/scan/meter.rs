@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Its clones count together.
 #[derive(Clone, Default)]
-pub(crate) struct Meter(Arc<[AtomicU64; 2]>);
+pub(crate) struct ByteMeter(Arc<[AtomicU64; 2]>);
 
-impl Meter {
+impl ByteMeter {
     /// Counts from none again, towards `total`.
     pub(crate) fn start(&self, total: u64) {
         self.0[0].store(0, Ordering::Relaxed);
@@ -25,7 +25,7 @@ impl Meter {
     }
 }
 
-pub(crate) struct Metered<R>(R, Meter);
+pub(crate) struct Metered<R>(R, ByteMeter);
 
 impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use encoding_rs::mem::decode_latin1;
 use snowplan_model::protocol::questions::FileHead;
 
-use super::meter::Meter;
+use super::meter::ByteMeter;
 use crate::error::Error;
 
 const HEAD_LINES: usize = 1000;
@@ -18,7 +18,7 @@ const SHORT_HEAD_BYTES: usize = 16 * 1024;
 pub(crate) const CHUNK_BYTES: u64 = 256 * 1024;
 
 /// Opens a file, decompressing it if its content says so.
-pub(crate) fn open(path: &Path, meter: &Meter) -> io::Result<(Box<dyn Read>, bool)> {
+pub(crate) fn open(path: &Path, meter: &ByteMeter) -> io::Result<(Box<dyn Read>, bool)> {
     let mut file = BufReader::new(meter.on(File::open(path)?));
     let (reader, extension): (Box<dyn Read>, _) = match file.fill_buf()? {
         [0x1F, 0x8B, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(file)), Some("gz")),
@@ -42,7 +42,7 @@ pub(crate) fn encoding(name: &str) -> Result<&'static Encoding, Error> {
 /// It has one character for each byte.
 pub(crate) fn head(path: &Path) -> io::Result<FileHead> {
     let mut bytes = Vec::new();
-    let length = open(path, &Meter::default())?.0.take(HEAD_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let length = open(path, &ByteMeter::default())?.0.take(HEAD_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     let line_ends = bytes.iter().enumerate().filter(|(_, byte)| matches!(byte, b'\n' | b'\r'));
     let end = line_ends.map(|(at, _)| at.max(SHORT_HEAD_BYTES)).nth(HEAD_LINES).unwrap_or(HEAD_BYTES);
     bytes.truncate(end);

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use snowplan_model::protocol::text::{Delimited, FileReport, Flaw, MAX_FIELDS, RaggedRows, Segment, TextFormat};
 
-use super::meter::Meter;
+use super::meter::ByteMeter;
 use super::plain_kinds::KindCounter;
 use super::text_buffer::{ReadFailure, TextBuffer};
 use super::{csv, json, text};
@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::files::unreadable;
 
 pub(crate) fn open(folder: &Path, path: &str, format: &TextFormat) -> Result<TextBuffer<'static>, Error> {
-    Ok(open_metered(folder, path, format, &Meter::default())?.0)
+    Ok(open_metered(folder, path, format, &ByteMeter::default())?.0)
 }
 
 /// Also says whether the file's name says how it is compressed.
@@ -23,13 +23,13 @@ fn open_metered(
     folder: &Path,
     path: &str,
     format: &TextFormat,
-    meter: &Meter,
+    meter: &ByteMeter,
 ) -> Result<(TextBuffer<'static>, bool), Error> {
     let (reader, named_rightly) = text::open(&folder.join(path), meter).map_err(|error| unreadable(path, &error))?;
     Ok((TextBuffer::new(reader, text::encoding(&format.encoding)?), named_rightly))
 }
 
-pub(crate) fn of_file(folder: &Path, path: &str, format: &TextFormat, meter: &Meter) -> Result<FileReport, Error> {
+pub(crate) fn of_file(folder: &Path, path: &str, format: &TextFormat, meter: &ByteMeter) -> Result<FileReport, Error> {
     let (mut buffer, named_rightly) = open_metered(folder, path, format, meter)?;
     let mut report = match parts::take(&folder.join(path), format, parts::PART_BYTES, meter) {
         Some(report) => report,

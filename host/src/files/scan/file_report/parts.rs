@@ -13,14 +13,14 @@ use std::thread;
 
 use snowplan_model::protocol::text::{Delimited, FieldStats, FileReport, MAX_FIELDS, TextFormat};
 
-use crate::files::scan::meter::Meter;
+use crate::files::scan::meter::ByteMeter;
 use crate::files::scan::text::{self, CHUNK_BYTES};
 use crate::files::scan::text_buffer::TextBuffer;
 
 /// Fixed, so that facts do not depend on the number of cores.
 pub(crate) const PART_BYTES: u64 = 8 * 1024 * 1024;
 
-pub(crate) fn take(path: &Path, reading: &TextFormat, part_bytes: u64, meter: &Meter) -> Option<FileReport> {
+pub(crate) fn take(path: &Path, reading: &TextFormat, part_bytes: u64, meter: &ByteMeter) -> Option<FileReport> {
     let encoding = text::encoding(&reading.encoding).ok()?;
     let is_plain = |csv: &Delimited| {
         csv.width > 1 && csv.escape.is_none() && csv.line_break.is_none() && csv.rules.skip_footer == 0
@@ -139,7 +139,7 @@ mod tests {
             file.path(),
             &TextFormat { encoding: "UTF8".into(), csv, sheet: None, records: Vec::new() },
             part_bytes,
-            &Meter::default(),
+            &ByteMeter::default(),
         )
     }
 

@@ -1,0 +1,1 @@
+"""Sessions on the caller's own connections. `python/src/lent.rs` is the Rust side."""
