@@ -83,3 +83,36 @@ fn nothing_is_offered_that_the_data_do_not_bear_out() {
         assert!(!text.contains(unfounded), "{unfounded} in {text}");
     }
 }
+
+#[test]
+fn a_draft_turns_no_safeguard_off() {
+    let site = Site::new(Dialect::DuckDb);
+    site.put("a.csv", "sku,name\nA1,nut\n");
+    let keyed = drafted(&site, "a.csv").replace("# primary_keys", "primary_keys");
+    site.put("draft.toml", keyed);
+    site.put("a.csv", "sku,name\nN/A,screw\nN/A,washer\n");
+    assert!(typed(&site, "load draft.toml", 1).1.contains("N/A"));
+}
+
+#[tokio::test]
+async fn a_key_that_only_ties_children_merges_no_rows() {
+    let site = Site::new(Dialect::DuckDb);
+    site.put("t/1.jsonl", r#"{"user_id": 1, "event": "click", "tags": ["a"]}"#);
+    drafted(&site, "t");
+    site.put("t/2.jsonl", r#"{"user_id": 1, "event": "buy", "tags": ["b"]}"#);
+    typed(&site, "load draft.toml", 0);
+    assert_eq!(lines(&site, &["event"]).await, ["buy", "click"]);
+}
+
+#[test]
+fn what_no_setting_reads_stays_as_it_is() {
+    let files = [
+        ("shapes.jsonl", "{\"id\": 1, \"points\": [1.5]}\n{\"id\": 2, \"points\": [[1.5, 2]]}\n"),
+        ("times.csv", "id,seen\n1,2025-06-04 10:00:00 CST\n"),
+    ];
+    for (path, content) in files {
+        let site = Site::new(Dialect::DuckDb);
+        site.put(path, content);
+        assert!(!drafted(&site, path).contains("refused"));
+    }
+}

@@ -23,6 +23,8 @@ pub(crate) async fn run(args: InitArgs) -> Result<Status, Error> {
     // Before the files are read, which may take long.
     if !to_stdout && target.symlink_metadata().is_ok() {
         return Ok(refuse(&target, &io::ErrorKind::AlreadyExists.into()));
+    } else if target.extension().is_some_and(|own| own.eq_ignore_ascii_case("json")) {
+        return Ok(refuse(&target, &io::Error::other("a draft is TOML, for the sake of its comments")));
     } else if !folder.is_dir() {
         return Ok(refuse(&target, &io::Error::other("its folder does not exist")));
     }

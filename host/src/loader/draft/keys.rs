@@ -37,8 +37,8 @@ pub(super) enum KeyRole {
 }
 
 impl Trials<'_> {
-    /// Says whether it found one that no two rows share. Some rows may share one that is named as the table's own.
-    pub(super) async fn find_key(&mut self, draft: &mut Draft) -> bool {
+    /// Rows may share a key only if it is named as the table's own.
+    pub(super) async fn find_key(&mut self, draft: &mut Draft) {
         for (name, is_own) in likely_keys(&draft.table, &draft.columns).into_iter().take(MOST_TRIED) {
             let key = DraftKey { columns: vec![name], role: KeyRole::Tried, ..DraftKey::default() };
             let ranked = DraftKey { rank: likely_rank(draft), ..key.clone() };
@@ -68,9 +68,8 @@ impl Trials<'_> {
                 repeats => format!("in {repeats} of {} rows it is the same as in an earlier row", report.rows_read),
             };
             draft.key = DraftKey { role: KeyRole::Offered, reason, ..key };
-            return report.duplicates == 0;
+            return;
         }
-        false
     }
 }
 

@@ -84,6 +84,8 @@ struct Draft {
     assumed: Vec<Suggestion>,
     columns: Vec<OutlineColumn>,
     notes: Vec<String>,
+    /// Its last trial was.
+    is_refused: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -19,17 +19,29 @@ pub(super) struct DraftNesting {
 }
 
 impl Trials<'_> {
-    /// Each trial looks into one more generation of children. None if there is no object or array.
+    /// Each trial looks into one more generation of children. One that does not load stays JSON. None if there is no
+    /// object or array.
     pub(super) async fn nested(&mut self, flat: &Draft) -> Option<Draft> {
         if !flat.columns.iter().any(|column| has_type(column, "VARIANT")) {
             return None;
         }
         let mut draft = Draft { nesting: DraftNesting::trial(), ..flat.clone() };
         let mut found = self.settle(&mut draft).await.ok()?;
-        let is_unique = self.find_key(&mut draft).await;
-        while draft.nesting.add_children(&found) && !draft.key.columns.is_empty() {
-            draft.key.role = if is_unique { KeyRole::Merging } else { KeyRole::Linking };
-            found = self.settle(&mut draft).await.ok()?;
+        self.find_key(&mut draft).await;
+        loop {
+            let mut deeper = draft.clone();
+            if !deeper.nesting.add_children(&found) {
+                break;
+            } else if draft.key.columns.is_empty() {
+                draft = deeper;
+                break;
+            }
+            // The key is a guess, so it must not merge rows until someone says so.
+            deeper.key.role = KeyRole::Linking;
+            match self.settle(&mut deeper).await {
+                Ok(more) if draft.is_refused || !deeper.is_refused => (draft, found) = (deeper, more),
+                _ => break,
+            }
         }
         draft.nesting.settle_levels(&found);
         self.settle(&mut draft).await.ok()?;

@@ -37,8 +37,18 @@ impl Trials<'_> {
             }
             trial = self.run(draft).await;
         }
+        // No zone reads these times, so they stay text.
+        let is_zoned = |own: &Suggestion| {
+            own.key.first().is_some_and(|key| key == "columns") && own.key.ends_with(&["type".into()])
+        };
+        if trial.outcome.is_err() && draft.suggestions.iter().any(is_zoned) {
+            let zoned = draft.suggestions.iter_mut().filter(|own| is_zoned(own));
+            zoned.for_each(|own| own.value = SuggestedValue::Choices(Vec::new()));
+            trial = self.run(draft).await;
+        }
         let Some(plan) = &trial.plan else { return trial.outcome.map(|_| Vec::new()) };
         draft.describe(plan);
+        draft.is_refused = trial.outcome.is_err();
         if let Err(error) = &trial.outcome {
             draft.note_refusal(error);
         }
@@ -55,7 +65,10 @@ impl Trials<'_> {
         let settled = |value: &String| Suggestion { value: SuggestedValue::Settled(value.clone()), ..choice.clone() };
         let is_needed = before.outcome.is_err();
         match &kept[..] {
-            [first, ..] if is_needed && is_evident(&choice, &kept) => draft.suggestions.push(settled(first)),
+            [first, ..] if is_evident(&choice, &kept) => {
+                draft.suggestions.push(settled(first));
+                return true;
+            }
             _ => {
                 draft.assumed.extend(kept.first().filter(|_| is_needed).map(settled));
                 draft.suggestions.push(Suggestion { value: SuggestedValue::Choices(kept.clone()), ..choice.clone() });

@@ -11,9 +11,6 @@ use super::keys::{DraftKey, KeyRole, has_type, squeezed};
 use super::{Draft, DraftKind};
 use crate::util::one_line;
 
-/// No value would widen these.
-const FINAL_TYPES: [&str; 4] = ["text", "boolean", "float", "variant"];
-
 /// A request, or for several a pipeline.
 pub(super) fn document(drafts: &[Draft]) -> String {
     let what = if drafts.len() == 1 { "request" } else { "pipeline" };
@@ -137,17 +134,13 @@ impl Draft {
     fn column_lines(&self) -> Vec<String> {
         let mut lines = vec![match self.kind {
             DraftKind::Live => "# The table's own, whose types hold.".to_owned(),
-            _ => "# The types that hold every value found. A declared one never widens, so those that could are comments.".into(),
+            _ => "# The types that hold every value found. They are comments, since a declared type is neither widened nor doubted.".into(),
         }];
-        let is_certain = self.kind == DraftKind::Rows && self.assumed.is_empty();
         for OutlineColumn { name, data_type, .. } in &self.columns {
             // One with no values is text only until it gets some.
             let waits = self.suggestions.iter().flat_map(|own| &own.columns).any(|own| squeezed(own) == squeezed(name))
                 || self.notes.iter().any(|note| note.starts_with(&format!("{name} has no values")));
             lines.push(match request_type(data_type).filter(|_| self.kind == DraftKind::Rows && !waits) {
-                Some(own) if is_certain && FINAL_TYPES.contains(&own.as_str()) => {
-                    format!("{} = {{ type = {} }}", key(name), quoted(&own))
-                }
                 Some(own) => format!("# {} = {{ type = {} }}", key(name), quoted(&own)),
                 None => format!("# {}: {}", key(name), one_line(data_type)),
             });

@@ -38,7 +38,7 @@ async fn only_the_named_currency_fits(site: Site) {
 }
 
 async fn a_unit_is_not_passed_over_in_a_column_of_another_type(site: Site) {
-    site.sql("CREATE TABLE t (v VARCHAR)").await;
+    site.sql("CREATE TABLE t AS SELECT '1741082400' AS v").await;
     site.put("1.csv", "v\n1741082400\n");
     follow(&site, "columns.v.epoch = 'seconds'", "1.csv", &["epoch does not suit"]).await;
     assert_eq!(lines(&site, &["v"]).await, ["2025-03-04 10:00:00"]);
@@ -56,8 +56,16 @@ async fn null_words_are_null_before_a_type_is_inferred(site: Site) {
 }
 
 on_both_engines!(
+    a_column_that_becomes_a_number_reads_its_spellings,
     epochs_are_exact_in_every_format,
     only_the_named_currency_fits,
     a_unit_is_not_passed_over_in_a_column_of_another_type,
     null_words_are_null_before_a_type_is_inferred,
 );
+
+async fn a_column_that_becomes_a_number_reads_its_spellings(site: Site) {
+    site.sql("CREATE TABLE t AS SELECT 0 AS id, CAST(NULL AS VARCHAR) AS v").await;
+    site.put("1.csv", "id,v\n1,1.50\n2,\"1,200.00\"\n");
+    load(&site, "primary_keys = ['id']\nschema_evolution = 'widen'\ncolumns.v.type = 'number(38,9)'", "1.csv").await;
+    assert_eq!(lines(&site, &["v"]).await, ["1.5", "1200", "NULL"]);
+}

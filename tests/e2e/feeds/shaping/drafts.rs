@@ -19,7 +19,8 @@ async fn load(site: &Site, text: &str) -> Vec<String> {
 #[tokio::test]
 async fn what_the_files_settle_is_written_and_loads_with_no_warning() {
     let typed = parquet("SELECT 1 AS a").await;
-    let cases: [(&str, &[u8], &[&str], &str); 6] = [
+    let cases: [(&str, &[u8], &[&str], &str); 7] = [
+        ("in/a.csv", b"id,v\n1,$5.50\n", &["v"], "5.5"),
         ("in/dt=2026-01-02/a.json", br#"{"page":1,"data":[{"id":7}]}"#, &["id", "dt"], "7|2026-01-02"),
         ("in/a.csv", "name;price\nCafé crème;1.234,50\n".as_bytes(), &["name", "price"], "Café crème|1234.5"),
         ("in/a.csv", b"id,day\n1,25.03.2026\n", &["day"], "2026-03-25"),
@@ -38,10 +39,9 @@ async fn what_the_files_settle_is_written_and_loads_with_no_warning() {
 
 #[tokio::test]
 async fn what_they_leave_open_is_a_choice_that_works() {
-    let cases: [(&str, &[u8], &str, &[&str]); 7] = [
+    let cases: [(&str, &[u8], &str, &[&str]); 6] = [
         ("a.csv", b"id,v\n1,02/03/2026\n", "date_format = \"%d/%m/%Y\"", &["2026-03-02"]),
         ("a.csv", b"id,v\n1,5\n2,NA\n", "null_values", &["5", "NULL"]),
-        ("a.csv", b"id,v\n1,$5.50\n", "v.currency = \"$\"", &["5.5"]),
         ("a.csv", b"a|b;v\nc|d;e\n", "delimiter = \";\"", &["e"]),
         ("a.csv", b"id,v\n1,Caf\xe9\n", "encoding = \"WINDOWS1252\"", &["Café"]),
         ("a.csv", b"id,v,w\n1,2,3\n4,5,6\nTotal: 2\n", "skip_footer = 1", &["2", "5"]),

@@ -63,10 +63,14 @@ impl Declared {
             }
         };
         let retype = advice::set(&["columns", &self.name], "type", unit.usual_type().to_string().to_lowercase());
-        let refusal = Refusal::data(
-            format!("column {} has the type {data_type}, which its {key} does not suit", self.name),
-            format!("{retype}, and {}; or remove {key}", advice::set(&[], "schema_evolution", "widen")),
-        );
+        // A change of type knows no unit, so it could not read the live text.
+        let remedy = if self.data_type.is_none() && matches!(data_type, ColumnType::Text { .. }) {
+            advice::reload()
+        } else {
+            format!("{retype}, and {}", advice::set(&[], "schema_evolution", "widen"))
+        };
+        let message = format!("column {} has the type {data_type}, which its {key} does not suit", self.name);
+        let refusal = Refusal::data(message, format!("{remedy}; or remove {key}"));
         Err(refusal.at(&["columns", &self.name, key]))
     }
 }

@@ -46,8 +46,8 @@ pub(crate) fn of<'a>(
     let is_written = file_set.layout.format.is_text() && !spec.source.is_inline();
     let probe = |column: &'a Incoming<'a>| {
         let (slot, value) = column.slots.iter().find_map(|slot| Some((slot, slot.value(spec, reader, file_set)?)))?;
-        let measure = column.measure(spec, facts, slot);
-        let family = match (column.known_type(), measure) {
+        let (measure, intended) = (column.measure(spec, facts, slot), column.intended_type(spec));
+        let family = match (intended, measure) {
             (_, Some(Measure::Kinds)) if keeps_strings(column) => None,
             (_, Some(Measure::Kinds)) if column.is_vacant(spec, facts) => Some(None),
             (Some(known), _) => NotationGroup::of(known).map(Some),
@@ -56,8 +56,8 @@ pub(crate) fn of<'a>(
         };
         // A JSON string is never taken for a number.
         let holds_codes = (slot.raw != Raw::Text && !slot.spelling.are_cells) || spec.lists(&spec.keys, &column.key);
-        let is_whole = column.known_type().and_then(ColumnType::digits).is_some_and(|(_, scale)| scale == 0)
-            && family != Some(None);
+        let is_whole =
+            intended.and_then(ColumnType::digits).is_some_and(|(_, scale)| scale == 0) && family != Some(None);
         let is_encoded = slot.spelling.unit.as_ref().is_some_and(|unit| !matches!(unit, Unit::Currency(_)));
         // How a file writes its values says nothing of its path.
         let is_written = is_written && slot.preset.is_none();
@@ -65,10 +65,10 @@ pub(crate) fn of<'a>(
         let seen = seen.map(|family| Seen { forms: Forms::default(), family, holds_codes, is_whole });
         // The host knows nothing of units.
         let stats = if slot.spelling.unit.is_some() { None } else { slot.stats.get(&layout) };
-        let may_be_text = column.known_type().is_none_or(|known| matches!(known, ColumnType::Text { .. }));
+        let may_be_text = intended.is_none_or(|known| matches!(known, ColumnType::Text { .. }));
         let is_respelled = slot.raw == Raw::Json { typed: false } && !spec.abilities().keeps_json_numbers;
         let needs_digits =
-            column.known_type().is_some_and(|known| known.digits().is_some()) || spec.lists(&spec.keys, &column.key);
+            intended.is_some_and(|known| known.digits().is_some()) || spec.lists(&spec.keys, &column.key);
         let seeks_numbers =
             is_respelled && slot.preset.is_none() && file_set.layout.format.is_text() && (may_be_text || needs_digits);
         (measure.is_some() || seen.is_some() || seeks_numbers).then_some(ColumnProbe {

@@ -99,6 +99,11 @@ impl Incoming<'_> {
         self.live_type.as_ref().or(self.declared_type()).or(self.implied_type())
     }
 
+    /// As `known_type`, but after any change that the request declares.
+    pub(crate) fn intended_type(&self, spec: &Spec) -> Option<&ColumnType> {
+        self.declared_type().filter(|_| spec.evolution == SchemaEvolution::Widen).or(self.known_type())
+    }
+
     /// The type that its `epoch` or `currency` calls for, or a child.
     pub(crate) fn implied_type(&self) -> Option<&'static ColumnType> {
         const JSON: &ColumnType = &ColumnType::Json(Shape::Any);
