@@ -42,21 +42,24 @@ def remembered(bench: Bench) -> None:
 
 
 def partial(bench: Bench) -> None:
-    """The large batch with a third of two columns' cells unchanged, against a plain merge"""
+    """The large batch with a third of two columns' cells unchanged, and another for its keys, against a plain merge"""
     gaps = ", ".join(f"if(hash(id, '{name}') % 3 = 0, NULL, {name}) AS {name}" for name in ("name", "amount"))
-    batch = data.write(
-        f"SELECT * REPLACE ({gaps}) FROM ({data.batch_rows(bench.rows, bench.rows)})", bench.folder / "gaps.parquet"
-    )
     early = data.write(data.live_rows(1000), bench.folder / "early.parquet")
     keeping = _RANKED + "unchanged.null = true"
-    seed = _after(_loading(bench, bench.seed, "early", keeping, early), bench.folder / "partial-seed")
-    contenders = {
-        "plain": _loading(bench, seed, "plain", _RANKED, batch),
-        "partial": _loading(bench, seed, "partial", keeping, batch),
-        "by-hand": bench.by_hand("partial", batch),
-    }
-    costs = race(contenders, bench.folder, bench.runs)
-    verdict("time against a plain merge", costs["partial"].seconds / costs["plain"].seconds, 2)
+    before = _loading(bench, bench.seed, "early", keeping, early)
+    # Odd numbers update the same keys.
+    for number, which in ((1, "first"), (3, "second")):
+        rows = f"SELECT * REPLACE ({gaps}) FROM ({data.batch_rows(bench.rows, bench.rows, number)})"
+        batch = data.write(rows, bench.folder / f"gaps-{number}.parquet")
+        seed = _after(before, bench.folder / f"partial-seed-{number}")
+        before = _loading(bench, seed, f"partial-{number}", keeping, batch)
+        contenders = {
+            "plain": _loading(bench, seed, "plain", _RANKED, batch),
+            "partial": before,
+            "by-hand": bench.by_hand("partial", batch),
+        }
+        costs = race(contenders, bench.folder, bench.runs)
+        verdict(f"{which} batch: time against a plain merge", costs["partial"].seconds / costs["plain"].seconds, 2)
 
 
 def history(bench: Bench) -> None:

@@ -4,7 +4,7 @@ use super::names::{
     Bit, END, IS_DELETE, IS_PINNED, ORIGIN, START, VERSION, differs, empty_mask, implied_mask, mask, member_names,
     origin, over, place, same_key, same_moment, start, stored_mask,
 };
-use super::{TimelineInputs, snapshots, truncations};
+use super::{TimelineInputs, snapshots, successors, truncations};
 use crate::decide::batch::Batch;
 use crate::decide::changes::timeline::{ColumnRole, Member, Period, Timeline};
 use crate::sql::layers::Layers;
@@ -52,17 +52,19 @@ pub(crate) fn null(timeline: &Timeline, member: &Member) -> String {
 pub(crate) fn gather(inputs: &TimelineInputs, timeline: &Timeline) -> Layers {
     let mut query = Layers::starting_with("_snowplan_live", &live_rows(inputs, timeline));
 
+    let entries =
+        inputs.state.and_then(|state| change_state::rows(timeline.spec.sql, state)).filter(|_| timeline.has_entries());
     let is_snapshot = timeline.period.is_some() && timeline.spec.feed.snapshot.is_some();
     if is_snapshot {
         snapshots::add_keys(inputs, timeline, &mut query, &changes(inputs, timeline));
+    } else if successors::are_set_apart(inputs, timeline) {
+        successors::add_keys(timeline, &mut query, &changes(inputs, timeline), entries.as_deref());
     } else {
         query.then("changes", &changes(inputs, timeline));
         query.then("batch_keys", &distinct_keys(timeline, "changes"));
         query.then("touched", &of_batch_keys(timeline, "_snowplan_live"));
     }
     query.then("versions", &versions(timeline));
-    let entries =
-        inputs.state.and_then(|state| change_state::rows(timeline.spec.sql, state)).filter(|_| timeline.has_entries());
     if let Some(rows) = &entries {
         let entries = of_batch_keys(timeline, &subquery(rows));
         let mut entries = format!("{entries}\nWHERE known.{KIND} <> {SNAPSHOT_ENTRY}");
@@ -147,7 +149,7 @@ pub(crate) fn grouped_keys(timeline: &Timeline, row: &str) -> (Vec<String>, Vec<
     (items, groups)
 }
 
-fn of_batch_keys(timeline: &Timeline, rows: &str) -> String {
+pub(crate) fn of_batch_keys(timeline: &Timeline, rows: &str) -> String {
     format!(
         "SELECT known.*\nFROM {rows} AS known\nJOIN batch_keys ON {}",
         all(&same_key(timeline, "known", "batch_keys"))

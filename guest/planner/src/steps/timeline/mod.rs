@@ -15,7 +15,7 @@
 //! | 3    | Remembered, with the live row's x | Yes: x is not y | `insert`, from 3       | Forget |           |
 //!
 //! `events` gathers the second column, `moments` carries unchanged cells forward, `versions` (in a merge, `latest`)
-//! works out the rest, and `write` carries it out.
+//! works out the rest, and `write` carries it out. `successors` takes the plainest keys past all that.
 
 mod cells;
 mod events;
@@ -24,6 +24,7 @@ mod latest;
 mod moments;
 mod names;
 mod snapshots;
+mod successors;
 mod truncations;
 mod versions;
 mod write;

@@ -38,6 +38,17 @@ fn a_late_partial_row_fills_only_the_cells_that_nothing_newer_has_set() {
     assert_eq!(loads.select("SELECT _snowplan_verdict FROM {temp}_outcome WHERE v = 3"), ["updated"]);
 }
 
+/// The example in `successors.rs`.
+#[test]
+fn a_successor_keeps_the_live_cells_and_leaves_an_entry_for_them() {
+    let mut loads = Loads::new(json!({ "unchanged": { "absent": true } }));
+    loads.load(&[json!({ "id": 1, "v": 1, "a": "x", "b": "y" })]);
+    loads.load(&[json!({ "id": 1, "v": 2, "b": "z" })]);
+    assert_eq!(loads.select(OUTCOME), ["1 - - keep -", "2 x update keep updated"]);
+    loads.load(&[json!({ "id": 1, "v": 0, "a": "stale", "b": "stale" })]);
+    assert_eq!(loads.select("SELECT v, a, b FROM t"), ["2 x z"]);
+}
+
 #[test]
 fn a_delete_holds_older_cells_back_from_the_row_that_follows_it() {
     let deletes = json!({ "column": "a", "values": ["delete"], "remember": true });

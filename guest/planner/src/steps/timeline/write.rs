@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use snowplan_model::plan::{Hazard, Phase, Step};
 
 use super::names::{END, IS_DELETE, MEMO, START, member_names, place, same_key, same_moment, start, stored_mask};
-use super::{TimelineInputs, events, snapshots, truncations};
+use super::{TimelineInputs, events, snapshots, successors, truncations};
 use crate::decide::changes::timeline::{ColumnRole, Period, Timeline};
 use crate::decide::strategy::can_swap;
 use crate::decide::target::Target;
@@ -77,12 +77,16 @@ pub(crate) fn outcome(
     if !timeline.places.is_empty() {
         items.push(MASK.into());
     }
-    if !snapshots::has_settled_keys(timeline) {
-        return query.select(&items, "");
+    let mut others = Vec::new();
+    if snapshots::has_settled_keys(timeline) {
+        let unchanged: Vec<String> =
+            items.iter().map(|name| if name == VERDICT { Verdict::Unchanged.sql() } else { "NULL".into() }).collect();
+        others.push(format!("{}\nFROM settled", clause("SELECT", &unchanged)));
+    } else if successors::are_set_apart(inputs, timeline) {
+        others = successors::outcome(timeline);
     }
-    let unchanged: Vec<String> =
-        items.iter().map(|name| if name == VERDICT { Verdict::Unchanged.sql() } else { "NULL".into() }).collect();
-    query.select(&items, &format!("UNION ALL\n{}\nFROM settled", clause("SELECT", &unchanged)))
+    let others: Vec<String> = others.iter().map(|branch| format!("UNION ALL\n{branch}")).collect();
+    query.select(&items, &others.join("\n"))
 }
 
 pub(crate) fn publish(inputs: &TimelineInputs, timeline: &Timeline, part: &mut Part) {

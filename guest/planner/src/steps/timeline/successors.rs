@@ -1,0 +1,104 @@
+//! Spares the commonest partial change every sort. A *successor* is its key's only change in the batch, is no delete,
+//! and outranks a live row of which nothing is remembered, or finds none. One join gives its outcome.
+//!
+//! For example, the live row has `a = x, b = y` at rank 1, and the change sets `b = z` at 2. The outcome has the row
+//! `x, z` at 2 with the mask `01`, and an entry at 1, whose `a` still holds an older change back.
+
+use super::TimelineInputs;
+use super::events::{distinct_keys, grouped_keys, of_batch_keys};
+use super::names::{IS_DELETE, differs, implied_mask, member_names, place, same_key};
+use crate::decide::changes::timeline::{ColumnRole, Timeline};
+use crate::sql::layers::Layers;
+use crate::sql::pretty::{aliased, all, any, case, clause, subquery};
+use crate::steps::verdicts::Verdict;
+use crate::steps::{INCOMING, LIVE};
+use crate::stored::change_state::{KIND, MASK};
+
+const IS_LIVE: &str = "_snowplan_is_live";
+
+/// A snapshot's date alone is no change, and a remembered truncate is an event of every key.
+pub(crate) fn are_set_apart(inputs: &TimelineInputs, timeline: &Timeline) -> bool {
+    timeline.spec.abilities().has_bit_strings
+        && timeline.period.is_none()
+        && timeline.spec.feed.snapshot.is_none()
+        && !timeline.places.is_empty()
+        && !timeline.rank.is_empty()
+        && !inputs.batch.facts.change_state.as_ref().is_some_and(|header| header.has_truncates)
+}
+
+/// Adds `arrived` and `reached`, and for the keys of all other changes `batch_keys`, `changes` and `touched`.
+pub(crate) fn add_keys(timeline: &Timeline, query: &mut Layers, batch: &str, memory: Option<&str>) {
+    let same = |other: &str| all(&same_key(timeline, other, INCOMING));
+    query.then("arrived", batch);
+    let keys = subquery(&distinct_keys(timeline, "arrived"));
+    let reached = format!("FROM _snowplan_live AS {LIVE}\nJOIN {keys} AS {INCOMING} ON {}", same(LIVE));
+    query.then("reached", &format!("SELECT {LIVE}.*, TRUE AS {IS_LIVE}\n{reached}"));
+
+    let mut from = format!("FROM arrived AS {INCOMING}\nLEFT JOIN reached AS {LIVE} ON {}", same(LIVE));
+    let mut reasons = vec![IS_DELETE.to_owned(), format!("NOT {}", differs(timeline, |role| role == ColumnRole::Rank))];
+    reasons.extend(timeline.rank.at_least(LIVE, INCOMING));
+    if let Some(rows) = memory {
+        from.push_str(&format!("\nLEFT JOIN {} AS known ON {}", subquery(rows), same("known")));
+        reasons.push(format!("known.{KIND} IS NOT NULL"));
+    }
+    let (items, groups) = grouped_keys(timeline, INCOMING);
+    let having = format!("HAVING COUNT(*) > 1 OR bool_or({})", any(&reasons));
+    query.then("batch_keys", &[clause("SELECT", &items), from, clause("GROUP BY", &groups), having].join("\n"));
+    query.then("changes", &of_batch_keys(timeline, "arrived"));
+    query.then("touched", &of_batch_keys(timeline, "reached"));
+}
+
+/// Two more branches of the outcome: the new rows, and the entries for the rows that they follow.
+pub(crate) fn outcome(timeline: &Timeline) -> Vec<String> {
+    let from = format!(
+        "FROM arrived AS {INCOMING}\nANTI JOIN batch_keys ON {}\nLEFT JOIN reached AS {LIVE} ON {}",
+        all(&same_key(timeline, "batch_keys", INCOMING)),
+        all(&same_key(timeline, LIVE, INCOMING))
+    );
+    let is_remembered = timeline.has_entries() && timeline.remembers_masks;
+    let mut branches = vec![new_rows(timeline, &from, is_remembered)];
+    branches.extend(is_remembered.then(|| followed_rows(timeline, &from)));
+    branches
+}
+
+fn new_rows(timeline: &Timeline, from: &str, is_remembered: bool) -> String {
+    let mut carried = Vec::new();
+    carried.extend(
+        timeline.members.iter().filter(|own| !own.is_cell()).map(|own| format!("{INCOMING}.{}", own.name.sql())),
+    );
+    for (place, member) in timeline.masked_cells() {
+        let name = member.name.sql();
+        let mut branches = vec![(format!("SUBSTR({MASK}, {place}, 1) = '1'"), format!("{INCOMING}.{name}"))];
+        branches.extend(member.default.iter().map(|default| (format!("{IS_LIVE} IS NULL"), default.clone())));
+        carried.push(aliased(&case(None, &branches, Some(&format!("{LIVE}.{name}"))), &name));
+    }
+    let places = || place(timeline.spec).iter().map(|name| (*name).to_owned());
+    carried.extend([IS_LIVE, MASK].map(String::from).into_iter().chain(places()));
+
+    let either = |live: String, new: String| case(None, &[(IS_LIVE.into(), live)], Some(&new));
+    let memo = format!("CASE WHEN {MASK} <> {} THEN 'keep' END", implied_mask(timeline, "carried"));
+    let mut items = member_names(timeline, "");
+    items.extend([
+        either("'update'".into(), "'insert'".into()),
+        if is_remembered { memo } else { "NULL".into() },
+        either(Verdict::Updated.sql(), Verdict::Inserted.sql()),
+        "FALSE".into(),
+    ]);
+    items.extend(places().chain([MASK.into()]));
+    let carried = subquery(&format!("{}\n{from}", clause("SELECT", &carried)));
+    format!("{}\nFROM {carried} AS carried", clause("SELECT", &items))
+}
+
+/// An entry has no cells.
+fn followed_rows(timeline: &Timeline, from: &str) -> String {
+    let implied = implied_mask(timeline, LIVE);
+    let mut items = Vec::new();
+    for member in &timeline.members {
+        items.push(if member.is_cell() { "NULL".into() } else { format!("{LIVE}.{}", member.name.sql()) });
+    }
+    items.extend(["NULL", "'keep'", "NULL", "FALSE"].map(String::from));
+    items.extend(place(timeline.spec).iter().map(|_| "NULL".to_owned()));
+    let owns_cells = format!("bit_count(CAST({implied} AS BIT) & ~CAST({MASK} AS BIT)) > 0");
+    items.push(implied);
+    format!("{}\n{from}\nWHERE {IS_LIVE} AND {owns_cells}", clause("SELECT", &items))
+}
