@@ -150,10 +150,11 @@ impl LocalFiles {
     }
 
     /// Files after a flawed one are not read.
-    pub(crate) fn reports(&self, files: &[TextFile]) -> Result<Vec<FileReport>, Error> {
+    pub(crate) fn reports(&self, groups: &[TextFiles]) -> Result<Vec<FileReport>, Error> {
+        let files = || groups.iter().flat_map(|group| group.paths.iter().map(|path| (path, &group.format)));
         let (mut reports, meter): (Vec<FileReport>, _) = (Vec::new(), &self.transfers().meter);
-        meter.start(files.iter().map(|file| self.stamps().size_of(&file.path)).sum());
-        for TextFile { path, format } in files {
+        meter.start(files().map(|(path, _)| self.stamps().size_of(path)).sum());
+        for (path, format) in files() {
             let holder = self.temp_sources.holder(path);
             self.stamps().pin_content(&self.folder, &holder).map_err(|error| unreadable(path, &error))?;
             let report = |file: &str| file_report::of_file(&self.folder, file, format, meter);

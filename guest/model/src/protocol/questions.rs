@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Refusal;
-use super::text::{FileReport, TextFile};
+use super::text::{FileReport, TextFiles};
 use crate::plan::{RowRange, Statement};
 use crate::rule::{Decision, Input};
 
@@ -58,7 +58,7 @@ pub enum Ask {
     ListMembers(Vec<String>),
     FolderHolds(FolderSearch),
     FileHeads(Vec<String>),
-    FileReports(Vec<TextFile>),
+    FileReports(Vec<TextFiles>),
     FileVersions(Vec<String>),
     ListSheets(String),
     SheetHead(SheetName),

@@ -1,8 +1,8 @@
 //! How the host is told to read a local CSV or JSON file, and what it reports of the whole of it.
 
-use std::collections::BTreeSet;
-
 use encoding_rs::Encoding;
+pub use enumset::EnumSet;
+use enumset::EnumSetType;
 use serde::{Deserialize, Serialize};
 
 use crate::csv::{CsvSyntax, Padding};
@@ -192,7 +192,7 @@ pub enum Flaw {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FieldStats {
     #[serde(rename = "looks")]
-    pub kinds: BTreeSet<PlainKind>,
+    pub kinds: EnumSet<PlainKind>,
     /// The most digits before the point.
     pub digits: u32,
     /// The most digits after the point, of a number or a time, trailing zeros aside.
@@ -215,14 +215,15 @@ pub struct FieldStats {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OtherStats {
     #[serde(rename = "looks")]
-    pub kinds: BTreeSet<OtherKind>,
+    pub kinds: EnumSet<OtherKind>,
     /// The most digits before a decimal comma.
     pub digits: u32,
     /// The most digits after it, trailing zeros aside.
     pub scale: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, EnumSetType, Serialize, Deserialize)]
+#[enumset(serialize_repr = "list")]
 #[serde(rename_all = "kebab-case")]
 pub enum OtherKind {
     /// One of [`NULL_WORDS`] that is no floating-point number.
@@ -246,31 +247,13 @@ pub enum OtherKind {
     ToSeconds,
 }
 
-impl OtherKind {
-    pub const ALL: [Self; 13] = [
-        Self::NullWord,
-        Self::Comma,
-        Self::CommaOrThousands,
-        Self::DayFirst,
-        Self::MonthFirst,
-        Self::SameEitherWay,
-        Self::EitherFirst,
-        Self::Slashes,
-        Self::Points,
-        Self::Hyphens,
-        Self::ToDays,
-        Self::ToMinutes,
-        Self::ToSeconds,
-    ];
-}
-
 impl FieldStats {
     pub fn has_unknown_values(&self) -> bool {
-        self.others.is_none() && self.kinds.contains(&PlainKind::Other)
+        self.others.is_none() && self.kinds.contains(PlainKind::Other)
     }
 
     pub fn has_other(&self, kind: OtherKind) -> bool {
-        self.others.as_ref().is_some_and(|others| others.kinds.contains(&kind))
+        self.others.as_ref().is_some_and(|others| others.kinds.contains(kind))
     }
 
     pub fn absorb(&mut self, other: &Self) {
@@ -278,10 +261,10 @@ impl FieldStats {
             self.others = None;
         } else if let Some(theirs) = &other.others {
             let ours = self.others.get_or_insert_default();
-            ours.kinds.extend(&theirs.kinds);
+            ours.kinds |= theirs.kinds;
             (ours.digits, ours.scale) = (ours.digits.max(theirs.digits), ours.scale.max(theirs.scale));
         }
-        self.kinds.extend(&other.kinds);
+        self.kinds |= other.kinds;
         self.digits = self.digits.max(other.digits);
         self.scale = self.scale.max(other.scale);
         self.long_numbers |= other.long_numbers;
@@ -292,7 +275,8 @@ impl FieldStats {
 
 /// The first nine are values as programs print them: valid, in ISO 8601, with no space, plus sign or leading zero. A
 /// JSON string is never a number or a boolean, and any other JSON number counts as both `Float` and `Other`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, EnumSetType, Serialize, Deserialize)]
+#[enumset(serialize_repr = "list")]
 #[serde(rename_all = "kebab-case")]
 pub enum PlainKind {
     Boolean,
@@ -309,23 +293,6 @@ pub enum PlainKind {
     /// Starts with a word that starts no number, date or boolean in any spelling, or is a code such as `007`.
     Word,
     Other,
-}
-
-impl PlainKind {
-    pub const ALL: [Self; 12] = [
-        Self::Boolean,
-        Self::Integer,
-        Self::Decimal,
-        Self::Thousandths,
-        Self::Float,
-        Self::Date,
-        Self::Timestamp,
-        Self::Instant,
-        Self::Time,
-        Self::Nested,
-        Self::Word,
-        Self::Other,
-    ];
 }
 
 /// What people and programs write for NULL. None is read so unless the request lists it.

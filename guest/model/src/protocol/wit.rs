@@ -156,11 +156,6 @@ macro_rules! wit_conversions {
                 SurveyMode { Thorough Sampled LocalFiles Nothing }
                 NamesOf { Files Tables PrimaryKey }
                 RefusalKind { BadRequest DataRefused PluginFault }
-                PlainKind { Boolean Integer Decimal Thousandths Float Date Timestamp Instant Time Nested Word Other }
-                OtherKind {
-                    NullWord Comma CommaOrThousands DayFirst MonthFirst SameEitherWay EitherFirst Slashes Points Hyphens
-                    ToDays ToMinutes ToSeconds
-                }
                 Effect { None Begins Commits Publishes }
                 Comparison { Equals AtLeast AtMost }
                 Count {
@@ -175,6 +170,15 @@ macro_rules! wit_conversions {
                 }
                 Standing { Holds NotChecked Warning Fails Unsafe }
             );
+            pair!(@flags PlainKind as PlainKinds {
+                Boolean BOOLEAN, Integer INTEGER, Decimal DECIMAL, Thousandths THOUSANDTHS, Float FLOAT, Date DATE,
+                Timestamp TIMESTAMP, Instant INSTANT, Time TIME, Nested NESTED, Word WORD, Other OTHER
+            });
+            pair!(@flags OtherKind as OtherKinds {
+                NullWord NULL_WORD, Comma COMMA, CommaOrThousands COMMA_OR_THOUSANDS, DayFirst DAY_FIRST,
+                MonthFirst MONTH_FIRST, SameEitherWay SAME_EITHER_WAY, EitherFirst EITHER_FIRST, Slashes SLASHES,
+                Points POINTS, Hyphens HYPHENS, ToDays TO_DAYS, ToMinutes TO_MINUTES, ToSeconds TO_SECONDS
+            });
             pair!(@open_enum Phase { Prepare Stage Check Evolve Publish CleanUp });
             pair!(@open_enum Hazard {
                 ReplacesRows DeletesRows AltersTable RecreatesTable RunsRequestSql TrustsStableColumns ChangesTypes
@@ -208,6 +212,16 @@ macro_rules! wit_conversions {
         pair!(@one $name => wit::$name, |own| match own { $($name::$case $(($x))? => wit::$name::$case $(($x.convert()))?),+ });
         pair!(@one wit::$name => $name, |own| match own { $(wit::$name::$case $(($x))? => $name::$case $(($x.convert()))?),+ });
     )+};
+    (@flags $name:ident as $flags:ident { $($case:ident $flag:ident),+ }) => {
+        pair!(@one EnumSet<$name> => wit::$flags, |own| {
+            own.iter().fold(wit::$flags::empty(), |all, one| all | match one { $($name::$case => wit::$flags::$flag),+ })
+        });
+        pair!(@one wit::$flags => EnumSet<$name>, |own| {
+            let mut converted = EnumSet::new();
+            $(if own.contains(wit::$flags::$flag) { converted |= $name::$case; })+
+            converted
+        });
+    };
     // Another crate can neither write a literal of a `non_exhaustive` type, nor match all of its cases.
     (@open_record $name:ident { $($field:ident)+ }) => {
         pair!(@one $name => wit::$name, |own| wit::$name { $($field: own.$field.convert()),+ });

@@ -2,7 +2,7 @@
 
 use snowplan_model::protocol::paths::{is_piped, is_url};
 use snowplan_model::protocol::questions::{Answer, Ask, FileSearch, FolderSearch};
-use snowplan_model::protocol::text::{Delimited, FileReport, TextFile, TextFormat};
+use snowplan_model::protocol::text::{Delimited, FileReport, TextFiles, TextFormat};
 use snowplan_model::request::{Format, Metadata};
 
 use super::file_set::FileSet;
@@ -97,9 +97,13 @@ impl Files for LocalFiles<'_> {
     }
 
     fn reports(&self, questions: &mut Questions, files: &[(String, &Layout)]) -> Asked<Option<Vec<FileReport>>> {
-        let text_file =
-            |(path, layout): &(String, &Layout)| Some(TextFile { path: path.clone(), format: text_format(layout)? });
-        let ask = Ask::FileReports(files.iter().filter_map(text_file).collect());
+        let group = |alike: &[(String, &Layout)]| {
+            Some(TextFiles {
+                paths: alike.iter().map(|(path, _)| path.clone()).collect(),
+                format: text_format(alike[0].1)?,
+            })
+        };
+        let ask = Ask::FileReports(files.chunk_by(|one, next| std::ptr::eq(one.1, next.1)).filter_map(group).collect());
         // A footer is read in two ways.
         let id = format!("reports-{}", files.first().map_or(0, |(_, layout)| layout.row_rules.skip_footer));
         let Some(Answer::Reports(reports)) =

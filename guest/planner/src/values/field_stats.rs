@@ -13,16 +13,16 @@ pub(crate) fn as_plain(stats: &FieldStats, notation: Notation) -> Option<FieldSt
     }
     let OtherStats { kinds: mut others, digits, scale } = stats.others.clone().unwrap_or_default();
     let mut plain = FieldStats { others: None, ..stats.clone() };
-    others.remove(&OtherKind::NullWord);
-    plain.kinds.remove(&PlainKind::Other);
-    let mut take = |kinds: &[OtherKind]| kinds.iter().filter(|kind| others.remove(kind)).count() > 0;
+    others.remove(OtherKind::NullWord);
+    plain.kinds.remove(PlainKind::Other);
+    let mut take = |kinds: &[OtherKind]| kinds.iter().filter(|kind| others.remove(**kind)).count() > 0;
 
     if notation == (Notation { decimal: Some(Mark::Comma), ..Notation::default() }) {
-        if plain.kinds.remove(&PlainKind::Thousandths) {
+        if plain.kinds.remove(PlainKind::Thousandths) {
             plain.kinds.insert(PlainKind::Integer);
             plain.digits = plain.digits.max(6);
         }
-        if plain.kinds.iter().any(|kind| *kind != PlainKind::Integer) {
+        if plain.kinds.iter().any(|kind| kind != PlainKind::Integer) {
             return None;
         }
         plain.kinds.extend(take(&[OtherKind::Comma, OtherKind::CommaOrThousands]).then_some(PlainKind::Decimal));

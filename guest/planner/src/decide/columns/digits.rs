@@ -56,12 +56,11 @@ pub(super) fn check(spec: &Spec, facts: &Facts, column: &LoadColumn) -> Result<(
 pub(super) fn admit_numbers(spec: &Spec, facts: &Facts, column: &mut LoadColumn) {
     let seen = facts.json_numbers.get(&column.key);
     let is_text_key = matches!(column.data_type, ColumnType::Text { .. }) && spec.lists(&spec.keys, &column.key);
-    let fractions = [PlainKind::Decimal, PlainKind::Thousandths, PlainKind::Float];
+    let fractions = PlainKind::Decimal | PlainKind::Thousandths | PlainKind::Float;
     for slot in &mut column.slots {
-        let mut kinds = slot.stats.values().flat_map(|stats| &stats.kinds);
         let are_whole = seen == Some(&JsonNumbers::Whole)
             || slot.spelling.are_cells
-            || (!slot.stats.is_empty() && !kinds.any(|kind| fractions.contains(kind)));
+            || (!slot.stats.is_empty() && slot.stats.values().all(|stats| stats.kinds.is_disjoint(fractions)));
         slot.spelling.has_short_doubles = seen == Some(&JsonNumbers::ShortDoubles);
         slot.spelling.takes_no_numbers = is_text_key && !are_whole;
     }

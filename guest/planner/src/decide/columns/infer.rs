@@ -68,7 +68,7 @@ fn of_values(sql: &dyn Sql, column: &Incoming, seen: Option<&Profile>, is_key: b
         return Some(ColumnType::TEXT);
     }
     // DuckDB reads JSON booleans as such, so its facts have no profile of them for a plan in another dialect.
-    if column.slots.iter().flat_map(|slot| slot.stats.values()).any(|stats| stats.kinds.contains(&PlainKind::Boolean)) {
+    if column.slots.iter().flat_map(|slot| slot.stats.values()).any(|stats| stats.kinds.contains(PlainKind::Boolean)) {
         profile.kinds.insert(ValueKind::Boolean);
     }
     // As keys in a text file, 1.1 and 1.10 are more likely two versions than one number.

@@ -187,7 +187,7 @@ pub(super) fn reads_keys_directly(spec: &Spec, layout: &Layout, names: &[String]
 pub(super) fn key_form(field: &Field) -> Raw {
     use PlainKind::{Boolean, Date, Instant, Other, Time, Timestamp, Word};
     let within = |kinds: &[PlainKind]| {
-        field.stats.as_ref().is_some_and(|stats| stats.kinds.iter().all(|kind| kinds.contains(kind)))
+        field.stats.as_ref().is_some_and(|stats| stats.kinds.iter().all(|kind| kinds.contains(&kind)))
     };
     match field.data_type.as_deref() {
         Some("DOUBLE") => Raw::Native(ColumnType::DOUBLE),

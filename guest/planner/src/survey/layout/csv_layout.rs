@@ -10,6 +10,7 @@ use snowplan_model::request::{Format, FormatOption};
 
 use super::csv::{self, CsvOpening, CsvSettings};
 use super::headers::{self, Headed};
+use super::shared_layouts::Neighbours;
 use super::{defaults, dms, encoding, flaws, positions};
 use crate::base::advice;
 use crate::base::limits::MAX_COLUMNS;
@@ -27,7 +28,6 @@ pub(crate) fn expected_names(spec: &Spec, facts: &Facts) -> BTreeSet<String> {
     live.chain(named).chain(fields).map(|name| name.trim().to_uppercase()).collect()
 }
 
-/// One for each of the batch's files, and None for one that holds no record.
 pub(crate) fn csv_layouts(
     spec: &Spec,
     files: &dyn Files,
@@ -35,18 +35,18 @@ pub(crate) fn csv_layouts(
     heads: &[Head],
     given: &Options,
     notes: &mut Vec<Note>,
-) -> Result<Vec<Option<Layout>>, Refusal> {
+) -> Result<Vec<Neighbours>, Refusal> {
     let facts = file_set.facts;
     let round = CsvRound { spec, facts, files, given, expected: expected_names(spec, facts) };
     let (mut layouts, mut headed) = (Vec::new(), Vec::new());
     for (file, head) in file_set.files.iter().zip(heads) {
         let path = file_set.path(file);
         let Some((layout, opening)) = round.layout(&path, head, notes)? else {
-            layouts.push(None);
+            Neighbours::push(&mut layouts, None);
             continue;
         };
         let is_found_headless = spec.source.has_header() && layout.fields.iter().any(|field| field.column.is_some());
-        layouts.push(Some(layout));
+        Neighbours::push(&mut layouts, Some(layout));
         if !is_found_headless {
             headed.push(Headed {
                 path,

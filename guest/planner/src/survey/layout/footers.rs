@@ -1,9 +1,7 @@
 //! Refuses a file that ends before its footer, and would lose a row in its place.
 
-use std::collections::BTreeSet;
-
 use snowplan_model::protocol::Refusal;
-use snowplan_model::protocol::text::{FieldStats, FileReport, PlainKind};
+use snowplan_model::protocol::text::{EnumSet, FieldStats, FileReport, PlainKind};
 
 use crate::ask::questions::{Asked, Questions};
 use crate::base::advice;
@@ -55,7 +53,7 @@ pub(super) fn check_local(
 }
 
 /// A total may have decimals where no row has, or lack them.
-fn kinds(stats: &FieldStats) -> BTreeSet<PlainKind> {
-    let is_number = |kind: &PlainKind| [PlainKind::Decimal, PlainKind::Thousandths, PlainKind::Other].contains(kind);
-    stats.kinds.iter().map(|kind| if is_number(kind) { PlainKind::Integer } else { *kind }).collect()
+fn kinds(stats: &FieldStats) -> EnumSet<PlainKind> {
+    let numbers = PlainKind::Decimal | PlainKind::Thousandths | PlainKind::Other;
+    stats.kinds.iter().map(|kind| if numbers.contains(kind) { PlainKind::Integer } else { kind }).collect()
 }

@@ -22,7 +22,7 @@ use self::breadth::NewColumns;
 use self::csv_layout::csv_layouts;
 use self::json_keys::json_layouts;
 use self::positions::match_fields;
-use self::shared_layouts::{intern, is_read_alike};
+use self::shared_layouts::{Neighbours, intern, is_read_alike};
 use super::files::workbooks;
 use crate::ask::questions::{Asked, Questions};
 use crate::base::advice;
@@ -33,8 +33,9 @@ use crate::spec::Spec;
 use crate::spec::options::Options;
 use crate::stored::facts::{Facts, Layout};
 
-/// Heads are large, so fewer are held at a time.
+/// Heads are large, so fewer are held at a time, unless the files are so small between them.
 const HEADS_PER_ROUND: usize = 200;
+const SMALL_ROUND_BYTES: u64 = 5 << 20;
 
 pub(super) struct Pending<'a> {
     pub(super) start: usize,
@@ -52,7 +53,9 @@ pub(super) fn survey(
 ) -> Asked<usize> {
     let format = pending.formats[pending.start];
     let is_text = format.is_text();
-    let most = if is_text { HEADS_PER_ROUND } else { FILES_PER_STATEMENT };
+    let sizes = facts.files[pending.start..].iter().take(FILES_PER_STATEMENT).map(|file| file.size);
+    let are_large = is_text && sizes.fold(0, u64::saturating_add) > SMALL_ROUND_BYTES;
+    let most = if are_large { HEADS_PER_ROUND } else { FILES_PER_STATEMENT };
     // A workbook is opened by itself, so that the host holds the text of one sheet at a time.
     let is_workbook = |at: usize| workbooks::is_workbook(spec, &facts.files[at].name);
     let joins = |at: &usize| pending.formats[*at] == format && !is_workbook(*at) && !is_workbook(pending.start);
@@ -73,21 +76,18 @@ pub(super) fn survey(
     let file_set = FileSet { facts, layout: &template, files: indexes.iter().map(|at| &facts.files[*at]).collect() };
 
     let (mut notes, mut rows) = (Vec::new(), Vec::new());
-    let layouts: Vec<Option<Layout>> = if is_workbook(pending.start) {
+    let layouts: Vec<Neighbours> = if is_workbook(pending.start) {
         let (sheet, head) = workbooks::open(spec, questions, &facts.path(&facts.files[pending.start]))?;
         let options = workbooks::options(pending.options);
         let mut drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &[head], &options, &mut notes)?;
-        drafts.iter_mut().flatten().for_each(|draft| draft.sheet = Some(sheet.clone()));
+        drafts.iter_mut().flat_map(|own| &mut own.layout).for_each(|draft| draft.sheet = Some(sheet.clone()));
         complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?
     } else if format == Format::Csv {
-        // Neighbours are mostly alike, so each draft is kept with the number of files that have it.
-        let runs: Vec<(Option<Layout>, usize)>;
-        (runs, notes) = questions.once(|questions| {
+        let drafts;
+        (drafts, notes) = questions.once(|questions| {
             let (heads, mut notes) = (source.files.heads(questions, &file_set)?, Vec::new());
-            let drafts = csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?;
-            Ok((drafts.chunk_by(PartialEq::eq).map(|run| (run[0].clone(), run.len())).collect(), notes))
+            Ok((csv_layouts(spec, source.files.as_ref(), &file_set, &heads, pending.options, &mut notes)?, notes))
         })?;
-        let drafts = runs.into_iter().flat_map(|(draft, files)| std::iter::repeat_n(draft, files)).collect();
         complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?
     } else if is_text {
         let (heads, mut drafts) = (source.files.heads(questions, &file_set)?, Vec::new());
@@ -96,19 +96,19 @@ pub(super) fn survey(
             if let Some(head) = heads.get(at) {
                 layout.options.set_text("ENCODING", encoding::decode(&file_set.path(file), head, pending.options)?.0);
             }
-            drafts.push(Some(layout));
+            drafts.push(Neighbours::one(Some(layout)));
         }
         let mut layouts = complete(spec, source, questions, &file_set, drafts, &mut rows, &mut notes)?;
         // A record that has a line of its own, or stands in an array, is a row whatever it holds.
-        for (at, (file, layout)) in file_set.files.iter().zip(&mut layouts).enumerate() {
+        for (at, (file, own)) in file_set.files.iter().zip(&mut layouts).enumerate() {
             let is_array = heads.get(at).is_some_and(|head| head.text.trim_start().starts_with('['));
             if is_array || [".jsonl", ".ndjson"].iter().any(|extension| file.name.to_lowercase().contains(extension)) {
-                layout.iter_mut().for_each(|layout| layout.arrays.clear());
+                own.layout.iter_mut().for_each(|layout| layout.arrays.clear());
             }
         }
         layouts
     } else {
-        let layout = |fields| Some(Layout { fields, ..template.clone() });
+        let layout = |fields| Neighbours::one(Some(Layout { fields, ..template.clone() }));
         source.reader.typed_fields(questions, &file_set)?.into_iter().map(layout).collect()
     };
     for (at, (rows, members, first_line)) in indexes.iter().zip(rows) {
@@ -117,13 +117,16 @@ pub(super) fn survey(
         facts.files[*at].first_line = first_line.filter(|_| spec.journal_days > 0);
     }
     let mut added = NewColumns::so_far(spec, facts);
-    for (at, layout) in indexes.into_iter().zip(layouts) {
-        let Some(mut layout) = layout else { continue };
-        match_fields(spec, facts, &facts.files[at], &mut layout)?;
+    let mut indexes = indexes.into_iter();
+    for Neighbours { layout, files } in layouts {
+        let own: Vec<usize> = indexes.by_ref().take(files).collect();
+        let (Some(mut layout), Some(first)) = (layout, own.first().map(|at| &facts.files[*at])) else { continue };
+        match_fields(spec, facts, first, &mut layout)?;
         if facts.layouts.last().is_none_or(|last| !is_read_alike(last, &layout)) {
-            added.admit(&facts.path(&facts.files[at]), &layout)?;
+            added.admit(&facts.path(first), &layout)?;
         }
-        facts.files[at].layout = Some(intern(spec, &facts.table, &mut facts.layouts, layout));
+        let shared = intern(spec, &facts.table, &mut facts.layouts, layout);
+        own.into_iter().for_each(|at| facts.files[at].layout = Some(shared));
     }
     notes.into_iter().for_each(|note| facts.note(note));
     Ok(end)
@@ -136,19 +139,20 @@ fn complete(
     source: &BatchSource,
     questions: &mut Questions,
     file_set: &FileSet,
-    drafts: Vec<Option<Layout>>,
+    drafts: Vec<Neighbours>,
     rows: &mut Vec<(u64, u64, Option<u64>)>,
     notes: &mut Vec<Note>,
-) -> Asked<Vec<Option<Layout>>> {
+) -> Asked<Vec<Neighbours>> {
     let paths = || file_set.files.iter().map(|file| file_set.path(file));
-    let files: Vec<(String, &Layout)> =
-        paths().zip(&drafts).filter_map(|(path, draft)| Some((path, draft.as_ref()?))).collect();
+    let each = || drafts.iter().flat_map(|own| std::iter::repeat_n(own.layout.as_ref(), own.files));
+    let files: Vec<(String, &Layout)> = paths().zip(each()).filter_map(|(path, draft)| Some((path, draft?))).collect();
     let Some(reports) = source.files.reports(questions, &files)? else {
-        return if file_set.layout.format == Format::Json {
-            json_layouts(spec, source, questions, file_set)
+        let layouts = if file_set.layout.format == Format::Json {
+            json_layouts(spec, source, questions, file_set)?
         } else {
-            Ok(drafts)
+            each().map(Option::<&Layout>::cloned).collect()
         };
+        return Ok(layouts.into_iter().map(Neighbours::one).collect());
     };
     file_report::check_ragged(spec, &files, &reports)?;
     footers::check_local(spec, source, questions, file_set.facts, &files, &reports)?;
@@ -156,14 +160,16 @@ fn complete(
         let skipped = format!("rows with no value, only dashes, or the header again: {}, in {path}", report.blank_rows);
         notes.push(Note::skipped(skipped));
     }
-    let (mut reports, mut layouts) = (reports.into_iter(), Vec::new());
-    for (path, draft) in paths().zip(drafts) {
-        let counted = draft.and_then(|draft| Some((draft, reports.next()?)));
-        rows.push(
-            counted.as_ref().map_or((0, 0, None), |(_, report)| (report.rows, report.members, report.first_line)),
-        );
-        layouts
-            .push(counted.map(|(draft, report)| file_report::apply(spec, &path, draft, report)).transpose()?.flatten());
+    let (mut read, mut layouts) = (files.into_iter().map(|(path, _)| path).zip(reports), Vec::new());
+    for Neighbours { layout, files } in &drafts {
+        let Some(draft) = layout else {
+            rows.extend(std::iter::repeat_n((0, 0, None), *files));
+            layouts.push(Neighbours { layout: None, files: *files });
+            continue;
+        };
+        let own: Vec<_> = read.by_ref().take(*files).collect();
+        rows.extend(own.iter().map(|(_, report)| (report.rows, report.members, report.first_line)));
+        layouts.extend(file_report::apply(spec, draft, own)?);
     }
     Ok(layouts)
 }

@@ -2,12 +2,33 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use snowplan_model::protocol::text::FieldStats;
 use snowplan_model::request::Format;
 
 use crate::base::limits::MAX_COLUMNS;
 use crate::spec::Spec;
 use crate::stored::facts::{Field, Layout, TableFacts};
+
+/// Files that follow each other and have one layout, which may have thousands of fields. None if they hold no record.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Neighbours {
+    pub(crate) layout: Option<Layout>,
+    pub(crate) files: usize,
+}
+
+impl Neighbours {
+    pub(crate) fn one(layout: Option<Layout>) -> Self {
+        Self { layout, files: 1 }
+    }
+
+    pub(crate) fn push(all: &mut Vec<Self>, layout: Option<Layout>) {
+        match all.last_mut() {
+            Some(last) if last.layout == layout => last.files += 1,
+            _ => all.push(Self::one(layout)),
+        }
+    }
+}
 
 /// Finds or adds the layout. JSON files whose keys differ can still be read by one statement, so they share one.
 pub(crate) fn intern(spec: &Spec, table: &TableFacts, layouts: &mut Vec<Layout>, layout: Layout) -> usize {

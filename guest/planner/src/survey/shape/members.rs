@@ -100,7 +100,7 @@ fn look_into(
                     members: members.into_iter().map(|(key, _)| member(field, &[key])).collect(),
                     has_others: false,
                 },
-                None if kinds.is_some_and(|kinds| !kinds.contains(&PlainKind::Nested)) => {
+                None if kinds.is_some_and(|kinds| !kinds.contains(PlainKind::Nested)) => {
                     Contents { members: Vec::new(), has_others: kinds.is_some_and(|kinds| !kinds.is_empty()) }
                 }
                 None if matches!(value.raw, Raw::Json { .. }) => {

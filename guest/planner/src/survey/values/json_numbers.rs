@@ -47,7 +47,7 @@ pub(crate) fn read_doubles(spec: &Spec, layout: &mut Layout, needs: &BTreeMap<St
     if !layout.objects_only || spec.reads_derived_columns() || spec.renames_fields() {
         return;
     }
-    let within = |stats: &FieldStats, kinds: &[PlainKind]| stats.kinds.iter().all(|kind| kinds.contains(kind));
+    let within = |stats: &FieldStats, kinds: &[PlainKind]| stats.kinds.iter().all(|kind| kinds.contains(&kind));
     let is_short = |stats: &FieldStats| {
         let is_plain = within(stats, &[Integer, Decimal, Thousandths]) && stats.scale <= PLAIN_SCALE;
         is_plain && stats.digits.saturating_add(stats.scale) <= DOUBLE_DIGITS

@@ -95,7 +95,7 @@ pub(crate) fn divide<'a>(
     layout: &Layout,
     all: Vec<ColumnProbe<'a>>,
 ) -> (Vec<ColumnProbe<'a>>, Vec<ColumnProbe<'a>>) {
-    let has = |probe: &ColumnProbe, kind: PlainKind| probe.stats.is_some_and(|stats| stats.kinds.contains(&kind));
+    let has = |probe: &ColumnProbe, kind: PlainKind| probe.stats.is_some_and(|stats| stats.kinds.contains(kind));
     let is_csv = layout.format == Format::Csv;
     let may_group =
         spec.source.decimal_separator == Some(Mark::Comma) || layout.options.text("FIELD_DELIMITER") == Some(";");
@@ -119,10 +119,10 @@ impl ColumnProbe<'_> {
 
     /// Whether such values need no more measuring.
     pub(crate) fn is_answered_by(&self, stats: &FieldStats) -> bool {
-        let is_plain = !stats.kinds.contains(&PlainKind::Other);
+        let is_plain = !stats.kinds.contains(PlainKind::Other);
         match self.measure {
             // One word makes the column text, whatever else it holds.
-            Some(Measure::Kinds) => is_plain || stats.kinds.contains(&PlainKind::Word),
+            Some(Measure::Kinds) => is_plain || stats.kinds.contains(PlainKind::Word),
             Some(Measure::Outgrowth(current)) => is_plain && has_room(current, stats),
             Some(Measure::Drift(current)) => is_plain && is_fine_enough(current, stats),
             None => is_plain,
@@ -141,9 +141,9 @@ fn is_fine_enough(current: &ColumnType, stats: &FieldStats) -> bool {
             stats.scale <= precision.unwrap_or(0).into()
         }
         (_, Some((_, scale))) => {
-            has_room(current, stats) && stats.scale <= scale.into() && !stats.kinds.contains(&PlainKind::Float)
+            has_room(current, stats) && stats.scale <= scale.into() && !stats.kinds.contains(PlainKind::Float)
         }
-        (_, None) => !stats.kinds.contains(&PlainKind::Timestamp) && !stats.kinds.contains(&PlainKind::Instant),
+        (_, None) => !stats.kinds.contains(PlainKind::Timestamp) && !stats.kinds.contains(PlainKind::Instant),
     }
 }
 

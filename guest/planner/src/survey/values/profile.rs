@@ -194,7 +194,7 @@ impl Findings {
         else {
             return;
         };
-        let kind = |kind: &PlainKind| match kind {
+        let kind = |kind: PlainKind| match kind {
             PlainKind::Boolean => ValueKind::Boolean,
             PlainKind::Integer => ValueKind::Integer,
             PlainKind::Decimal | PlainKind::Thousandths => ValueKind::Decimal,

@@ -22,7 +22,7 @@ pub(crate) fn suffice(layout: &Layout, probe: &ColumnProbe) -> bool {
     let (Format::Csv, Some(seen), Some(stats)) = (layout.format, probe.seen, probe.stats) else { return false };
     let Some(forms) = forms_of(stats) else { return false };
     // How `12.000` is read in a column of whole numbers turns on details that the stats lack.
-    if seen.is_whole && stats.kinds.contains(&PlainKind::Thousandths) {
+    if seen.is_whole && stats.kinds.contains(PlainKind::Thousandths) {
         return false;
     }
     let gets_notation = match seen.family {
@@ -81,7 +81,7 @@ pub(crate) fn by_file<'a>(
 /// The forms that the engine would find, but that every integer is `Bare`, and no flag is set. None if they do not tell.
 fn forms_of(stats: &FieldStats) -> Option<Forms> {
     let mut forms = Vec::new();
-    for kind in &stats.kinds {
+    for kind in stats.kinds {
         forms.push(match kind {
             PlainKind::Integer => Form::Bare,
             PlainKind::Decimal => Form::Point,

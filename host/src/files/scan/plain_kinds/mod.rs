@@ -3,7 +3,7 @@
 mod others;
 
 use chrono::NaiveDate;
-use snowplan_model::protocol::text::{FieldStats, NANOSECOND_YEARS, NULL_MARK, NULL_WORDS, PlainKind};
+use snowplan_model::protocol::text::{EnumSet, FieldStats, NANOSECOND_YEARS, NULL_MARK, NULL_WORDS, PlainKind};
 
 use self::others::OtherCounter;
 
@@ -15,7 +15,7 @@ const STEMS: [&[u8; 3]; 24] = [
 
 #[derive(Clone, Default)]
 pub(crate) struct KindCounter {
-    kinds: u16,
+    kinds: EnumSet<PlainKind>,
     digits: usize,
     scale: usize,
     pub(crate) long_numbers: bool,
@@ -29,7 +29,7 @@ impl KindCounter {
     pub(crate) fn add_csv(&mut self, value: &[u8]) {
         if !value.is_empty() {
             let kind = self.bare(value).unwrap_or_else(|| self.text(value));
-            self.kinds |= 1 << kind as u16;
+            self.kinds |= kind;
             if kind == PlainKind::Other {
                 self.has_null_mark |= value == NULL_MARK.as_bytes();
                 self.others.add(value);
@@ -44,23 +44,23 @@ impl KindCounter {
             [b'{' | b'[', ..] => PlainKind::Nested,
             [b'"', text @ .., _] => self.text(text),
             _ => self.bare(value).unwrap_or_else(|| {
-                self.kinds |= 1 << PlainKind::Float as u16;
+                self.kinds |= PlainKind::Float;
                 PlainKind::Other
             }),
         };
-        self.kinds |= 1 << kind as u16;
+        self.kinds |= kind;
     }
 
     pub(crate) fn stats(&self) -> FieldStats {
         let size = |n: usize| u32::try_from(n).unwrap_or(u32::MAX);
         FieldStats {
-            kinds: PlainKind::ALL.into_iter().filter(|kind| self.kinds & (1 << *kind as u16) != 0).collect(),
+            kinds: self.kinds,
             digits: size(self.digits),
             scale: size(self.scale),
             long_numbers: self.long_numbers,
             far_years: self.far_years || self.others.far_years,
             has_null_mark: self.has_null_mark,
-            others: self.others.stats().filter(|_| self.kinds & (1 << PlainKind::Word as u16) == 0),
+            others: self.others.stats().filter(|_| !self.kinds.contains(PlainKind::Word)),
         }
     }
 
@@ -107,7 +107,7 @@ impl KindCounter {
             return kind;
         }
         // One word settles the field, so the rest need no closer look.
-        let is_word = self.kinds & (1 << PlainKind::Word as u16) != 0
+        let is_word = self.kinds.contains(PlainKind::Word)
             || !(NULL_WORDS.iter().any(|word| word.as_bytes() == value)
                 || value.trim_ascii_end().eq_ignore_ascii_case(b"no")
                 || matches!(value.trim_ascii_end(), b"t" | b"f")
@@ -206,7 +206,7 @@ mod tests {
             for value in values.split('|') {
                 let mut counter = KindCounter::default();
                 counter.add_csv(value.as_bytes());
-                assert_eq!(counter.stats().kinds, [kind].into(), "{value}");
+                assert_eq!(counter.stats().kinds, kind, "{value}");
             }
         }
     }

@@ -1,12 +1,12 @@
 //! Recognises the commonest values that are not plain: decimal commas, dates that end with their year, and null words.
 
-use snowplan_model::protocol::text::{NANOSECOND_YEARS, NULL_WORDS, OtherKind, OtherStats};
+use snowplan_model::protocol::text::{EnumSet, NANOSECOND_YEARS, NULL_WORDS, OtherKind, OtherStats};
 
 use super::{pair, significant, split_digits, year};
 
 #[derive(Clone, Default)]
 pub(crate) struct OtherCounter {
-    kinds: u16,
+    kinds: EnumSet<OtherKind>,
     digits: usize,
     scale: usize,
     pub(crate) far_years: bool,
@@ -21,15 +21,11 @@ impl OtherCounter {
 
     /// None unless there are some, and all are known.
     pub(crate) fn stats(&self) -> Option<OtherStats> {
-        (self.kinds != 0 && !self.has_unknown).then_some(OtherStats {
-            kinds: OtherKind::ALL.into_iter().filter(|kind| self.kinds & (1 << *kind as u16) != 0).collect(),
+        (!self.kinds.is_empty() && !self.has_unknown).then_some(OtherStats {
+            kinds: self.kinds,
             digits: self.digits.try_into().ok()?,
             scale: self.scale.try_into().ok()?,
         })
-    }
-
-    fn saw(&mut self, kind: OtherKind) {
-        self.kinds |= 1 << kind as u16;
     }
 
     fn number(&mut self, value: &[u8]) -> Option<()> {
@@ -45,7 +41,7 @@ impl OtherCounter {
         }
         let (fraction @ [_, ..], []) = split_digits(rest.strip_prefix(b",")?) else { return None };
         let is_open = (1..=3).contains(&digits) && fraction.len() == 3;
-        self.saw(if is_open { OtherKind::CommaOrThousands } else { OtherKind::Comma });
+        self.kinds |= if is_open { OtherKind::CommaOrThousands } else { OtherKind::Comma };
         (self.digits, self.scale) = (self.digits.max(digits), self.scale.max(significant(fraction)));
         Some(())
     }
@@ -72,7 +68,7 @@ impl OtherCounter {
             (false, false) => return None,
         };
         for kind in [last_part(rest.get(4..)?)?, marks, order] {
-            self.saw(kind);
+            self.kinds |= kind;
         }
         self.far_years |= !NANOSECOND_YEARS.contains(&year);
         Some(())
@@ -80,7 +76,7 @@ impl OtherCounter {
 
     fn word(&mut self, value: &[u8]) -> Option<()> {
         let is_null = NULL_WORDS.iter().any(|word| word.as_bytes() == value) && !value.eq_ignore_ascii_case(b"nan");
-        is_null.then(|| self.saw(OtherKind::NullWord))
+        is_null.then(|| self.kinds |= OtherKind::NullWord)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Whether the record that would be the header holds names.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use snowplan_model::protocol::text::NULL_WORDS;
@@ -82,6 +83,11 @@ pub(crate) fn units_end(rows: &[&HeadRecord]) -> Option<usize> {
 }
 
 fn look_of(field: &str) -> Option<ValueLook> {
+    // Most names get no further.
+    let is_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    if field.starts_with(|c: char| c.is_ascii_alphabetic()) && field.len() != 36 && field.bytes().all(is_name) {
+        return None;
+    }
     let field = field.trim();
     let is_mail = field.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
     let is_uuid = field.len() == 36 && field.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
@@ -105,7 +111,7 @@ fn look_of(field: &str) -> Option<ValueLook> {
 
 /// Whether the fields at these places are years, the numbers that data frames give their columns, or a scale that
 /// follows a name.
-fn are_labels(fields: &[String], places: &[usize], is_alone: bool) -> bool {
+fn are_labels(fields: &[Cow<str>], places: &[usize], is_alone: bool) -> bool {
     let follows_name = places.first().is_some_and(|first| look_of(&fields[0]).is_none() && *first > 0);
     let mut numbers = Vec::new();
     for at in places {

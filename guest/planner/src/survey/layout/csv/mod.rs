@@ -153,7 +153,7 @@ fn read_with(text: &str, separator: &str, settings: &CsvSettings) -> Option<(Mer
         rival: None,
         is_tidy: at + 1 < records.len() && !records[at..].iter().any(|record| record.stray_quote),
         separator: separator.into(),
-        first: first.fields[..width].to_vec(),
+        first: first.fields[..width].iter().map(|field| field.as_ref().into()).collect(),
         first_row: FirstRow::judge(first, &rows, settings.expected),
         spare_fields,
         skip_records,

@@ -1,5 +1,6 @@
 //! The first records of a CSV file, as one separator splits them.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
@@ -12,8 +13,8 @@ use super::{CsvSettings, SEPARATORS};
 const MAX_RECORDS: usize = 60;
 
 #[derive(Default)]
-pub(crate) struct HeadRecord {
-    pub(crate) fields: Vec<String>,
+pub(crate) struct HeadRecord<'t> {
+    pub(crate) fields: Vec<Cow<'t, str>>,
     filled: usize,
     /// The lines before it, and the lines up to its end.
     pub(crate) lines: std::ops::Range<usize>,
@@ -32,8 +33,9 @@ pub(crate) struct HeadRecord {
     known_names: OnceCell<usize>,
 }
 
-impl HeadRecord {
-    fn new(bytes: &[u8], splitter: &CsvSplitter, extent: &CsvExtent, line: usize, quote: Option<char>) -> Self {
+impl<'t> HeadRecord<'t> {
+    fn new(text: &'t str, splitter: &CsvSplitter, extent: &CsvExtent, line: usize, quote: Option<char>) -> Self {
+        let bytes = text.as_bytes();
         let mut record = Self {
             lines: line..line + extent.lines as usize,
             terminated: !extent.line_break.is_empty(),
@@ -42,8 +44,10 @@ impl HeadRecord {
             ..Self::default()
         };
         for cell in &splitter.cells {
-            let mut field = String::from_utf8(splitter.value(bytes, cell))
-                .unwrap_or_else(|cut| String::from_utf8_lossy(cut.as_bytes()).into_owned());
+            let mut field = match text.get(cell.range.clone()) {
+                Some(bare) if !cell.quoted => Cow::Borrowed(bare),
+                _ => String::from_utf8_lossy(&splitter.value(bytes, cell)).into_owned().into(),
+            };
             let follows_separator = !record.fields.is_empty();
             if follows_separator && cell.quoted {
                 record.spaced += usize::from(bytes[..cell.range.start - 1].ends_with(b" "));
@@ -58,7 +62,7 @@ impl HeadRecord {
             {
                 record.stray_quote = true;
                 match unquoted_start(&field, quote) {
-                    Some(name) => field = name,
+                    Some(name) => field = name.into(),
                     None => record.text_after_quote |= field.starts_with(quote),
                 }
             }
@@ -85,7 +89,7 @@ impl HeadRecord {
 
     pub(crate) fn could_be_header(&self) -> bool {
         // Split at the wrong separator, a row hides its leading number in a longer field.
-        let start = self.fields.first().map_or("", String::as_str);
+        let start = self.fields.first().map_or("", Cow::as_ref);
         let is_row = || SEPARATORS.iter().any(|other| start.split_once(other).is_some_and(|(lead, _)| is_value(lead)));
         self.filled() > 1 && !self.has_value() && !is_row()
     }
@@ -101,7 +105,7 @@ impl HeadRecord {
 
     /// Whether only its first or last name is missing, as over an index or after a stray separator.
     pub(crate) fn names_values(&self) -> bool {
-        let is_blank = |field: Option<&String>| field.is_some_and(|field| field.trim().is_empty());
+        let is_blank = |field: Option<&Cow<str>>| field.is_some_and(|field| field.trim().is_empty());
         self.filled() + 1 == self.fields.len() && (is_blank(self.fields.first()) || is_blank(self.fields.last()))
     }
 
@@ -110,7 +114,7 @@ impl HeadRecord {
     }
 }
 
-pub(crate) fn head_records(text: &str, separator: &str, settings: &CsvSettings) -> Vec<HeadRecord> {
+pub(crate) fn head_records<'t>(text: &'t str, separator: &str, settings: &CsvSettings) -> Vec<HeadRecord<'t>> {
     let padding = match settings.trim {
         Some(true) => Padding::Dropped,
         Some(false) => Padding::Kept,
@@ -120,16 +124,17 @@ pub(crate) fn head_records(text: &str, separator: &str, settings: &CsvSettings) 
     let CsvSettings { line_break, quote, escape, .. } = *settings;
     let mut splitter = CsvSplitter::new(CsvSyntax { separator, line_break, quote, escape, padding });
     let skipped = settings.skip_lines.unwrap_or(0);
-    let (mut bytes, mut records, mut line) = (text.as_bytes(), Vec::new(), 0);
-    while !bytes.is_empty() && records.len() < skipped.saturating_add(MAX_RECORDS) {
+    let (mut rest, mut records, mut line) = (text, Vec::new(), 0);
+    while !rest.is_empty() && records.len() < skipped.saturating_add(MAX_RECORDS) {
+        let bytes = rest.as_bytes();
         // Lines that the request skips are not CSV, and their quotes need not pair up.
         let extent = if line < skipped { splitter.skip_line(bytes) } else { splitter.split(bytes) };
-        let mut record = HeadRecord::new(bytes, &splitter, &extent, line, quote);
-        (bytes, line) = (&bytes[extent.line_break.end..], record.lines.end);
-        record.end = text.len() - bytes.len();
+        let mut record = HeadRecord::new(rest, &splitter, &extent, line, quote);
+        (rest, line) = (rest.get(extent.line_break.end..).unwrap_or_default(), record.lines.end);
+        record.end = text.len() - rest.len();
         records.push(record);
     }
-    if bytes.is_empty() && settings.is_complete {
+    if rest.is_empty() && settings.is_complete {
         for _ in 0..settings.skip_footer {
             let Some(last) = records.iter().rposition(|record| record.filled() > 0) else { break };
             records.truncate(last);

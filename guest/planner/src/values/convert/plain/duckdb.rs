@@ -70,7 +70,7 @@ fn year_last(value: &str, stats: &FieldStats, order: Order) -> Option<String> {
 
 fn all_fit(stats: &FieldStats, to: &ColumnType) -> bool {
     use PlainKind::{Boolean, Date, Decimal, Float, Instant, Integer, Thousandths, Time, Timestamp};
-    let within = |kinds: &[PlainKind]| stats.kinds.iter().all(|kind| kinds.contains(kind));
+    let within = |kinds: &[PlainKind]| stats.kinds.iter().all(|kind| kinds.contains(&kind));
     let number = |digits: u8, scale: u8| {
         stats.digits <= digits.into() && stats.scale <= scale.into() && within(&[Integer, Decimal, Thousandths])
     };
