@@ -55,6 +55,25 @@ async fn small_files_of_many_columns_are_read_as_one() {
 }
 
 #[tokio::test]
+async fn a_file_among_alike_ones_keeps_what_sets_it_apart() {
+    let site = Site::new(Dialect::DuckDb);
+    site.put("in/0.csv", "id,amount,code\n");
+    for n in 1..8 {
+        let rows = match n {
+            3 => "3,123456.789,3\n".to_owned(),
+            4 => "4,4,007\n".to_owned(),
+            6 => ",,\n6,6,6\n".to_owned(),
+            _ => format!("{n},{n},{n}\n"),
+        };
+        site.put(&format!("in/{n}.csv"), format!("id,amount,code\n{rows}"));
+    }
+    assert_eq!(watched(&site, "columns.file.metadata = 'file_name'").await.0.unwrap().inserted, 7);
+    let rows = lines(&site, &["file", "amount", "code"]).await;
+    assert_eq!(rows[2..4], ["in/3.csv|123456.789|3", "in/4.csv|4|007"]);
+    assert_eq!(rows[5], "in/6.csv|6|6");
+}
+
+#[tokio::test]
 async fn small_documents_of_many_keys_are_read_as_one() {
     let site = Site::new(Dialect::DuckDb);
     for file in 100..200 {
