@@ -46,19 +46,17 @@ def partial(bench: Bench) -> None:
     gaps = ", ".join(f"if(hash(id, '{name}') % 3 = 0, NULL, {name}) AS {name}" for name in ("name", "amount"))
     early = data.write(data.live_rows(1000), bench.folder / "early.parquet")
     keeping = _RANKED + "unchanged.null = true"
-    before = _loading(bench, bench.seed, "early", keeping, early)
+    # Each goes on from its own loads: on a table that has a memory, a plain merge would have to keep it too.
+    settings = {"plain": _RANKED, "partial": keeping}
+    loads = {name: _loading(bench, bench.seed, f"{name}-0", own, early) for name, own in settings.items()}
     # Odd numbers update the same keys.
     for number, which in ((1, "first"), (3, "second")):
         rows = f"SELECT * REPLACE ({gaps}) FROM ({data.batch_rows(bench.rows, bench.rows, number)})"
         batch = data.write(rows, bench.folder / f"gaps-{number}.parquet")
-        seed = _after(before, bench.folder / f"partial-seed-{number}")
-        before = _loading(bench, seed, f"partial-{number}", keeping, batch)
-        contenders = {
-            "plain": _loading(bench, seed, "plain", _RANKED, batch),
-            "partial": before,
-            "by-hand": bench.by_hand("partial", batch),
-        }
-        costs = race(contenders, bench.folder, bench.runs)
+        for name, own in settings.items():
+            seed = _after(loads[name], bench.folder / f"{name}-seed-{number}")
+            loads[name] = _loading(bench, seed, f"{name}-{number}", own, batch)
+        costs = race({**loads, "by-hand": bench.by_hand("partial", batch)}, bench.folder, bench.runs)
         verdict(f"{which} batch: time against a plain merge", costs["partial"].seconds / costs["plain"].seconds, 2)
 
 
