@@ -1,7 +1,8 @@
 """Parses Snowflake statements with sqlfluff. Each line of input is a JSON list of them, and is answered by a line
 with a JSON list of the faults.
 
-sqlfluff is slow, so the shapes that have parsed are remembered in the folder that the one argument names.
+sqlfluff is slow, even with its parser in Rust, which it uses where sqlfluffrs is installed. So the shapes that have
+parsed are remembered in the folder that the one argument names.
 """
 
 import hashlib
