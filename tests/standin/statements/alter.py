@@ -5,6 +5,7 @@ from dataclasses import replace
 from standin import errors
 from standin.catalog.objects import Column, Object, Table
 from standin.catalog.session import Session
+from standin.catalog.transaction import Overtaken
 from standin.query import coercion
 from standin.query.program import Program, Result
 from standin.statements import definitions, dml
@@ -27,17 +28,19 @@ def alter(program: Program, cursor: Cursor) -> Result:
         session.lock(item)
         columns = [replace(column, tags=dict(column.tags)) for column in item.columns]
         draft = replace(item, columns=columns, tags=dict(item.tags), options=dict(item.options))
+        seen = draft.rows
         _table(program, cursor, draft)
         cursor.end()
         pairs = sum(token.text == "=" for token in cursor.tokens)
         definitions.check_tag_limits(draft.tags, [column.tags for column in columns], pairs)
-        # Rows first: a reader that has the old columns ignores the new cells.
-        item.rows, item.columns, item.tags = draft.rows, draft.columns, draft.tags
-        item.options, item.row_policy, item.row_policy_columns = (
-            draft.options,
-            draft.row_policy,
-            draft.row_policy_columns,
-        )
+        with session.account.lock:
+            # An INSERT waits for nobody, so one may have committed meanwhile.
+            if item.rows is not seen:
+                raise Overtaken
+            # Rows first: a reader that has the old columns ignores the new cells.
+            item.rows, item.columns, item.tags = draft.rows, draft.columns, draft.tags
+            item.options, item.row_policy = draft.options, draft.row_policy
+            item.row_policy_columns = draft.row_policy_columns
     elif item and not cursor.at("SET TAG") and cursor.accept("SET"):
         item.options |= definitions.table_options(cursor)
         cursor.end()

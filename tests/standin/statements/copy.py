@@ -107,8 +107,8 @@ def copy(program: Program, cursor: Cursor) -> Result:
     else:
         stage = exp.Table(this=exp.Literal.string(cursor.location()))
     options = _options(cursor, transforms)
-    table = dml.writable(program, name)
-    columns = dml.targets(table, names)
+    table, snapshot = dml.writable(program, name)
+    columns = dml.targets(snapshot, names)
     if not transforms:
         query = tree.parse("SELECT " + ", ".join(f"${index + 1}" for index in range(len(columns))))
 
@@ -128,7 +128,7 @@ def copy(program: Program, cursor: Cursor) -> Result:
     values = [value for _, value in select.items(compiler, query)]
     if len(values) == len(columns):
         values = [_loaded(program, value, column, file_format) for value, column in zip(values, columns, strict=True)]
-    row = dml.new_row(program, table, columns, values)
+    row = dml.new_row(program, snapshot, columns, values)
     session.insert(table, program.fetch(f"SELECT {', '.join(each.cell for each in row)} FROM {source}"))
 
     if not files:

@@ -17,12 +17,14 @@ from standin.values import types
 from standin.values.cells import Row
 
 
-def writable(program: Program, name: Name) -> Table:
+def writable(program: Program, name: Name) -> tuple[Table, Table]:
+    """The table, and a snapshot to compile against, since an ALTER may replace its columns meanwhile."""
     session = program.session
     table = session.table(name)
     session.need_warehouse()
     session.in_transaction |= not session.parameters["AUTOCOMMIT"]
-    return table
+    with session.account.lock:
+        return table, replace(table)
 
 
 def default(program: Program, column: Column) -> Expr:
@@ -74,8 +76,8 @@ def _value(compiler: Compiler, node: Node, column: Column) -> Expr:
 def insert(program: Program, node: Node) -> Result:
     only(node, "this", "expression", "overwrite")
     listed = isinstance(node.this, exp.Schema)
-    table = writable(program, table_name(node.this.this if listed else node.this))
-    columns = targets(table, [name_of(each) for each in node.this.expressions] if listed else [])
+    table, snapshot = writable(program, table_name(node.this.this if listed else node.this))
+    columns = targets(snapshot, [name_of(each) for each in node.this.expressions] if listed else [])
     if node.expression is None:
         raise errors.syntax("unexpected '<EOF>'.")
     if isinstance(node.expression, exp.Values):
@@ -83,10 +85,9 @@ def insert(program: Program, node: Node) -> Result:
             for value, column in zip(list(row.expressions), columns, strict=False):
                 if isinstance(value, exp.Var) and value.name == "DEFAULT":
                     value.replace(tree.parse(column.default or "NULL"))
-    seen = table.rows
-    rows = rows_from(program, table, columns, select.query(program, node.expression))
-    if node.args.get("overwrite") and (old := program.session.rows(table, seen)):
-        program.session.rewrite(table, seen, old, rows)
+    rows = rows_from(program, snapshot, columns, select.query(program, node.expression))
+    if node.args.get("overwrite") and (old := program.session.rows(table, snapshot.rows)):
+        program.session.rewrite(table, snapshot.rows, old, rows)
     else:
         program.session.insert(table, rows)
     return _counters({"rows inserted": len(rows)}, 0x3100)
@@ -104,11 +105,11 @@ class _Change:
 
     def __init__(self, program: Program, node: Node) -> None:
         only(node, "this", "db", "catalog", "alias")
-        self.program, self.table = program, writable(program, table_name(node))
-        self.seen = self.table.rows
-        self.rows = program.session.rows(self.table, self.seen)
+        self.program = program
+        self.table, self.snapshot = writable(program, table_name(node))
+        self.rows = program.session.rows(self.table, self.snapshot.rows)
         # The stored cells come again after the row's number, since an update keeps those that a policy masks.
-        own = [(each.name, each.type) for each in self.table.columns]
+        own = [(each.name, each.type) for each in self.snapshot.columns]
         numbered = program.relation(
             Result([*own, ("", types.INTEGER)], [(*row, str(at)) for at, row in enumerate(self.rows)])
         )
@@ -116,7 +117,7 @@ class _Change:
         twice = Relation(f"SELECT *, {stored} FROM ({numbered.sql})", numbered.columns + own)
         self.compiler = select.compiler_for(program)
         self.target = sources.bring(
-            self.compiler, node, policies.enforced(self.compiler, self.table, twice), self.table.name[-1]
+            self.compiler, node, policies.enforced(self.compiler, self.snapshot, twice), self.snapshot.name[-1]
         )
         fields = self.compiler.scope.fields
         self.number, *self.current = (field.value for field in fields[len(own) :])
@@ -127,10 +128,10 @@ class _Change:
             raise errors.syntax("expected column = value.")
         row = list(self.current)
         for column, each in zip(
-            targets(self.table, [name_of(each.this.this) for each in assignments]), assignments, strict=True
+            targets(self.snapshot, [name_of(each.this.this) for each in assignments]), assignments, strict=True
         ):
             value = _value(self.compiler, each.expression, column)
-            row[self.table.columns.index(column)] = coercion.assign(self.program, value, column.type, column.name)
+            row[self.snapshot.columns.index(column)] = coercion.assign(self.program, value, column.type, column.name)
         return row
 
     def apply(self, joined: str, branches: list[_Branch], deterministic: bool) -> dict[str, int]:
@@ -154,7 +155,7 @@ class _Change:
                 changed[number] = row
         updated = [row for row in changed.values() if row]
         removed = [self.rows[number] for number in changed]
-        self.program.session.rewrite(self.table, self.seen, removed, updated + inserted)
+        self.program.session.rewrite(self.table, self.snapshot.rows, removed, updated + inserted)
         deleted = len(changed) - len(updated)
         counts = {"inserted": len(inserted), "updated": len(updated), "deleted": deleted}
         return {
@@ -211,11 +212,11 @@ def merge(program: Program, node: Node) -> Result:
         elif not matched and isinstance(action, exp.Insert) and action.expression:
             only(action, "this", "expression")
             columns = targets(
-                change.table, [name_of(each.this) for each in action.this.expressions] if action.this else []
+                change.snapshot, [name_of(each.this) for each in action.this.expressions] if action.this else []
             )
             given = action.expression.expressions
             values = [_value(source_only, each, columns[min(i, len(columns) - 1)]) for i, each in enumerate(given)]
-            branches.append(_Branch("inserted", condition, new_row(program, change.table, columns, values)))
+            branches.append(_Branch("inserted", condition, new_row(program, change.snapshot, columns, values)))
         else:
             raise errors.syntax(f"unexpected '{action.sql('snowflake')}'.")
     joined = f"{source} LEFT JOIN {change.target} ON {both.condition(node.args['on'])}"

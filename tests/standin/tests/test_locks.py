@@ -1,5 +1,7 @@
 """Who waits for whom, as recorded on a real account."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import snowflake.connector
 
@@ -52,3 +54,22 @@ def test_a_transaction_commits_into_the_table_that_was_replaced(holder, sql):
     sql("CREATE OR REPLACE TABLE t AS SELECT * FROM t")
     holder("COMMIT")
     assert sql(ROWS) == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("INSERT INTO t (id) {source}", [(1,), (9,)]),
+        (MERGE.replace("VALUES (9)", "VALUES (({source}))"), [(1,), (9,)]),
+        ("UPDATE t SET id = ({source})", [(9,)]),
+    ],
+)
+def test_a_write_keeps_its_values_while_a_column_is_added(account, sql, statement, expected):
+    sql("CREATE TABLE t AS SELECT 1 AS id")
+    slow_to_compile = f"SELECT 9 AS id WHERE 0 IN ({', '.join(f'1 - {number}' for number in range(1500))})"
+    with ThreadPoolExecutor() as pool:
+        write = pool.submit(account.session(), statement.format(source=slow_to_compile))
+        while not write.done():
+            sql("ALTER TABLE t ADD COLUMN IF NOT EXISTS added INT")
+        write.result()
+    assert sql(ROWS) == expected
