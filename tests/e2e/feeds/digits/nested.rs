@@ -84,3 +84,14 @@ d.value = '"_snowplan_at/d"'"#;
         );
     }
 }
+
+#[tokio::test]
+async fn numbers_keep_their_digits_over_many_lines_and_strings_stay_whole() {
+    let site = Site::new(Dialect::DuckDb);
+    let members = [r#""a":["2.50",1.50,-0,10,1e-07]"#, r#""b":"\\""#, r#""c":0.10"#, r#""d":"\"-0\n""#];
+    for gap in ["", "\n", "\r\n  "] {
+        site.put("a.json", format!("{{\"v\":{{{gap}{}{gap}}}}}", members.join(&format!("{gap},{gap}"))));
+        load(&site, "mode = 'replace'", "a.json").await;
+        assert_eq!(lines(&site, &["v"]).await, [format!("{{{}}}", members.join(","))], "{gap:?}");
+    }
+}

@@ -7,16 +7,17 @@ const NUMBER_MARK: &str = "_snowplan_number_";
 /// The variable of a list comprehension. A column of the same name would hide it.
 const ITEM: &str = "_snowplan_n";
 /// Takes whole strings too, so that digits inside one are passed over.
-const STRING: &str = r#"("(?:[^"\\]|\\.)*")"#;
+const STRING: &str = r#""(?:[^"\\]|\\.)*""#;
 
 /// DuckDB's parser reads every fraction as a double. This wraps each in a marked string, which it leaves alone.
 ///
-/// Valid JSON has no raw control character, so those can bracket what was matched: an empty pair follows a string, and
-/// is removed.
+/// The first pass takes all up to the next fraction, or to the end, and adds a line break, which no valid string has. The
+/// second wraps what then ends a line. So `["1.5", 2.50]` becomes `["1.5", 2.50⏎]⏎`, and only `2.50` is wrapped. One pass
+/// would need groups in the long pattern, and take four times as long.
 pub(crate) fn guard_numbers(json: &str) -> String {
-    let tokens = format!("'{STRING}|(-?[0-9]+[.eE][-+0-9.eE]*|-0)'");
-    let bracketed = format!(r"regexp_replace({json}, {tokens}, '\1' || chr(1) || '\2' || chr(2), 'g')");
-    format!(r#"replace(replace(replace({bracketed}, chr(1) || chr(2), ''), chr(1), '"{NUMBER_MARK}'), chr(2), '"')"#)
+    const FRACTION: &str = "-?[0-9]+[.eE][-+0-9.eE]*|-0";
+    let broken = format!(r#"regexp_replace({json}, '(?:{STRING}|[^"])*?(?:{FRACTION}|$)', '\0' || chr(10), 'g')"#);
+    format!(r#"regexp_replace({broken}, '({FRACTION})\n', '"{NUMBER_MARK}\1"', 'g')"#)
 }
 
 /// `guarded`, or `json` itself if parsing and printing it changes nothing but spaces. That is far quicker to find out.
@@ -40,7 +41,7 @@ pub(crate) fn seldom_guarded(value: &str) -> String {
 /// True if parsing the JSON text would change the digits of some number in it.
 pub(crate) fn parsing_rounds(json: &str) -> String {
     let digits = |number: &str| format!("trim(regexp_replace({number}, '[eE].*|[-.]', '', 'g'), '0')");
-    let numbers = format!("regexp_extract_all({json}, '{STRING}|(-?[0-9][-+0-9.eE]*)', 2)");
+    let numbers = format!("regexp_extract_all({json}, '{STRING}|(-?[0-9][-+0-9.eE]*)', 1)");
     let read_back = digits(&format!("CAST(CAST(TRY_CAST({ITEM} AS JSON) AS VARIANT) AS VARCHAR)"));
     let changes = continued(&format!("{} <> {read_back}", digits(ITEM)), &format!("FOR {ITEM} IN {numbers}"));
     format!("list_contains([{changes} IF {ITEM} <> ''], TRUE)")

@@ -5,7 +5,7 @@
 //! `x, z` at 2 with the mask `01`, and an entry at 1, whose `a` still holds an older change back.
 
 use super::TimelineInputs;
-use super::events::{distinct_keys, grouped_keys, of_batch_keys};
+use super::events::{grouped_keys, of_batch_keys};
 use super::names::{IS_DELETE, differs, implied_mask, member_names, place, same_key};
 use crate::decide::changes::timeline::{ColumnRole, Timeline};
 use crate::sql::layers::Layers;
@@ -15,6 +15,8 @@ use crate::steps::{INCOMING, LIVE};
 use crate::stored::change_state::{KIND, MASK};
 
 const IS_LIVE: &str = "_snowplan_is_live";
+/// The mask as bits, where finding one does not take longer in a wider table.
+const BITS: &str = "_snowplan_bits";
 
 /// A snapshot's date alone is no change, and a remembered truncate is an event of every key.
 pub(crate) fn are_set_apart(inputs: &TimelineInputs, timeline: &Timeline) -> bool {
@@ -30,8 +32,7 @@ pub(crate) fn are_set_apart(inputs: &TimelineInputs, timeline: &Timeline) -> boo
 pub(crate) fn add_keys(timeline: &Timeline, query: &mut Layers, batch: &str, memory: Option<&str>) {
     let same = |other: &str| all(&same_key(timeline, other, INCOMING));
     query.then("arrived", batch);
-    let keys = subquery(&distinct_keys(timeline, "arrived"));
-    let reached = format!("FROM _snowplan_live AS {LIVE}\nJOIN {keys} AS {INCOMING} ON {}", same(LIVE));
+    let reached = format!("FROM _snowplan_live AS {LIVE}\nSEMI JOIN arrived AS {INCOMING} ON {}", same(LIVE));
     query.then("reached", &format!("SELECT {LIVE}.*, TRUE AS {IS_LIVE}\n{reached}"));
 
     let mut from = format!("FROM arrived AS {INCOMING}\nLEFT JOIN reached AS {LIVE} ON {}", same(LIVE));
@@ -50,8 +51,9 @@ pub(crate) fn add_keys(timeline: &Timeline, query: &mut Layers, batch: &str, mem
 
 /// Two more branches of the outcome: the new rows, and the entries for the rows that they follow.
 pub(crate) fn outcome(timeline: &Timeline) -> Vec<String> {
+    let arrived = format!("(SELECT *, CAST({MASK} AS BIT) AS {BITS} FROM arrived)");
     let from = format!(
-        "FROM arrived AS {INCOMING}\nANTI JOIN batch_keys ON {}\nLEFT JOIN reached AS {LIVE} ON {}",
+        "FROM {arrived} AS {INCOMING}\nANTI JOIN batch_keys ON {}\nLEFT JOIN reached AS {LIVE} ON {}",
         all(&same_key(timeline, "batch_keys", INCOMING)),
         all(&same_key(timeline, LIVE, INCOMING))
     );
@@ -68,7 +70,7 @@ fn new_rows(timeline: &Timeline, from: &str, is_remembered: bool) -> String {
     );
     for (place, member) in timeline.masked_cells() {
         let name = member.name.sql();
-        let mut branches = vec![(format!("SUBSTR({MASK}, {place}, 1) = '1'"), format!("{INCOMING}.{name}"))];
+        let mut branches = vec![(format!("get_bit({BITS}, {}) = 1", place - 1), format!("{INCOMING}.{name}"))];
         branches.extend(member.default.iter().map(|default| (format!("{IS_LIVE} IS NULL"), default.clone())));
         carried.push(aliased(&case(None, &branches, Some(&format!("{LIVE}.{name}"))), &name));
     }
@@ -98,7 +100,7 @@ fn followed_rows(timeline: &Timeline, from: &str) -> String {
     }
     items.extend(["NULL", "'keep'", "NULL", "FALSE"].map(String::from));
     items.extend(place(timeline.spec).iter().map(|_| "NULL".to_owned()));
-    let owns_cells = format!("bit_count(CAST({implied} AS BIT) & ~CAST({MASK} AS BIT)) > 0");
+    let owns_cells = format!("bit_count(CAST({implied} AS BIT) & ~{BITS}) > 0");
     items.push(implied);
     format!("{}\n{from}\nWHERE {IS_LIVE} AND {owns_cells}", clause("SELECT", &items))
 }
