@@ -67,10 +67,14 @@ class Session:
         assert isinstance(table, Table)
         return table
 
-    def tables(self, within: Name) -> list[Table]:
+    def listed(self, kind: str, within: Name) -> list[Object]:
+        """Under the lock, since other sessions create and drop objects meanwhile."""
         with self.account.lock:
-            every = [*self.account.objects.values(), *self.temporary.values()]
-        found = [each for each in every if isinstance(each, Table) and each.name[: len(within)] == within]
+            every = [*self.account.objects.items(), *self.temporary.items()]
+        return [item for (own, name), item in every if own == kind and name[: len(within)] == within]
+
+    def tables(self, within: Name) -> list[Table]:
+        found = [each for each in self.listed("TABLE", within) if isinstance(each, Table)]
         return sorted(found, key=lambda table: table.name)
 
     def home(self, item: Object) -> Objects:

@@ -42,13 +42,10 @@ def view(session: Session, database: Name, name: str) -> Result:
         ]
         return Result.of(columns | {"ROW_COUNT": types.INTEGER, "CREATED": types.Type("timestamp_ltz", scale=3)}, rows)
     if name == "STAGES":
-        every = [*session.account.objects.items(), *session.temporary.items()]
-        stages = [
-            (*full, item.options.get("URL")) for (kind, full), item in every if kind == "STAGE" and full[:1] == database
-        ]
+        stages = [(*stage.name, stage.options.get("URL")) for stage in session.listed("STAGE", database)]
         return Result.of(_text("STAGE_CATALOG STAGE_SCHEMA STAGE_NAME STAGE_URL"), stages)
     if name == "SCHEMATA":
-        schemas = [full for kind, full in list(session.account.objects) if kind == "SCHEMA" and full[:1] == database]
+        schemas = [schema.name for schema in session.listed("SCHEMA", database)]
         return Result.of(_text("CATALOG_NAME SCHEMA_NAME"), schemas)
     raise errors.unsupported(f"INFORMATION_SCHEMA.{name}")
 

@@ -82,7 +82,8 @@ def show(program: Program, cursor: Cursor) -> Result:
             items = [(kind, _object(session, kind, () if kind == "ACCOUNT" else cursor.name()))]
         else:
             role = _role(cursor, cursor.expect("TO DATABASE ROLE", "TO ROLE"))
-            every = session.account.objects | session.account.principals
+            with session.account.lock:
+                every = session.account.objects | session.account.principals
             items = [(kind.removeprefix("STORAGE "), item) for (kind, _), item in every.items()]
     cursor.end()
     rows = [
