@@ -80,9 +80,10 @@ impl<T: Send + 'static> Conversation<T> {
 impl Planner {
     /// Compiles to machine code, which blocks.
     pub(crate) fn new(sandbox: &Sandbox) -> wasmtime::Result<Self> {
-        let linked = Linker::new(sandbox.engine()).instantiate_pre(&sandbox.compile(COMPONENT)?)?;
+        let sha256 = hex::encode(Sha256::digest(COMPONENT));
+        let linked = Linker::new(sandbox.engine()).instantiate_pre(&sandbox.compile(COMPONENT, &sha256)?)?;
         let linked = Arc::new(bindings::PlannerComponentPre::new(linked)?);
-        Ok(Self { linked, sha256: hex::encode(Sha256::digest(COMPONENT)) })
+        Ok(Self { linked, sha256 })
     }
 
     pub(crate) async fn prepare(&self, context: &Context, requests: Vec<String>) -> Result<SessionNeeds, Error> {

@@ -34,7 +34,7 @@ impl Compiled {
         let start = || Sandbox::configured(limits::config(), self.cache.clone());
         let sandbox = self.sandbox.get_or_init(|| start().map_err(|error| RuleFault::Host(format!("{error:#}"))));
         let sandbox = sandbox.as_ref().map_err(RuleFault::clone)?;
-        self.slot(sha256).get_or_init(|| compile(sandbox, wasm)).clone()
+        self.slot(sha256).get_or_init(|| compile(sandbox, wasm, sha256)).clone()
     }
 
     fn slot(&self, sha256: &str) -> Slot {
@@ -49,10 +49,10 @@ impl Compiled {
     }
 }
 
-fn compile(sandbox: &Sandbox, wasm: &[u8]) -> Result<Plugin, RuleFault> {
+fn compile(sandbox: &Sandbox, wasm: &[u8], sha256: &str) -> Result<Plugin, RuleFault> {
     let component = match screen(wasm)? {
-        Form::Component => sandbox.compile(wasm),
-        Form::Module => sandbox.compile(&wrap(wasm)?),
+        Form::Component => sandbox.compile(wasm, sha256),
+        Form::Module => sandbox.compile(&wrap(wasm)?, sha256),
     };
     let (component, engine) = (component.map_err(RuleFault::invalid)?, sandbox.engine());
     let world = component.component_type();

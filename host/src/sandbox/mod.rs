@@ -42,10 +42,11 @@ impl Sandbox {
         &self.engine
     }
 
-    pub(crate) fn compile(&self, wasm: &[u8]) -> wasmtime::Result<Component> {
+    /// The cache knows `wasm` by the digest of the file that it comes from.
+    pub(crate) fn compile(&self, wasm: &[u8], sha256: &str) -> wasmtime::Result<Component> {
         match &self.cache {
             #[cfg(unix)]
-            Some(folder) => cache::compile(&self.engine, folder, wasm),
+            Some(folder) => cache::compile(&self.engine, folder, wasm, sha256),
             _ => compile_afresh(&self.engine, wasm),
         }
     }

@@ -5,7 +5,7 @@
 
 use std::ffi::CStr;
 use std::fs::{DirBuilder, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -34,14 +34,12 @@ impl PrivateFolder {
         Ok(Self { handle, user })
     }
 
-    pub(super) fn read(&self, key: &str) -> io::Result<Vec<u8>> {
-        let mut file = self.file(&format!("{key}{SUFFIX}"))?;
+    pub(super) fn read(&self, key: &str) -> io::Result<File> {
+        let file = self.file(&format!("{key}{SUFFIX}"))?;
         check_private(&file, self.user)?;
-        let mut entry = Vec::new();
-        file.read_to_end(&mut entry)?;
         // Eviction goes by this time. A cache that is mounted read-only still serves.
         let _ = file.set_modified(SystemTime::now());
-        Ok(entry)
+        Ok(file)
     }
 
     /// Writes under another name first, so that a process beside this one never reads half an entry.
@@ -125,7 +123,7 @@ mod tests {
     #[test]
     fn what_another_user_owns_is_not_trusted() {
         let (_parent, path, folder) = cache();
-        assert_eq!(folder.read("a").unwrap(), b"code");
+        assert_eq!(io::read_to_string(folder.read("a").unwrap()).unwrap(), "code");
         let user = folder.user + 1;
         assert!(PrivateFolder::open_as(&path, user).is_err());
         assert!(PrivateFolder { user, ..folder }.read("a").is_err());
@@ -143,7 +141,7 @@ mod tests {
             assert!(PrivateFolder::open(&path).is_err());
         }
         folder.write("a", b"new").unwrap();
-        assert_eq!(folder.read("a").unwrap(), b"new");
+        assert_eq!(io::read_to_string(folder.read("a").unwrap()).unwrap(), "new");
     }
 
     #[test]
@@ -151,7 +149,7 @@ mod tests {
         let (parent, path, folder) = cache();
         fs::rename(&path, parent.path().join("moved")).unwrap();
         PrivateFolder::open(&path).unwrap().write("a", b"other").unwrap();
-        assert_eq!(folder.read("a").unwrap(), b"code");
+        assert_eq!(io::read_to_string(folder.read("a").unwrap()).unwrap(), "code");
     }
 
     #[test]
