@@ -1,5 +1,6 @@
 //! A load's cost follows the size of its input, as far as that can be counted.
 
+mod json_lines;
 mod limits;
 mod many_files;
 mod spellings;

@@ -9,6 +9,8 @@ use crate::csv::{CsvSyntax, Padding};
 
 /// As much as a Snowflake value holds.
 pub const MAX_RECORD_BYTES: usize = 16 * 1024 * 1024;
+/// See [`FileReport::short_lines`].
+pub const SHORT_LINE_BYTES: usize = 512 * 1024;
 pub const MAX_NESTING: usize = 256;
 pub const MAX_FIELDS: usize = 10_000;
 /// In a joined copy of JSON files, the key that holds the number of a record's file.
@@ -152,6 +154,9 @@ pub struct FileReport {
     /// The line of the first record, if each later one starts on the next line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_line: Option<u64>,
+    /// JSON: each line is one record of at most [`SHORT_LINE_BYTES`] and nothing else, and all line breaks are alike.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub short_lines: bool,
     /// One for each CSV field or JSON key.
     pub field_stats: Vec<FieldStats>,
     /// JSON: the line of the first record that is not an object.

@@ -96,7 +96,7 @@ macro_rules! wit_conversions {
                 TextFormat { encoding csv sheet records }
                 Delimited { separator line_break quote escape trim skip_lines skip_records width header rules }
                 RowRules { spare_fields skip_footer marks_ragged doubts_quotes }
-                FileReport { rows blank_rows irregular keys members first_line field_stats not_object ragged arrays flaw }
+                FileReport { rows blank_rows irregular keys members first_line short_lines field_stats not_object ragged arrays flaw }
                 RaggedRows { count line fields are_last }
                 FieldStats { kinds digits scale long_numbers far_years has_null_mark others }
                 OtherStats { kinds digits scale }

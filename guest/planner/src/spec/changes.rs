@@ -204,7 +204,7 @@ fn partial_rows(given: &Unchanged) -> Result<Option<PartialRows>, Refusal> {
         // What is left out reads as NULL.
         absent: given.absent != Some(false) || given.null,
         null: given.null,
-        values: given.values.clone(),
+        values: given.values.iter().map(|word| word.trim().into()).collect(),
         columns: given.columns.clone(),
         is_remembered: true,
     }))

@@ -6,7 +6,7 @@ use super::date_format::DateFormat;
 use super::names::{ObjectName, quote};
 use super::pretty::{case, continued, subquery};
 use super::types::{ColumnType, Shape, Zone};
-use super::{Abilities, FALSE_WORDS, Precise, Sql, TRUE_WORDS, Write};
+use super::{Abilities, FALSE_WORDS, Precise, Sql, TRUE_WORDS, Write, escape_regex};
 
 pub(crate) struct DuckDb;
 
@@ -192,6 +192,14 @@ impl Sql for DuckDb {
 
     fn matches(&self, text: &str, pattern: &str) -> String {
         continued(&format!("regexp_full_match({text},"), &format!("{})", self.literal(pattern)))
+    }
+
+    /// `TRIM` takes several times as long as this pattern, which allows the same spaces. A long `IN` list would become a
+    /// join, after which the staged rows are no longer in order.
+    fn by_word(&self, text: &str, words: &[String], listed: &str, other: &str) -> String {
+        let words: Vec<String> = words.iter().map(|word| escape_regex(word)).collect();
+        let is_listed = self.matches(text, &format!(r"\p{{Zs}}*({})\p{{Zs}}*", words.join("|")));
+        case(None, &[(is_listed, listed.into())], Some(other))
     }
 
     fn extract(&self, text: &str, pattern: &str) -> String {

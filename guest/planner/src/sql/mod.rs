@@ -117,6 +117,8 @@ pub(crate) trait Sql {
 
     /// Whether the whole of `text` matches. Patterns keep to the syntax that POSIX and RE2 share.
     fn matches(&self, text: &str, pattern: &str) -> String;
+    /// `listed` where `text`, trimmed, is one of the `words`, and otherwise `other`.
+    fn by_word(&self, text: &str, words: &[String], listed: &str, other: &str) -> String;
     /// The first match in `text`.
     fn extract(&self, text: &str, pattern: &str) -> String;
     fn bit_or(&self, value: &str) -> String;

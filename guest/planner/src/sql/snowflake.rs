@@ -174,6 +174,11 @@ impl Sql for Snowflake {
         continued(&format!("REGEXP_LIKE({text},"), &format!("{})", self.literal(pattern)))
     }
 
+    fn by_word(&self, text: &str, words: &[String], listed: &str, other: &str) -> String {
+        let branches: Vec<(String, String)> = words.iter().map(|word| (self.literal(word), listed.into())).collect();
+        case(Some(&format!("TRIM({text})")), &branches, Some(other))
+    }
+
     fn extract(&self, text: &str, pattern: &str) -> String {
         format!("REGEXP_SUBSTR({text}, {})", self.literal(pattern))
     }

@@ -227,6 +227,9 @@ pub(crate) struct File {
     /// For the journal: the line of its first record, if each later one starts on the next line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) first_line: Option<u64>,
+    /// JSON: it is large enough to be read in pieces, and each of its lines is one short record and nothing else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) short_lines: bool,
     /// Why an append may have loaded it before, though no digest can tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) doubt: Option<Doubt>,
@@ -245,6 +248,7 @@ impl File {
             rows: None,
             members: None,
             first_line: None,
+            short_lines: false,
             doubt: None,
             layout: None,
         }

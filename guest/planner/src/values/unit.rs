@@ -101,8 +101,8 @@ fn as_moment(sql: &dyn Sql, steps: &mut Derivation, text: &str, tick: Tick) -> S
     };
     let is_count = sql.matches(text, &format!("-?[0-9]{{1,{digits}}}([.][0-9]{{0,{decimals}}}0*)?"));
     let shifted = format!("SPLIT_PART({text}, '.', 1) || RPAD(SPLIT_PART({text}, '.', 2), {decimals}, '0')");
-    let count = sql
-        .try_parse(&case(None, &[(is_count, shifted)], None), &ColumnType::Number { precision: MAX_DIGITS, scale: 0 });
+    let whole = sql.type_name(&ColumnType::Number { precision: MAX_DIGITS, scale: 0 });
+    let count = format!("TRY_CAST({} AS {whole})", case(None, &[(is_count, shifted)], None));
     let nanos = steps.respelled(&format!("{count}{factor}"));
     let [first, end] = DAYS.map(|days| days * NANOS_PER_DAY);
     let is_in_range = all(&[format!("{nanos} >= {first}"), format!("{nanos} < {end}")]);

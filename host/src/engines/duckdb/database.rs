@@ -69,9 +69,7 @@ impl Database {
         let opened = SystemTime::now();
         let root = config().and_then(|config| Connection::open_with_flags(&file, config)).and_then(within_cap);
         let root = root.map_err(|error| errors::of_opening(path, &error))?;
-        // Given a data file, DuckDB quietly opens a view of it in memory, and a load into that would be lost.
-        let is_saved = "SELECT path IS NOT NULL FROM duckdb_databases() WHERE database_name = current_database()";
-        if root.query_row(is_saved, [], |row| row.get(0)) != Ok(true) {
+        if !is_saved(&root) {
             return Err(errors::not_a_database(path));
         }
         #[cfg(any(target_os = "linux", target_os = "macos"))]
@@ -109,6 +107,18 @@ impl Database {
             .and_then(|connection| connection.execute_batch(&settings).map(|()| connection))
             .map_err(|error| errors::of_statement(&error))
     }
+}
+
+/// Given a data file, DuckDB quietly opens a view of it in memory, and a load into that would be lost.
+fn is_saved(root: &Connection) -> bool {
+    let query = "SELECT path IS NOT NULL FROM duckdb_databases() WHERE database_name = current_database()";
+    std::thread::scope(|scope| {
+        // The first list of tables takes as long as this query, since it creates DuckDB's own views. Every load needs one.
+        let list = |other: Connection| move || other.execute_batch("SELECT count(*) FROM duckdb_tables()");
+        let _only_saves_time =
+            root.try_clone().map(|other| std::thread::Builder::new().spawn_scoped(scope, list(other)));
+        root.query_row(query, [], |row| row.get(0)) == Ok(true)
+    })
 }
 
 /// Everything a load needs is built in, and nothing may be downloaded.

@@ -3,7 +3,7 @@
 use snowplan_model::plan::{Expectation, Note, Parameter, Phase, Statement, Step, WarningCode};
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::paths::{is_member, is_piped, is_url};
-use snowplan_model::protocol::text::{MAX_RECORD_BYTES, TextFile, TextFiles, TextFormat};
+use snowplan_model::protocol::text::{MAX_RECORD_BYTES, SHORT_LINE_BYTES, TextFile, TextFiles, TextFormat};
 use snowplan_model::request::Format;
 
 use super::arrow_schema;
@@ -242,7 +242,7 @@ impl FileReader<'_> {
             }
             Format::Json if is_joined(self.spec, file_set) => with_paths(file_set, &joined_json(layout, &names, files)),
             Format::Csv => call("read_csv", files, csv_options(layout, &names, None)),
-            Format::Json => self.json(layout, &names, files),
+            Format::Json => self.json(file_set, &names, files),
             // The host copies the second and the third to Parquet, and the survey refuses the last.
             Format::Parquet | Format::Avro | Format::Delta | Format::Orc => {
                 let records = call("read_parquet", files, parquet::options(layout));
@@ -291,10 +291,13 @@ impl FileReader<'_> {
         }
     }
 
-    fn json(&self, layout: &Layout, names: &[String], files: String) -> String {
+    fn json(&self, file_set: &FileSet, names: &[String], files: String) -> String {
+        let layout = file_set.layout;
         let mut options = vec![format!("format = 'auto', maximum_object_size = {MAX_RECORD_BYTES}")];
         if !records::reads_keys_directly(self.spec, layout, names) {
-            return records::json_fields(layout, &call("read_json_objects", files, options));
+            let are_lines = !layout.needs_copy && file_set.files.iter().all(|file| file.short_lines);
+            let objects = if are_lines { lines(files) } else { call("read_json_objects", files, options) };
+            return records::json_fields(layout, &objects);
         }
         let (columns, items) = json_columns(layout, names);
         options.push(format!("records = true, columns = {}", enclosed('{', &columns, '}')));
@@ -329,6 +332,17 @@ fn call(reader: &str, files: String, options: Vec<String>) -> String {
     arguments.extend(options);
     arguments.extend([format!("filename = '{PATH}'"), "hive_partitioning = false".into()]);
     format!("{reader}{}", list(&arguments))
+}
+
+/// Each line, as the column `json`. The JSON reader gives a thread 16 MB at a time, and this one a megabyte. No valid JSON
+/// holds the separator.
+fn lines(files: String) -> String {
+    let options = [
+        "columns = {json: 'VARCHAR'}, auto_detect = false, header = false".into(),
+        "delim = chr(1), quote = '', escape = ''".into(),
+        format!("max_line_size = {}, buffer_size = {}", 2 * SHORT_LINE_BYTES, 8 * SHORT_LINE_BYTES),
+    ];
+    call("read_csv", files, options.into())
 }
 
 /// What to read each key as, and what to select: those, and the path.

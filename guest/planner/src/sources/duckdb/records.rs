@@ -190,7 +190,7 @@ pub(super) fn key_form(field: &Field) -> Raw {
         field.stats.as_ref().is_some_and(|stats| stats.kinds.iter().all(|kind| kinds.contains(&kind)))
     };
     match field.data_type.as_deref() {
-        Some("DOUBLE") => Raw::Native(ColumnType::DOUBLE),
+        Some(number) => Raw::Native(DuckDb.parse_type(number)),
         _ if within(&[Date, Timestamp, Instant, Time, Word, Other]) => Raw::String,
         _ if within(&[Boolean]) => Raw::Native(ColumnType::Boolean),
         _ => JSON_VALUE,

@@ -16,6 +16,7 @@ pub(crate) mod shared_layouts;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
+use snowplan_model::protocol::text::FileReport;
 use snowplan_model::request::{Format, FormatOption};
 
 use self::breadth::NewColumns;
@@ -36,6 +37,16 @@ use crate::stored::facts::{Facts, Layout};
 /// Heads are large, so fewer are held at a time, unless the files are so small between them.
 const HEADS_PER_ROUND: usize = 200;
 const SMALL_ROUND_BYTES: u64 = 5 << 20;
+/// One thread reads a smaller file as quickly as several.
+const LARGE_FILE_BYTES: u64 = 2 << 20;
+
+#[derive(Clone, Default)]
+struct RecordsSeen {
+    rows: u64,
+    members: u64,
+    first_line: Option<u64>,
+    short_lines: bool,
+}
 
 pub(super) struct Pending<'a> {
     pub(super) start: usize,
@@ -111,10 +122,11 @@ pub(super) fn survey(
         let layout = |fields| Neighbours::one(Some(Layout { fields, ..template.clone() }));
         source.reader.typed_fields(questions, &file_set)?.into_iter().map(layout).collect()
     };
-    for (at, (rows, members, first_line)) in indexes.iter().zip(rows) {
-        facts.files[*at].rows = Some(rows);
-        facts.files[*at].members = (format == Format::Json).then_some(members);
-        facts.files[*at].first_line = first_line.filter(|_| spec.journal_days > 0);
+    for (at, report) in indexes.iter().zip(rows) {
+        let file = &mut facts.files[*at];
+        (file.rows, file.members) = (Some(report.rows), (format == Format::Json).then_some(report.members));
+        file.first_line = report.first_line.filter(|_| spec.journal_days > 0);
+        file.short_lines = report.short_lines && report.first_line == Some(1) && file.size > LARGE_FILE_BYTES;
     }
     let mut added = NewColumns::so_far(spec, facts);
     let mut indexes = indexes.into_iter();
@@ -132,15 +144,15 @@ pub(super) fn survey(
     Ok(end)
 }
 
-/// Adds what only the whole of each text file can tell. `rows` gets each file's counts of rows and of JSON
-/// members, and its first line, if the host has read them.
+/// Adds what only the whole of each text file can tell. `rows` gets what each file's report says of its
+/// records, if the host has read them.
 fn complete(
     spec: &Spec,
     source: &BatchSource,
     questions: &mut Questions,
     file_set: &FileSet,
     drafts: Vec<Neighbours>,
-    rows: &mut Vec<(u64, u64, Option<u64>)>,
+    rows: &mut Vec<RecordsSeen>,
     notes: &mut Vec<Note>,
 ) -> Asked<Vec<Neighbours>> {
     let paths = || file_set.files.iter().map(|file| file_set.path(file));
@@ -163,12 +175,17 @@ fn complete(
     let (mut read, mut layouts) = (files.into_iter().map(|(path, _)| path).zip(reports), Vec::new());
     for Neighbours { layout, files } in &drafts {
         let Some(draft) = layout else {
-            rows.extend(std::iter::repeat_n((0, 0, None), *files));
+            rows.extend(std::iter::repeat_n(RecordsSeen::default(), *files));
             layouts.push(Neighbours { layout: None, files: *files });
             continue;
         };
         let own: Vec<_> = read.by_ref().take(*files).collect();
-        rows.extend(own.iter().map(|(_, report)| (report.rows, report.members, report.first_line)));
+        rows.extend(own.iter().map(|&(_, FileReport { rows, members, first_line, short_lines, .. })| RecordsSeen {
+            rows,
+            members,
+            first_line,
+            short_lines,
+        }));
         layouts.extend(file_report::apply(spec, draft, own)?);
     }
     Ok(layouts)

@@ -1,4 +1,4 @@
-//! Settles which JSON numbers may pass through a double, which is much quicker than keeping their text.
+//! Settles which JSON numbers may be read as doubles or integers, which is much quicker than keeping their text.
 
 use std::collections::BTreeMap;
 
@@ -14,11 +14,15 @@ use crate::values::notation::NotationGroup;
 
 /// A double with more decimals may be printed with an exponent.
 const PLAIN_SCALE: u32 = 6;
+/// Not every number with so many fits.
+const BIGINT_DIGITS: u32 = 19;
 
 /// What a column of numbers needs of them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Need {
     NearestDouble,
+    /// Their value, in a column of 64-bit integers.
+    Bigint,
     /// Their value, however they are written.
     ExactValue,
 }
@@ -32,9 +36,11 @@ pub(crate) fn needs(spec: &Spec, columns: &[Incoming], profiles: &BTreeMap<Strin
         let types: Vec<&ColumnType> =
             [column.known_type(), column.declared_type(), inferred.as_ref()].into_iter().flatten().collect();
         let is_number = |own: &&ColumnType| NotationGroup::of(own) == Some(NotationGroup::Numbers);
-        let is_double = column.known_type().is_some() && types.iter().all(|own| **own == ColumnType::DOUBLE);
-        if is_double && !is_key {
+        let is = |wanted: ColumnType| column.known_type().is_some() && types.iter().all(|own| **own == wanted);
+        if is(ColumnType::DOUBLE) && !is_key {
             needs.insert(column.key.clone(), Need::NearestDouble);
+        } else if is(ColumnType::BIGINT) {
+            needs.insert(column.key.clone(), Need::Bigint);
         } else if !types.is_empty() && types.iter().all(is_number) {
             needs.insert(column.key.clone(), Need::ExactValue);
         }
@@ -42,7 +48,7 @@ pub(crate) fn needs(spec: &Spec, columns: &[Incoming], profiles: &BTreeMap<Strin
     needs
 }
 
-pub(crate) fn read_doubles(spec: &Spec, layout: &mut Layout, needs: &BTreeMap<String, Need>) {
+pub(crate) fn read_typed(spec: &Spec, layout: &mut Layout, needs: &BTreeMap<String, Need>) {
     use PlainKind::{Decimal, Float, Integer, Thousandths};
     if !layout.objects_only || spec.reads_derived_columns() || spec.renames_fields() {
         return;
@@ -59,6 +65,9 @@ pub(crate) fn read_doubles(spec: &Spec, layout: &mut Layout, needs: &BTreeMap<St
                 if stats.digits <= DOUBLE_DIGITS && within(stats, &[Integer, Decimal, Thousandths, Float]) =>
             {
                 field.data_type = Some("DOUBLE".into());
+            }
+            (Some(stats), Some(Need::Bigint)) if stats.digits < BIGINT_DIGITS && within(stats, &[Integer]) => {
+                field.data_type = Some("BIGINT".into());
             }
             (Some(stats), Some(_)) if is_short(stats) => {}
             (stats, _) => has_long_numbers |= stats.as_ref().is_none_or(|stats| stats.long_numbers),

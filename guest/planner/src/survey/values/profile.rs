@@ -90,7 +90,7 @@ pub(crate) fn survey(spec: &Spec, source: &BatchSource, questions: &mut Question
     }
     let (notations, hindrances) = (judge(spec, &sightings), hindrances(&sightings, &found.profiles));
     let needs = json_numbers::needs(spec, &columns, &found.profiles);
-    facts.layouts.iter_mut().for_each(|layout| json_numbers::read_doubles(spec, layout, &needs));
+    facts.layouts.iter_mut().for_each(|layout| json_numbers::read_typed(spec, layout, &needs));
     facts.json_numbers = found.json_numbers;
     (facts.rows, facts.profiles, facts.outgrown) = (counts_rows.then_some(rows), found.profiles, found.outgrown);
     (facts.finer, facts.hindrances) = (found.finer, hindrances);

@@ -75,10 +75,7 @@ impl Raw {
         {
             return None;
         }
-        let text = self.text_with(sql, value, Precise { doubles: false, moments: false });
-        // A long IN list becomes a join, after which the staged rows are no longer in order.
-        let branches: Vec<(String, String)> = words.iter().map(|word| (sql.literal(word), listed.into())).collect();
-        Some(case(Some(&format!("TRIM({text})")), &branches, Some(other)))
+        Some(sql.by_word(&self.text_with(sql, value, Precise { doubles: false, moments: false }), words, listed, other))
     }
 
     /// `text` as staging holds a string of this form.

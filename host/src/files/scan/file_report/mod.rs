@@ -5,8 +5,11 @@ mod parts;
 use std::collections::HashMap;
 use std::path::Path;
 
-use snowplan_model::protocol::text::{Delimited, FileReport, Flaw, MAX_FIELDS, RaggedRows, Segment, TextFormat};
+use snowplan_model::protocol::text::{
+    Delimited, FileReport, Flaw, MAX_FIELDS, RaggedRows, SHORT_LINE_BYTES, Segment, TextFormat,
+};
 
+use super::json::Arrangement;
 use super::meter::ByteMeter;
 use super::plain_kinds::KindCounter;
 use super::text_buffer::{ReadFailure, TextBuffer};
@@ -85,10 +88,11 @@ fn of_csv(buffer: &mut TextBuffer, csv: &Delimited) -> Result<FileReport, ReadFa
 
 fn of_json(buffer: &mut TextBuffer, path: &[Segment]) -> Result<FileReport, ReadFailure> {
     let (mut keys, mut rows, mut not_object) = (JsonKeys::default(), 0, None);
-    let (mut arrays, mut members) = (Vec::new(), 0);
+    let (mut arrays, mut members, mut longest) = (Vec::new(), 0, 0);
     let mut lines = Lines::default();
-    let irregular = json::walk(buffer, path, |record| {
+    let arrangement = json::walk(buffer, path, |record| {
         lines.add(record.line);
+        longest = record.bytes.len().max(longest);
         rows += 1;
         members += record.members.len() as u64;
         arrays.clear();
@@ -114,7 +118,7 @@ fn of_json(buffer: &mut TextBuffer, path: &[Segment]) -> Result<FileReport, Read
         Ok(true)
     })?;
     // DuckDB would take a whole array after the mark for one record.
-    let irregular = irregular || buffer.has_byte_order_mark();
+    let irregular = arrangement == Arrangement::Irregular || buffer.has_byte_order_mark();
     let (keys, field_stats) = keys.all.into_iter().map(|key| (key.name, key.counter.stats())).unzip();
     Ok(FileReport {
         rows,
@@ -122,6 +126,7 @@ fn of_json(buffer: &mut TextBuffer, path: &[Segment]) -> Result<FileReport, Read
         keys,
         members,
         first_line: lines.first(),
+        short_lines: arrangement == Arrangement::BareLines && longest <= SHORT_LINE_BYTES,
         field_stats,
         not_object,
         arrays,
@@ -193,8 +198,8 @@ pub(crate) fn line_of(buffer: &mut TextBuffer, csv: Option<&Delimited>, path: &[
         Ok(found.is_none())
     };
     let walked = match csv {
-        Some(csv) => csv::walk(buffer, csv, |record| visit(record.line)),
-        None => json::walk(buffer, path, |record| visit(record.line)),
+        Some(csv) => csv::walk(buffer, csv, |record| visit(record.line)).map(drop),
+        None => json::walk(buffer, path, |record| visit(record.line)).map(drop),
     };
     walked.ok().and(found)
 }

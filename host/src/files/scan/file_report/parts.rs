@@ -107,6 +107,7 @@ fn joined(mut whole: FileReport, part: FileReport) -> FileReport {
     whole.rows += part.rows;
     whole.members += part.members;
     whole.first_line = part.first_line.and(whole.first_line);
+    whole.short_lines &= part.short_lines;
     whole.blank_rows += part.blank_rows;
     let mut keys = part.keys.into_iter();
     for (at, stats) in part.field_stats.into_iter().enumerate() {

@@ -23,27 +23,36 @@ pub(crate) struct JsonMember {
     pub(crate) long_numbers: bool,
 }
 
-/// Visits each record, until `visit` gives false. Says whether the file is irregular: neither one record to a line,
-/// nor one array, nor one record. With a `path`, the records are in the array that it leads to in each value.
+/// How the records lie in a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arrangement {
+    /// One to a line, with nothing between them but one kind of line break.
+    BareLines,
+    /// One to a line with spaces or empty lines, or one array, or one record.
+    Regular,
+    Irregular,
+}
+
+/// Visits each record, until `visit` gives false. With a `path`, the records are in the array that it leads to in each value.
 pub(crate) fn walk(
     buffer: &mut TextBuffer,
     path: &[Segment],
     mut visit: impl FnMut(&JsonRecord) -> Result<bool, ReadFailure>,
-) -> Result<bool, ReadFailure> {
+) -> Result<Arrangement, ReadFailure> {
     if path.is_empty() {
         return walk_values(buffer, visit);
     }
     walk_values(buffer, |value| envelope::walk(value, path, &mut visit))?;
-    Ok(true)
+    Ok(Arrangement::Irregular)
 }
 
 fn walk_values(
     buffer: &mut TextBuffer,
     mut visit: impl FnMut(&JsonRecord) -> Result<bool, ReadFailure>,
-) -> Result<bool, ReadFailure> {
+) -> Result<Arrangement, ReadFailure> {
     let (mut members, mut in_array, mut needs_comma) = (Vec::new(), false, false);
     let (mut documents, mut last_line, mut is_lines, mut stray_comma) = (0_u64, 0, true, false);
-    let mut previous = None;
+    let (mut previous, mut break_length, mut is_bare) = (None, None, true);
     loop {
         let mut next = None;
         let gap = buffer.take(|bytes, ended| {
@@ -52,6 +61,8 @@ fn walk_values(
             Ok((parser.at, parser.breaks))
         })?;
         is_lines &= !gap.ends_with(b"\r");
+        is_bare &=
+            gap.is_empty() || (matches!(gap, b"\n" | b"\r\n") && *break_length.get_or_insert(gap.len()) == gap.len());
         let (line, after_comma) = (buffer.line, previous == Some(b','));
         previous = next;
         match (next, in_array) {
@@ -78,7 +89,13 @@ fn walk_values(
         }
         buffer.take(|_, _| Ok((1, 0)))?;
     }
-    Ok(stray_comma || (documents > 1 && !is_lines))
+    Ok(if stray_comma || (documents > 1 && !is_lines) {
+        Arrangement::Irregular
+    } else if is_lines && is_bare {
+        Arrangement::BareLines
+    } else {
+        Arrangement::Regular
+    })
 }
 
 struct JsonParser<'a> {
@@ -216,35 +233,44 @@ impl<'a> JsonParser<'a> {
         }
     }
 
-    /// The engine judges the finer points of a number's syntax.
+    /// Takes what DuckDB's parser takes, which would quote a bad value in its error.
     fn scalar(&mut self) -> Result<(), Halt> {
         let (bytes, start) = (self.bytes, self.at);
-        let (mut at, mut has_point, mut has_letter) = (start, false, false);
-        while at < bytes.len() {
-            match bytes[at] {
-                digit if digit.is_ascii_digit() => {}
-                b'-' | b'+' => {}
-                b'.' => has_point = true,
-                b'a'..=b'z' | b'A'..=b'Z' => has_letter = true,
-                _ => break,
+        let past = |from: usize, is_wanted: fn(&u8) -> bool| {
+            from + bytes.get(from..).unwrap_or_default().iter().take_while(|byte| is_wanted(byte)).count()
+        };
+        let first = start + usize::from(bytes.get(start) == Some(&b'-'));
+        let whole = past(first, u8::is_ascii_digit);
+        let (mut at, mut is_sound) = (whole, whole == first + 1 || bytes.get(first) != Some(&b'0'));
+        if whole == first {
+            at = past(first, u8::is_ascii_alphabetic);
+            let is_spelled = |known: &&[u8]| bytes[first..at].eq_ignore_ascii_case(known);
+            is_sound = matches!(&bytes[start..at], b"true" | b"false" | b"null")
+                || [&b"nan"[..], b"inf", b"infinity"].iter().any(is_spelled);
+        } else {
+            if bytes.get(at) == Some(&b'.') {
+                at = past(at + 1, u8::is_ascii_digit);
+                is_sound &= at > whole + 1;
             }
-            at += 1;
-        }
-        if at == bytes.len() && !self.ended {
-            return Err(Halt::More);
-        }
-        let token = &bytes[start..at];
-        match token.strip_prefix(b"-").unwrap_or(token) {
-            b"true" | b"false" | b"null" => {}
-            number @ [b'0'..=b'9', ..] => {
+            let number = &bytes[first..at];
+            if let Some(b'e' | b'E') = bytes.get(at) {
+                let exponent = at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'-' | b'+')));
+                at = past(exponent, u8::is_ascii_digit);
+                is_sound &= at > exponent;
+                self.long_numbers = true;
+            } else if at > whole {
                 let is_long = || number.starts_with(b"0.0000") || (number.len() > 15 && !is_shortest(number));
-                let is_padded = matches!(number, [.., b'0'..=b'9', b'0']);
-                self.long_numbers |= has_letter || token == b"-0" || (has_point && (is_padded || is_long()));
+                self.long_numbers |= matches!(number, [.., b'0'..=b'9', b'0']) || is_long();
+            } else {
+                self.long_numbers |= first > start && number == b"0";
             }
-            word if [&b"nan"[..], b"inf", b"infinity"].iter().any(|known| word.eq_ignore_ascii_case(known)) => {}
-            _ => return Err(self.flaw()),
         }
-        self.at = at;
+        match bytes.get(at) {
+            None if !self.ended => return Err(Halt::More),
+            Some(next) if next.is_ascii_alphanumeric() || b"+-.".contains(next) => return Err(self.flaw()),
+            _ if !is_sound => return Err(self.flaw()),
+            _ => self.at = at,
+        }
         Ok(())
     }
 }
