@@ -28,7 +28,7 @@ async fn it_gives_the_same_rows_however_it_is_read() {
     ] {
         let site = Site::new(Dialect::DuckDb);
         site.put("in/a.jsonl", text);
-        let settings = "primary_keys = ['id']\nduplicates = 'last'\ncolumns.n.select = 'at.n'";
+        let settings = "primary_keys = ['id']\ncolumns.n.select = '$1:at.n'";
         let (outcome, statements) = watched(&site, settings).await;
         assert_eq!(outcome.unwrap().rows_read, RECORDS as u64);
         let rows = [r#"0|597|a,"é"\"#, r#"1|598|a,"é"\"#, r#"2|599|a,"é"\"#];
@@ -42,6 +42,6 @@ async fn a_malformed_number_is_refused_with_its_line_and_not_quoted() {
     let (site, mut records) = (Site::new(Dialect::DuckDb), records());
     records[499] = r#"{"id":1,"at":{"n":0471}}"#.into();
     site.put("in/a.jsonl", records.join("\n"));
-    let error = watched(&site, "columns.n.select = 'at.n'").await.0.unwrap_err().to_string();
+    let error = watched(&site, "columns.n.select = '$1:at.n'").await.0.unwrap_err().to_string();
     assert!(error.contains("a.jsonl, line 500") && !error.contains("0471"), "{error}");
 }

@@ -26,6 +26,12 @@ impl Layers {
         self.from = name.into();
     }
 
+    /// [`Layers::then`], for a query that is cheaper to run again for each reader than to keep.
+    pub(crate) fn then_inline(&mut self, name: &str, query: &str) {
+        self.defined.push(format!("{name} AS NOT MATERIALIZED {}", subquery(query)));
+        self.from = name.into();
+    }
+
     /// Leaves out the rows that do not meet `condition`, from here on.
     pub(crate) fn keep(&mut self, condition: String) {
         self.conditions.push(condition);

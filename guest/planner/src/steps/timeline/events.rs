@@ -1,8 +1,8 @@
 //! Gathers all that is known of the batch's keys into the layer `events`.
 
 use super::names::{
-    Bit, END, IS_DELETE, IS_PINNED, ORIGIN, START, VERSION, differs, empty_mask, implied_mask, mask, member_names,
-    origin, over, place, same_key, same_moment, start, stored_mask,
+    Bit, END, IS_DELETE, IS_PINNED, ORIGIN, START, VERSION, differs, empty_mask, implied_mask, mask, mask_by_bytes,
+    member_names, origin, over, place, same_key, same_moment, start, stored_mask,
 };
 use super::{TimelineInputs, snapshots, successors, truncations};
 use crate::decide::batch::Batch;
@@ -58,13 +58,13 @@ pub(crate) fn gather(inputs: &TimelineInputs, timeline: &Timeline) -> Layers {
     if is_snapshot {
         snapshots::add_keys(inputs, timeline, &mut query, &changes(inputs, timeline));
     } else if successors::are_set_apart(inputs, timeline) {
-        successors::add_keys(timeline, &mut query, &changes(inputs, timeline), entries.as_deref());
+        successors::add_keys(inputs, timeline, &mut query, &changes(inputs, timeline), entries.as_deref());
     } else {
         query.then("changes", &changes(inputs, timeline));
         query.then("batch_keys", &distinct_keys(timeline, "changes"));
         query.then("touched", &of_batch_keys(timeline, "_snowplan_live"));
     }
-    query.then("versions", &versions(timeline));
+    query.then("versions", &versions(inputs, timeline));
     if let Some(rows) = &entries {
         let entries = of_batch_keys(timeline, &subquery(rows));
         let mut entries = format!("{entries}\nWHERE known.{KIND} <> {SNAPSHOT_ENTRY}");
@@ -125,7 +125,8 @@ fn changes(inputs: &TimelineInputs, timeline: &Timeline) -> String {
                 None => Bit::Fixed(true),
             });
         }
-        items.push(aliased(&case(None, &[(is_delete, empty_mask(timeline))], Some(&mask(bits))), MASK));
+        let set = if timeline.spec.abilities().has_bit_strings { mask_by_bytes(&bits) } else { mask(bits) };
+        items.push(aliased(&case(None, &[(is_delete, empty_mask(timeline))], Some(&set)), MASK));
     }
     items.extend(positions(inputs.batch, timeline).into_iter().map(String::from));
     let position = if place(timeline.spec).is_empty() { Position::Order } else { Position::Record };
@@ -156,8 +157,11 @@ pub(crate) fn of_batch_keys(timeline: &Timeline, rows: &str) -> String {
     )
 }
 
-/// A key that a merged table holds twice counts once.
-fn versions(timeline: &Timeline) -> String {
+/// A key that a merged table holds twice counts once. Beside successors all keys are the batch's, and a check refuses that.
+fn versions(inputs: &TimelineInputs, timeline: &Timeline) -> String {
+    if successors::are_set_apart(inputs, timeline) {
+        return format!("SELECT *, 1 AS {VERSION}\nFROM touched");
+    }
     let Some(period) = &timeline.period else {
         let mut order = timeline.rank.order();
         if order.is_empty() {

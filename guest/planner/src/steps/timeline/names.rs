@@ -138,6 +138,24 @@ pub(crate) fn mask(bits: Vec<Bit>) -> String {
     joined("||", &parts)
 }
 
+pub(crate) fn bits(mask: &str) -> String {
+    format!("CAST({mask} AS BIT)")
+}
+
+/// [`mask`], for very many rows: eight places at a time by way of a number, which takes half as long.
+pub(crate) fn mask_by_bytes(places: &[Bit]) -> String {
+    let byte = |places: &[Bit]| {
+        let term = |(place, at): (&Bit, u8)| match place {
+            Bit::Fixed(is_set) => (u8::from(*is_set) << (7 - at)).to_string(),
+            Bit::When(condition) => case(None, &[(condition.clone(), (128 >> at).to_string())], Some("0")),
+        };
+        let sum = joined("+", &places.iter().zip(0..).map(term).collect::<Vec<_>>());
+        let text = format!("CAST({} AS VARCHAR)", bits(&format!("CAST({sum} AS UTINYINT)")));
+        if places.len() == 8 { text } else { format!("LEFT({text}, {})", places.len()) }
+    };
+    joined("||", &places.chunks(8).map(byte).collect::<Vec<_>>())
+}
+
 /// The mask of a row that has no entry: it set everything, but for a column that came later and is still empty.
 pub(crate) fn implied_mask(timeline: &Timeline, row: &str) -> String {
     let mut bits = Vec::new();

@@ -6,7 +6,7 @@
 
 use super::TimelineInputs;
 use super::events::{grouped_keys, of_batch_keys};
-use super::names::{IS_DELETE, differs, implied_mask, member_names, place, same_key};
+use super::names::{IS_DELETE, bits, differs, implied_mask, member_names, place, same_key};
 use crate::decide::changes::timeline::{ColumnRole, Timeline};
 use crate::sql::layers::Layers;
 use crate::sql::pretty::{aliased, all, any, case, clause, subquery};
@@ -17,6 +17,8 @@ use crate::stored::change_state::{KIND, MASK};
 const IS_LIVE: &str = "_snowplan_is_live";
 /// The mask as bits, where finding one does not take longer in a wider table.
 const BITS: &str = "_snowplan_bits";
+/// A wider query takes long to plan again for each reader.
+const MAX_INLINED_COLUMNS: usize = 50;
 
 /// A snapshot's date alone is no change, and a remembered truncate is an event of every key.
 pub(crate) fn are_set_apart(inputs: &TimelineInputs, timeline: &Timeline) -> bool {
@@ -29,9 +31,21 @@ pub(crate) fn are_set_apart(inputs: &TimelineInputs, timeline: &Timeline) -> boo
 }
 
 /// Adds `arrived` and `reached`, and for the keys of all other changes `batch_keys`, `changes` and `touched`.
-pub(crate) fn add_keys(timeline: &Timeline, query: &mut Layers, batch: &str, memory: Option<&str>) {
+pub(crate) fn add_keys(
+    inputs: &TimelineInputs,
+    timeline: &Timeline,
+    query: &mut Layers,
+    batch: &str,
+    memory: Option<&str>,
+) {
     let same = |other: &str| all(&same_key(timeline, other, INCOMING));
-    query.then("arrived", batch);
+    // Keeping a copy of a typed batch takes longer than reading it five times, and a third of the load's memory.
+    let is_typed = inputs.batch.staged().all(|column| inputs.batch.sql_of(column).named.is_empty());
+    if is_typed && place(timeline.spec).is_empty() && timeline.members.len() <= MAX_INLINED_COLUMNS {
+        query.then_inline("arrived", batch);
+    } else {
+        query.then("arrived", batch);
+    }
     let reached = format!("FROM _snowplan_live AS {LIVE}\nSEMI JOIN arrived AS {INCOMING} ON {}", same(LIVE));
     query.then("reached", &format!("SELECT {LIVE}.*, TRUE AS {IS_LIVE}\n{reached}"));
 
@@ -51,7 +65,7 @@ pub(crate) fn add_keys(timeline: &Timeline, query: &mut Layers, batch: &str, mem
 
 /// Two more branches of the outcome: the new rows, and the entries for the rows that they follow.
 pub(crate) fn outcome(timeline: &Timeline) -> Vec<String> {
-    let arrived = format!("(SELECT *, CAST({MASK} AS BIT) AS {BITS} FROM arrived)");
+    let arrived = format!("(SELECT *, {} AS {BITS} FROM arrived)", bits(MASK));
     let from = format!(
         "FROM {arrived} AS {INCOMING}\nANTI JOIN batch_keys ON {}\nLEFT JOIN reached AS {LIVE} ON {}",
         all(&same_key(timeline, "batch_keys", INCOMING)),
@@ -100,7 +114,7 @@ fn followed_rows(timeline: &Timeline, from: &str) -> String {
     }
     items.extend(["NULL", "'keep'", "NULL", "FALSE"].map(String::from));
     items.extend(place(timeline.spec).iter().map(|_| "NULL".to_owned()));
-    let owns_cells = format!("bit_count(CAST({implied} AS BIT) & ~{BITS}) > 0");
+    let owns_cells = format!("bit_count({} & ~{BITS}) > 0", bits(&implied));
     items.push(implied);
     format!("{}\n{from}\nWHERE {IS_LIVE} AND {owns_cells}", clause("SELECT", &items))
 }

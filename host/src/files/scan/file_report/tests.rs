@@ -103,7 +103,9 @@ fn lines_are_short_only_if_they_hold_a_record_each_and_nothing_else() {
     let are_short = |text: &str| report(text, None).short_lines;
     assert!(["{}\n{ }\nnull", "{}\r\n{}\r\n"].into_iter().all(are_short));
     let long = format!("{{}}\n\"{}\"", "x".repeat(SHORT_LINE_BYTES));
-    for text in ["{}\n\n{}", "{} \n{}", "{}\n {}", "{}\n{}\r\n", "{}\r{}", "[{},\n{}]", "{\n}", "{}{}", "{},\n{}", &long] {
+    for text in
+        ["{}\n\n{}", "{} \n{}", "{}\n {}", "{}\n{}\r\n", "{}\r{}", "[{},\n{}]", "{\n}", "{}{}", "{},\n{}", &long]
+    {
         assert!(!are_short(text), "{text:.20}");
     }
 }
@@ -114,7 +116,8 @@ fn a_bare_value_has_a_flaw_just_where_duckdb_would_refuse_it() {
     let duckdb = duckdb::Connection::open_in_memory().unwrap();
     duckdb.execute_batch("SET autoinstall_known_extensions = false").unwrap();
     let pieces = ["", "-", "+", "0", "12", ".", "e", "E-", "true", "Null", "NaN", "inf", "inity"].map(String::from);
-    let longer = |starts: Vec<String>| starts.iter().flat_map(|start| pieces.clone().map(|own| start.clone() + &own)).collect();
+    let longer =
+        |starts: Vec<String>| starts.iter().flat_map(|start| pieces.clone().map(|own| start.clone() + &own)).collect();
     let values: Vec<String> = (0..3).fold(pieces.to_vec(), |values, _| longer(values));
     let query = "SELECT value, json_valid('[' || value || ']') FROM unnest(string_split(?, ' ')) AS given (value)";
     let mut query = duckdb.prepare(query).unwrap();

@@ -4,7 +4,7 @@ use super::CarriedCells;
 use crate::decide::changes::timeline::Timeline;
 use crate::sql::pretty::{aliased, all, case, continued, count_where};
 use crate::steps::timeline::names::{
-    Bit, IS_DELETE, LAST_DELETE, MOMENT, ORIGIN, OWNS_CELLS, SO_FAR, TURN, has_value, mask, origin, over,
+    Bit, IS_DELETE, LAST_DELETE, MOMENT, ORIGIN, OWNS_CELLS, SO_FAR, TURN, bits, has_value, mask, origin, over,
 };
 use crate::stored::change_state::MASK;
 
@@ -18,10 +18,6 @@ const LATER_SETS: &str = "_snowplan_later_sets";
 /// In a struct, so that a NULL which was set is not skipped.
 fn carried(place: usize) -> String {
     format!("_snowplan_value_{place}")
-}
-
-fn bits(mask: &str) -> String {
-    format!("CAST({mask} AS BIT)")
 }
 
 /// Those of the places whose column this load has.
