@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
 use duckdb::{Config, Connection};
@@ -25,6 +26,7 @@ static CLOSED: Condvar = Condvar::new();
 const STORAGE_VERSION: &str = "v1.4.0";
 
 pub(super) struct Database {
+    _first_listing: FirstListing,
     root: Mutex<Connection>,
     pub(super) tables: TableLocks,
     /// The file that it stands in for, if it is in memory because that does not exist.
@@ -44,15 +46,26 @@ impl Drop for Entry {
     }
 }
 
+/// The first list of tables creates DuckDB's own views, which is a tenth of a small load. It is made beside the load's start.
+struct FirstListing(Option<JoinHandle<duckdb::Result<()>>>);
+
+impl FirstListing {
+    fn start(root: &Connection) -> Self {
+        let list = |own: Connection| move || own.execute_batch("SELECT count(*) FROM duckdb_tables()");
+        Self(root.try_clone().ok().and_then(|own| thread::Builder::new().spawn(list(own)).ok()))
+    }
+}
+
+impl Drop for FirstListing {
+    /// Its connection would keep the file open.
+    fn drop(&mut self) {
+        let _only_saved_time = self.0.take().map(JoinHandle::join);
+    }
+}
+
 impl Database {
     pub(super) fn open(path: Option<&Path>) -> Result<Arc<Self>, SessionError> {
-        let database = |root, _claim, entry| {
-            Arc::new(Self { root: Mutex::new(root), tables: TableLocks::default(), absent: None, _claim, entry })
-        };
-        let Some(path) = path else {
-            let root = config().and_then(Connection::open_in_memory_with_flags).and_then(within_cap);
-            return Ok(database(root.map_err(|error| errors::of_statement(&error))?, None, None));
-        };
+        let Some(path) = path else { return Self::in_memory(None) };
         let file = canonical(path)?;
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         while let Some(known) = open.get(&file) {
@@ -69,7 +82,10 @@ impl Database {
         let opened = SystemTime::now();
         let root = config().and_then(|config| Connection::open_with_flags(&file, config)).and_then(within_cap);
         let root = root.map_err(|error| errors::of_opening(path, &error))?;
-        if !is_saved(&root) {
+        let _first_listing = FirstListing::start(&root);
+        // Given a data file, DuckDB quietly opens a view of it in memory, and a load into that would be lost.
+        let is_saved = "SELECT path IS NOT NULL FROM duckdb_databases() WHERE database_name = current_database()";
+        if root.query_row(is_saved, [], |row| row.get(0)) != Ok(true) {
             return Err(errors::not_a_database(path));
         }
         #[cfg(any(target_os = "linux", target_os = "macos"))]
@@ -77,7 +93,8 @@ impl Database {
         #[cfg(not(any(target_os = "linux", target_os = "macos")))]
         let claim = None;
         remove_old_spill(&file, opened);
-        let database = database(root, claim, Some(Entry(file.clone())));
+        let (root, tables, entry) = (Mutex::new(root), TableLocks::default(), Some(Entry(file.clone())));
+        let database = Arc::new(Self { _first_listing, root, tables, absent: None, _claim: claim, entry });
         open.insert(file, Arc::downgrade(&database));
         Ok(database)
     }
@@ -85,12 +102,14 @@ impl Database {
     /// An empty database in memory, in place of a file that would have to be created. None if the file exists.
     pub(super) fn unless_present(path: &Path) -> Result<Option<Arc<Self>>, SessionError> {
         let file = canonical(path)?;
-        if has_content(&file) {
-            return Ok(None);
-        }
+        (!has_content(&file)).then(|| Self::in_memory(Some(file))).transpose()
+    }
+
+    fn in_memory(absent: Option<PathBuf>) -> Result<Arc<Self>, SessionError> {
         let root = config().and_then(Connection::open_in_memory_with_flags).and_then(within_cap);
         let root = Mutex::new(root.map_err(|error| errors::of_statement(&error))?);
-        Ok(Some(Arc::new(Self { root, tables: TableLocks::default(), absent: Some(file), _claim: None, entry: None })))
+        let (_first_listing, tables) = (FirstListing(None), TableLocks::default());
+        Ok(Arc::new(Self { _first_listing, root, tables, absent, _claim: None, entry: None }))
     }
 
     /// Its canonical path. None if it is in memory.
@@ -107,18 +126,6 @@ impl Database {
             .and_then(|connection| connection.execute_batch(&settings).map(|()| connection))
             .map_err(|error| errors::of_statement(&error))
     }
-}
-
-/// Given a data file, DuckDB quietly opens a view of it in memory, and a load into that would be lost.
-fn is_saved(root: &Connection) -> bool {
-    let query = "SELECT path IS NOT NULL FROM duckdb_databases() WHERE database_name = current_database()";
-    std::thread::scope(|scope| {
-        // The first list of tables takes as long as this query, since it creates DuckDB's own views. Every load needs one.
-        let list = |other: Connection| move || other.execute_batch("SELECT count(*) FROM duckdb_tables()");
-        let _only_saves_time =
-            root.try_clone().map(|other| std::thread::Builder::new().spawn_scoped(scope, list(other)));
-        root.query_row(query, [], |row| row.get(0)) == Ok(true)
-    })
 }
 
 /// Everything a load needs is built in, and nothing may be downloaded.

@@ -46,7 +46,11 @@ impl Connected {
 
     pub(super) fn run(&mut self, sql: &str, parameters: &[String], brake: &Brake) -> QueryResult {
         // Of several statements, all but the last are run as they are prepared.
-        let known = self.is_in_transaction.take().filter(|_| !sql.contains(';'));
+        let is_single = !sql.contains(';');
+        if is_single && sql.starts_with("SELECT") {
+            return query(&self.connection, sql, parameters);
+        }
+        let known = self.is_in_transaction.take().filter(|_| is_single);
         let statement = self.connection.prepare(sql)?;
         if only_succeeds(&statement) {
             brake.disable();
@@ -97,11 +101,11 @@ fn only_succeeds(statement: &Statement) -> bool {
 /// The crate's `is_autocommit` does not ask the database.
 fn is_in_transaction(connection: &Connection) -> Result<bool, Box<dyn std::error::Error>> {
     const ID: &str = "SELECT txid_current()";
-    Ok(query(connection, ID)? == query(connection, ID)?)
+    Ok(query(connection, ID, &[])? == query(connection, ID, &[])?)
 }
 
-fn query(connection: &Connection, sql: &str) -> QueryResult {
-    fetch(connection.prepare(sql)?, &[])
+fn query(connection: &Connection, sql: &str, parameters: &[String]) -> QueryResult {
+    fetch(connection.prepare(sql)?, parameters)
 }
 
 fn fetch(mut statement: Statement, parameters: &[String]) -> QueryResult {
