@@ -31,6 +31,16 @@ async fn duckdb_reads_such_files_once_and_converts_nothing_later() {
     }
 }
 
+#[tokio::test]
+async fn duckdb_reads_a_plain_field_as_its_type_unless_it_has_empty_quotes() {
+    let site = Site::new(Dialect::DuckDb);
+    site.put("in/a.csv", "bare,quoted\n1,\"\"\n,\"2\"\n");
+    let (outcome, statements) = watched(&site, "").await;
+    outcome.unwrap();
+    assert_eq!(lines(&site, &["bare", "quoted"]).await, ["1|NULL", "NULL|2"]);
+    assert!(statements.concat().contains(r#"{"bare": 'BIGINT', "quoted": 'VARCHAR'}"#), "{statements:?}");
+}
+
 async fn each_file_is_judged_by_its_own_values(site: Site) {
     site.put("in/a.csv", "id;day\n1;25/12/2024\n2;01/02/2024\n");
     site.put("in/b.csv", "id;day\n3;12/25/2024\n4;01/02/2024\n");
@@ -58,7 +68,7 @@ async fn a_row_of_null_words_is_rejected_with_little_sql() {
 }
 
 /// The types that a column may have, its usual values, and some that may stray among them.
-const COLUMNS: [(&[&str], &[&str], &[&str]); 4] = [
+const COLUMNS: [(&[&str], &[&str], &[&str]); 6] = [
     (
         &["DECIMAL(9,2)", "DECIMAL(18,3)", "DOUBLE", "BIGINT", "SMALLINT"],
         &["1,5", "-0,250", "12,00", "1.234,56", "7", "1,234", "1.000", ""],
@@ -71,6 +81,12 @@ const COLUMNS: [(&[&str], &[&str], &[&str]); 4] = [
         &["12/25/2024", "29.02.2024", "2024-01-31", "N/A", "13/1/2024 9:05", "1/2/2024 00:00:00", "31/04/2024", "7"],
     ),
     (&["TIMESTAMP", "TIMESTAMP_NS", "DATE"], &["1-13-2024 9:05", "02-03-2024 23:59:59", "4-4-1600"], &["None", "1,5"]),
+    (
+        &["TIMESTAMP", "TIMESTAMP_MS", "TIMESTAMPTZ", "DATE"],
+        &["2024-02-29", "2024-01-31T23:59:59.250", "2024-01-31 00:00:00", ""],
+        &["2024-01-31T00:00:00+01", "2024-01-31 00:00:00.1234567", " "],
+    ),
+    (&["BOOLEAN", "VARCHAR"], &["true", "FALSE", ""], &["no", "1"]),
 ];
 
 /// A null word that no file has keeps the planner from using what the host saw. `PROPTEST_CASES` makes the run longer.
@@ -87,9 +103,10 @@ async fn the_host_and_the_engine_come_to_the_same_load() {
             for id in 0..=dice.below(5) {
                 let [a, b] = columns.map(|(_, usual, strays)| {
                     let values = if dice.one_in(8) { strays } else { usual };
-                    dice.pick(values)
+                    let value = dice.pick(values);
+                    if value.contains(',') || dice.one_in(4) { format!("\"{value}\"") } else { value.to_string() }
                 });
-                text.push_str(&format!("{id}{separator}\"{a}\"{separator}\"{b}\"\n"));
+                text.push_str(&format!("{id}{separator}{a}{separator}{b}\n"));
             }
             site.put(&format!("{seed}/{number}.csv"), &text);
             files.push(text);

@@ -211,6 +211,9 @@ pub struct FieldStats {
     /// CSV: some value is [`NULL_MARK`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_null_mark: bool,
+    /// CSV: some value is empty, and in quotes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_empty_quotes: bool,
     /// CSV: what its [`PlainKind::Other`] values are, if the host knows every one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub others: Option<OtherStats>,
@@ -275,6 +278,7 @@ impl FieldStats {
         self.long_numbers |= other.long_numbers;
         self.far_years |= other.far_years;
         self.has_null_mark |= other.has_null_mark;
+        self.has_empty_quotes |= other.has_empty_quotes;
     }
 }
 

@@ -98,7 +98,7 @@ macro_rules! wit_conversions {
                 RowRules { spare_fields skip_footer marks_ragged doubts_quotes }
                 FileReport { rows blank_rows irregular keys members first_line short_lines field_stats not_object ragged arrays flaw }
                 RaggedRows { count line fields are_last }
-                FieldStats { kinds digits scale long_numbers far_years has_null_mark others }
+                FieldStats { kinds digits scale long_numbers far_years has_null_mark has_empty_quotes others }
                 OtherStats { kinds digits scale }
                 Plan { format_version session_bound dialect run_id table mode summary outline changes notes steps }
                 Step { phase purpose statement effect expectations counters warnings hazards stale_on load output }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::sql::types::ColumnType;
 use crate::stored::facts::{Facts, File, Layout};
 
 /// Files that are read alike.
@@ -17,6 +18,8 @@ pub(crate) struct StagedCopy<'a> {
     pub(crate) file_set: FileSet<'a>,
     pub(crate) columns: Vec<String>,
     pub(crate) values: Vec<String>,
+    /// By number, the CSV fields that are not to be read as text.
+    pub(crate) types: Vec<(usize, ColumnType)>,
 }
 
 impl<'a> FileSet<'a> {

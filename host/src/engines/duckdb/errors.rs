@@ -71,7 +71,7 @@ pub(super) fn of_statement(error: &impl Display) -> SessionError {
 
 /// The CSV reader's message quotes the row, and suggests options that would drop data.
 fn file_fault(text: &str) -> Option<String> {
-    let cause = text.strip_prefix("Invalid Input Error: ")?;
+    let cause = text.strip_prefix("Invalid Input Error: ").or(text.strip_prefix("Conversion Error: "))?;
     let Some((_, after)) = cause.rsplit_once("\n  file = ") else {
         if let Some(rest) = cause.strip_prefix("Invalid string encoding found in Parquet file \"") {
             return Some(format!("{}: a text value is not UTF-8", rest.split_once("\": value ")?.0));
@@ -90,6 +90,8 @@ fn file_fault(text: &str) -> Option<String> {
         Some((expected, found)) => {
             format!("the row does not have the expected number of fields, {expected}, but {found}")
         }
+        // Only a column that the survey has proved is read as a type.
+        None if text.starts_with("Conversion") => "the file has changed since the survey".into(),
         None if cause.contains("unterminated quote") => {
             "a quoted value is not closed, or text follows its closing quote".into()
         }
@@ -109,6 +111,16 @@ mod tests {
         let error = of_statement(&"IO Error: Could not write file \"a.duckdb.wal\": No space left on device");
         assert_eq!((error.code.as_deref(), error.kind), (Some(DISK_FULL), SessionErrorKind::Rejected));
         assert_eq!(of_statement(&"Conversion Error: 'File too large'").code.as_deref(), Some("Conversion"));
+    }
+
+    #[test]
+    fn a_value_that_no_longer_fits_is_not_quoted() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "1\nsecret\n").unwrap();
+        let connection = duckdb::Connection::open_in_memory().unwrap();
+        let sql = "FROM read_csv(?, columns = {a: 'BIGINT'}, auto_detect = false, header = false)";
+        let error = of_statement(&connection.execute(sql, [file.path().to_str()]).unwrap_err());
+        assert_eq!(error.message, format!("{}, line 2: the file has changed since the survey", file.path().display()));
     }
 
     #[test]

@@ -165,7 +165,7 @@ pub(crate) fn decide<'a>(
         digits::check(spec, facts, &column)?;
         digits::admit_numbers(spec, facts, &mut column);
         reading::report(spec, facts, &column, notes)?;
-        reading::stage_typed(spec, &mut column);
+        reading::stage_typed(spec, facts, &mut column);
         columns.push(column);
     }
     for declared in

@@ -3,13 +3,14 @@
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
 use snowplan_model::protocol::text::{FieldStats, OtherKind};
+use snowplan_model::request::Format;
 
 use super::LoadColumn;
 use crate::base::words;
 use crate::spec::Spec;
 use crate::sql::date_format::{DateFormat, Order};
 use crate::sql::types::ColumnType;
-use crate::stored::facts::Facts;
+use crate::stored::facts::{Facts, Layout};
 use crate::values::classify::ValueKind;
 use crate::values::convert::Raw;
 use crate::values::convert::plain::ScannedField;
@@ -97,7 +98,7 @@ fn guess(spec: &Spec, Spelling { dates, notation: style, .. }: &Spelling) -> Opt
 }
 
 /// Stages in the column's own type whatever is proved to fit it.
-pub(super) fn stage_typed(spec: &Spec, column: &mut LoadColumn) {
+pub(super) fn stage_typed(spec: &Spec, facts: &Facts, column: &mut LoadColumn) {
     // Only the proof can tell whether a float keeps two keys apart.
     if matches!(column.data_type, ColumnType::Float { .. }) && spec.lists(&spec.keys, &column.key) {
         return;
@@ -123,9 +124,21 @@ pub(super) fn stage_typed(spec: &Spec, column: &mut LoadColumn) {
         let field = ScannedField { raw: &slot.raw, stats: &stats, spelling: &slot.spelling, to: &column.data_type };
         let typed = slot.values.iter().map(|(layout, value)| Some((*layout, field.typed(spec.sql, value)?)));
         if let Some(values) = typed.collect() {
-            (slot.values, slot.raw) = (values, Raw::Native(column.data_type.clone()));
+            if field.is_readable() && slot.values.keys().all(|at| reads_fields_once(spec, &facts.layouts[*at])) {
+                slot.read_as = Some(column.data_type.clone());
+            } else {
+                slot.values = values;
+            }
+            slot.raw = Raw::Native(column.data_type.clone());
         } else if stats.has_other(OtherKind::NullWord) {
             slot.spelling.among_null_words = Some(stats);
         }
     }
+}
+
+/// Whether DuckDB stages each field of the file as it stands, and looks at its text for nothing else.
+fn reads_fields_once(spec: &Spec, layout: &Layout) -> bool {
+    let is_as_written = layout.format == Format::Csv && layout.gapless && !layout.needs_copy && !spec.source.escapes;
+    is_as_written
+        && !(spec.reads_derived_columns() || spec.renames_fields() || spec.reads_dms() || spec.embedded.is_some())
 }

@@ -125,7 +125,12 @@ impl Reader for FileReader<'_> {
 
     fn copy(&self, staging: &ObjectName, copy: &StagedCopy) -> Step {
         let purpose = format!("Copy {} into staging", words::count(copy.file_set.files.len(), "file"));
-        Step::new(Phase::Stage, purpose, self.read(&copy.file_set).insert(self.spec, staging, copy))
+        let mut layout = copy.file_set.layout.clone();
+        for (at, data_type) in &copy.types {
+            layout.fields[*at].data_type = Some(DuckDb.type_name(data_type));
+        }
+        let scan = self.read(&FileSet { layout: &layout, ..copy.file_set.clone() });
+        Step::new(Phase::Stage, purpose, scan.insert(self.spec, staging, copy))
     }
 
     /// The header was read before the rows, so a file that changed in between may have been misread.
@@ -383,7 +388,9 @@ fn with_paths(file_set: &FileSet, rows: &str) -> String {
 fn csv_options(layout: &Layout, names: &[String], last_field: Option<&str>) -> Vec<String> {
     let options = &layout.options;
     let quote = options.character("FIELD_OPTIONALLY_ENCLOSED_BY");
-    let mut columns: Vec<String> = names.iter().map(|name| format!("{name}: 'VARCHAR'")).collect();
+    let data_type = |at: usize| layout.fields.get(at).and_then(|field| field.data_type.as_deref()).unwrap_or("VARCHAR");
+    let mut columns: Vec<String> =
+        names.iter().enumerate().map(|(at, name)| format!("{name}: '{}'", data_type(at))).collect();
     if layout.row_rules.marks_ragged {
         columns.push(format!("{RAGGED}: 'VARCHAR'"));
     }

@@ -159,7 +159,7 @@ impl Reader for StageReader<'_> {
             steps.extend(envelopes::create(spec, &table, layout));
             for file_set in self.file_sets(facts) {
                 let (columns, values) = envelopes::filling(spec, &file_set);
-                steps.push(self.copy_files(&table, &StagedCopy { file_set, columns, values }));
+                steps.push(self.copy_files(&table, &StagedCopy { file_set, types: Vec::new(), columns, values }));
             }
         }
         steps

@@ -182,7 +182,8 @@ fn staged_copy<'a>(
             values.push(test.clone());
         }
     }
-    StagedCopy { file_set, columns, values }
+    let typed = |(slot, _): &(&Slot, _)| Some((*slot.fields.get(&file_set.layout_index())?, slot.read_as.clone()?));
+    StagedCopy { types: slots.iter().filter_map(typed).collect(), file_set, columns, values }
 }
 
 pub(crate) fn has_blank_rows(batch: &Batch) -> bool {

@@ -71,6 +71,7 @@ fn of_csv(buffer: &mut TextBuffer, csv: &Delimited) -> Result<FileReport, ReadFa
             }
             for (counter, cell) in counters.iter_mut().zip(&record.splitter.cells) {
                 counter.add_csv(&record.bytes[cell.range.clone()]);
+                counter.has_empty_quotes |= cell.quoted && cell.range.is_empty();
             }
         }
         Ok(true)

@@ -21,6 +21,7 @@ pub(crate) struct KindCounter {
     pub(crate) long_numbers: bool,
     far_years: bool,
     has_null_mark: bool,
+    pub(crate) has_empty_quotes: bool,
     others: OtherCounter,
 }
 
@@ -60,6 +61,7 @@ impl KindCounter {
             long_numbers: self.long_numbers,
             far_years: self.far_years || self.others.far_years,
             has_null_mark: self.has_null_mark,
+            has_empty_quotes: self.has_empty_quotes,
             others: self.others.stats().filter(|_| !self.kinds.contains(PlainKind::Word)),
         }
     }

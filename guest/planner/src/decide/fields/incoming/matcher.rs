@@ -199,6 +199,7 @@ impl<'a> Matcher<'a> {
             values: BTreeMap::new(),
             stats: BTreeMap::new(),
             fields: BTreeMap::new(),
+            read_as: None,
             preset: None,
         };
         let field = if let Feed::Field(field) = wanted.feed { Some((layout, field)) } else { None };
@@ -233,6 +234,7 @@ impl<'a> Matcher<'a> {
                     values: [(layout, value)].into(),
                     stats: stats.into_iter().collect(),
                     fields: field.into_iter().collect(),
+                    read_as: None,
                     preset: None,
                 }),
             },
@@ -257,6 +259,7 @@ impl<'a> Matcher<'a> {
             values: [(layout, String::new())].into(),
             stats: BTreeMap::new(),
             fields: BTreeMap::new(),
+            read_as: None,
             preset: Some(preset.fill.clone()),
         });
         Ok(())

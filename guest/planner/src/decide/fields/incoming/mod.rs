@@ -64,6 +64,8 @@ pub(crate) struct Slot {
     pub(crate) stats: BTreeMap<usize, FieldStats>,
     /// The number of the field that holds them, by layout.
     pub(crate) fields: BTreeMap<usize, usize>,
+    /// The CSV reader gives the values this type, so that they are never text.
+    pub(crate) read_as: Option<ColumnType>,
     /// Set if the planner knows the values, and no record holds them. Its `values` then only name the layouts.
     pub(crate) preset: Option<Fill>,
 }

@@ -9,7 +9,7 @@ use snowplan_model::protocol::text::FieldStats;
 use super::Raw;
 use crate::sql::Sql;
 use crate::sql::types::ColumnType;
-use crate::values::notation::Spelling;
+use crate::values::notation::{Notation, Spelling};
 
 /// A field's values, as the host saw them, on their way into a column.
 pub(crate) struct ScannedField<'a> {
@@ -27,6 +27,11 @@ impl ScannedField<'_> {
             // The host has not read what Snowflake reads.
             Dialect::Snowflake => None,
         }
+    }
+
+    /// Whether a CSV reader would give what [`ScannedField::typed`] does, which takes a fifth less time.
+    pub(crate) fn is_readable(&self) -> bool {
+        self.spelling.notation == Notation::default() && !self.stats.has_empty_quotes
     }
 
     /// For a staged field that has null words, which do not fit and give NULL. None if it needs the whole conversion.
