@@ -56,7 +56,11 @@ class Bench:
         }
         if extension == "parquet":
             contenders["dlt"] = Contender(self.dlt_seed, lambda into: _peer("with_dlt", into, batch))
-        costs = race(contenders | {"append": self.by_hand("append", batch)}, self.folder, self.runs)
+        # The ratio of these two is held to a few per cent, which a few runs cannot tell from noise.
+        rivals = {name: contenders[name] for name in ("snowplan", "upsert")}
+        others = {name: own for name, own in contenders.items() if name not in rivals}
+        costs = race(rivals, self.folder, 5 * self.runs)
+        costs |= race(others | {"append": self.by_hand("append", batch)}, self.folder, self.runs)
         self.assert_equal(*contenders)
         ratios = {name: costs["snowplan"].seconds / cost.seconds for name, cost in costs.items() if name != "snowplan"}
         verdict("time against the upsert", ratios.pop("upsert"), target)
