@@ -1,4 +1,4 @@
-//! A large file of JSON lines, which DuckDB reads in pieces where its lines allow that.
+//! JSON lines, which DuckDB reads in pieces and in their columns' types where that changes nothing.
 
 use snowplan::Dialect;
 
@@ -44,4 +44,29 @@ async fn a_malformed_number_is_refused_with_its_line_and_not_quoted() {
     site.put("in/a.jsonl", records.join("\n"));
     let error = watched(&site, "columns.n.select = '$1:at.n'").await.0.unwrap_err().to_string();
     assert!(error.contains("a.jsonl, line 500") && !error.contains("0471"), "{error}");
+}
+
+#[tokio::test]
+async fn a_number_is_read_in_its_type_only_where_that_is_exact() {
+    let site = Site::new(Dialect::DuckDb);
+    for (data_type, number, is_typed) in [
+        ("BIGINT", "-999999999999999999", true),
+        ("BIGINT", "9223372036854775807", false),
+        ("DECIMAL(18,2)", "9999999999999.99", true),
+        ("DECIMAL(18,2)", "-1.15", true),
+        ("DECIMAL(18,2)", "90071992547409.93", false),
+        ("DECIMAL(38,9)", "999999.999999", true),
+        ("DECIMAL(38,9)", "123456789.123457", false),
+    ] {
+        site.sql(&format!("CREATE OR REPLACE TABLE t (n {data_type})")).await;
+        site.put("in/a.jsonl", format!("{{\"n\":{number}}}\n{{\"n\":null}}"));
+        let (outcome, statements) = watched(&site, "track_files = false").await;
+        outcome.unwrap();
+        assert_eq!(lines(&site, &["n"]).await, [number, "NULL"]);
+        assert_eq!(statements.concat().contains(&format!("\"n\": '{data_type}'")), is_typed, "{number}");
+    }
+    site.put("in/a.jsonl", "{\"n\":1.005}\n");
+    site.sql("CREATE OR REPLACE TABLE t (n DECIMAL(18,2))").await;
+    let error = watched(&site, "track_files = false").await.0.unwrap_err();
+    assert!(error.details().concat().contains("1.005"), "{error}");
 }

@@ -1,4 +1,4 @@
-//! Settles which JSON numbers may be read as doubles or integers, which is much quicker than keeping their text.
+//! Settles which JSON numbers may be read in their column's type or pass through a double, which is much quicker than keeping their text.
 
 use std::collections::BTreeMap;
 
@@ -18,11 +18,10 @@ const PLAIN_SCALE: u32 = 6;
 const BIGINT_DIGITS: u32 = 19;
 
 /// What a column of numbers needs of them.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Need {
     NearestDouble,
-    /// Their value, in a column of 64-bit integers.
-    Bigint,
+    /// Their value, in a column that has this exact type.
+    ValueOf(ColumnType),
     /// Their value, however they are written.
     ExactValue,
 }
@@ -36,11 +35,11 @@ pub(crate) fn needs(spec: &Spec, columns: &[Incoming], profiles: &BTreeMap<Strin
         let types: Vec<&ColumnType> =
             [column.known_type(), column.declared_type(), inferred.as_ref()].into_iter().flatten().collect();
         let is_number = |own: &&ColumnType| NotationGroup::of(own) == Some(NotationGroup::Numbers);
-        let is = |wanted: ColumnType| column.known_type().is_some() && types.iter().all(|own| **own == wanted);
-        if is(ColumnType::DOUBLE) && !is_key {
+        let settled = column.known_type().filter(|known| types.iter().all(|own| own == known));
+        if settled == Some(&ColumnType::DOUBLE) && !is_key {
             needs.insert(column.key.clone(), Need::NearestDouble);
-        } else if is(ColumnType::BIGINT) {
-            needs.insert(column.key.clone(), Need::Bigint);
+        } else if let Some(exact) = settled.filter(|own| own.digits().is_some()) {
+            needs.insert(column.key.clone(), Need::ValueOf(exact.clone()));
         } else if !types.is_empty() && types.iter().all(is_number) {
             needs.insert(column.key.clone(), Need::ExactValue);
         }
@@ -58,6 +57,14 @@ pub(crate) fn read_typed(spec: &Spec, layout: &mut Layout, needs: &BTreeMap<Stri
         let is_plain = within(stats, &[Integer, Decimal, Thousandths]) && stats.scale <= PLAIN_SCALE;
         is_plain && stats.digits.saturating_add(stats.scale) <= DOUBLE_DIGITS
     };
+    // The reader multiplies a double by a power of ten, and rounds. That is exact while the product has few enough digits.
+    let fits = |stats: &FieldStats, exact: &ColumnType| match *exact {
+        ColumnType::Number { precision, scale } => {
+            let digits = stats.digits.saturating_add(scale.into());
+            is_short(stats) && stats.scale <= scale.into() && digits <= DOUBLE_DIGITS.min(precision.into())
+        }
+        _ => *exact == ColumnType::BIGINT && stats.digits < BIGINT_DIGITS && within(stats, &[Integer]),
+    };
     let mut has_long_numbers = false;
     for field in &mut layout.fields {
         match (&field.stats, needs.get(&spec.fold(&field.name))) {
@@ -66,8 +73,8 @@ pub(crate) fn read_typed(spec: &Spec, layout: &mut Layout, needs: &BTreeMap<Stri
             {
                 field.data_type = Some("DOUBLE".into());
             }
-            (Some(stats), Some(Need::Bigint)) if stats.digits < BIGINT_DIGITS && within(stats, &[Integer]) => {
-                field.data_type = Some("BIGINT".into());
+            (Some(stats), Some(Need::ValueOf(exact))) if fits(stats, exact) => {
+                field.data_type = Some(spec.sql.type_name(exact));
             }
             (Some(stats), Some(_)) if is_short(stats) => {}
             (stats, _) => has_long_numbers |= stats.as_ref().is_none_or(|stats| stats.long_numbers),

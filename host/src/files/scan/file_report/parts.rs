@@ -18,7 +18,7 @@ use crate::files::scan::text::{self, CHUNK_BYTES};
 use crate::files::scan::text_buffer::TextBuffer;
 
 /// Fixed, so that facts do not depend on the number of cores.
-pub(crate) const PART_BYTES: u64 = 8 * 1024 * 1024;
+pub(crate) const PART_BYTES: u64 = 4 * 1024 * 1024;
 
 pub(crate) fn take(path: &Path, reading: &TextFormat, part_bytes: u64, meter: &ByteMeter) -> Option<FileReport> {
     let encoding = text::encoding(&reading.encoding).ok()?;

@@ -116,7 +116,7 @@ impl<'a> JsonParser<'a> {
     }
 
     /// The next byte that is not a space; None at the end of the file.
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> Result<Option<u8>, Halt> {
         match self.bytes.get(self.at) {
             Some(byte) if *byte > b' ' => Ok(Some(*byte)),
@@ -124,6 +124,7 @@ impl<'a> JsonParser<'a> {
         }
     }
 
+    #[inline(never)]
     fn peek_past_spaces(&mut self) -> Result<Option<u8>, Halt> {
         while self.at < self.bytes.len() {
             match self.bytes[self.at] {
@@ -136,7 +137,7 @@ impl<'a> JsonParser<'a> {
         if self.ended { Ok(None) } else { Err(Halt::More) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(&mut self, wanted: u8) -> Result<bool, Halt> {
         let found = self.peek()? == Some(wanted);
         self.at += usize::from(found);
@@ -179,7 +180,7 @@ impl<'a> JsonParser<'a> {
     }
 
     /// Stops at the start of the key's value.
-    #[inline]
+    #[inline(always)]
     fn key(&mut self) -> Result<Range<usize>, Halt> {
         let start = self.at;
         if self.peek()? != Some(b'"') {
@@ -194,7 +195,7 @@ impl<'a> JsonParser<'a> {
         Ok(key)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<(), Halt> {
         self.at = past_plain_text(self.bytes, self.at + 1);
         if self.bytes.get(self.at) == Some(&b'"') {
@@ -204,6 +205,7 @@ impl<'a> JsonParser<'a> {
         self.rest_of_string()
     }
 
+    #[inline(never)]
     fn rest_of_string(&mut self) -> Result<(), Halt> {
         let (bytes, mut at) = (self.bytes, self.at);
         while at < bytes.len() && bytes[at] != b'"' && bytes[at] >= b' ' {
@@ -276,7 +278,7 @@ impl<'a> JsonParser<'a> {
 }
 
 /// Goes on, eight bytes at a time, up to a quote, a backslash, a control character or the last few bytes.
-#[inline]
+#[inline(always)]
 fn past_plain_text(bytes: &[u8], mut at: usize) -> usize {
     let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
     // A byte that is below the limit borrows, which sets its top bit. Only later bytes are disturbed by that.
