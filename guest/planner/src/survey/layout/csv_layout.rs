@@ -1,6 +1,7 @@
 //! Makes a CSV file's layout from its first lines and the request, or says what the request must settle.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use snowplan_model::csv::{CsvSplitter, CsvSyntax, Padding};
 use snowplan_model::plan::Note;
@@ -37,16 +38,23 @@ pub(crate) fn csv_layouts(
     notes: &mut Vec<Note>,
 ) -> Result<Vec<Neighbours>, Refusal> {
     let facts = file_set.facts;
-    let round = CsvRound { spec, facts, files, given, expected: expected_names(spec, facts) };
-    let (mut layouts, mut headed) = (Vec::new(), Vec::new());
+    let mut round =
+        CsvRound { spec, facts, files, given, expected: expected_names(spec, facts), earlier: Rc::default() };
+    let (mut layouts, mut headed, mut last_draft) = (Vec::<Neighbours>::new(), Vec::new(), None);
     for (file, head) in file_set.files.iter().zip(heads) {
         let path = file_set.path(file);
-        let Some((layout, opening)) = round.layout(&path, head, notes)? else {
+        let Some((draft, opening)) = round.draft(&path, head, notes)? else {
             Neighbours::push(&mut layouts, None);
+            last_draft = None;
             continue;
         };
-        let is_found_headless = spec.source.has_header() && layout.fields.iter().any(|field| field.column.is_some());
-        Neighbours::push(&mut layouts, Some(layout));
+        let is_found_headless = spec.source.has_header() && draft.fields.iter().any(|field| field.column.is_some());
+        // Naming the fields of each file anew would take most of the survey's time.
+        match layouts.last_mut() {
+            Some(last) if last_draft.as_ref() == Some(&draft) && opening.first == round.earlier => last.files += 1,
+            _ => Neighbours::push(&mut layouts, Some(with_fields(spec, draft.clone(), &opening.first))),
+        }
+        (last_draft, round.earlier) = (Some(draft), Rc::clone(&opening.first));
         if !is_found_headless {
             headed.push(Headed {
                 path,
@@ -65,6 +73,14 @@ pub(crate) fn csv_layouts(
     Ok(layouts)
 }
 
+fn with_fields(spec: &Spec, mut draft: Layout, first: &[String]) -> Layout {
+    if draft.fields.is_empty() {
+        draft.fields =
+            first.iter().map(|name| Field::named(if spec.source.has_header() { name } else { "" })).collect();
+    }
+    draft
+}
+
 /// What holds for all the files that are surveyed together.
 struct CsvRound<'a> {
     spec: &'a Spec,
@@ -72,6 +88,7 @@ struct CsvRound<'a> {
     files: &'a dyn Files,
     given: &'a Options,
     expected: BTreeSet<String>,
+    earlier: Rc<[String]>,
 }
 
 impl CsvRound<'_> {
@@ -98,10 +115,12 @@ impl CsvRound<'_> {
             is_complete: head.complete,
             has_header,
             expected: &self.expected,
+            earlier: Rc::clone(&self.earlier),
         }
     }
 
-    fn layout(&self, path: &str, head: &Head, notes: &mut Vec<Note>) -> Result<Option<(Layout, CsvOpening)>, Refusal> {
+    /// The layout has its fields only if they are not those of the first record.
+    fn draft(&self, path: &str, head: &Head, notes: &mut Vec<Note>) -> Result<Option<(Layout, CsvOpening)>, Refusal> {
         let (encoding, text) = encoding::decode(path, head, self.given)?;
         if text.split(['\r', '\n']).next().is_some_and(|line| line.contains('\0')) {
             let message = format!("{path} is not a text file: its first line holds a NUL");
@@ -163,7 +182,7 @@ impl CsvRound<'_> {
         let fields = if self.spec.reads_dms() && !settings.has_header {
             dms::in_order(self.spec, self.facts, path, &opening.first, &text)?
         } else {
-            opening.first.iter().map(|name| Field::named(if settings.has_header { name } else { "" })).collect()
+            Vec::new()
         };
         let layout = Layout {
             width,
@@ -227,7 +246,7 @@ impl CsvRound<'_> {
             && opening.first.iter().skip(wanted).all(|field| field.trim().is_empty())
         {
             opening.spare_fields = opening.first.len().saturating_sub(wanted);
-            opening.first.truncate(wanted);
+            opening.first = opening.first.iter().take(wanted).cloned().collect();
         }
     }
 }

@@ -2,6 +2,7 @@
 //! may be data, and so a hidden value.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use snowplan_model::plan::Note;
 use snowplan_model::protocol::Refusal;
@@ -15,7 +16,7 @@ use crate::stored::facts::Facts;
 
 pub(crate) struct Headed {
     pub(crate) path: String,
-    pub(crate) first: Vec<String>,
+    pub(crate) first: Rc<[String]>,
     pub(crate) first_row: FirstRow,
     pub(crate) later_header: Option<usize>,
     pub(crate) units_end: Option<usize>,

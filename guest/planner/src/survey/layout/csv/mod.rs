@@ -6,6 +6,7 @@ mod title;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 pub(crate) use self::first_row::FirstRow;
 use self::records::{HeadRecord, head_records};
@@ -29,13 +30,15 @@ pub(crate) struct CsvSettings<'a> {
     pub(crate) has_header: bool,
     /// Names that a header is likely to hold, trimmed and in upper case.
     pub(crate) expected: &'a BTreeSet<String>,
+    /// The `first` of the file before, which thousands of files may share.
+    pub(crate) earlier: Rc<[String]>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct CsvOpening {
     pub(crate) separator: String,
     /// The header, or the first record of a file that has none.
-    pub(crate) first: Vec<String>,
+    pub(crate) first: Rc<[String]>,
     pub(crate) first_row: FirstRow,
     /// How many empty fields a row may have beyond `first`.
     pub(crate) spare_fields: usize,
@@ -142,6 +145,7 @@ fn read_with(text: &str, separator: &str, settings: &CsvSettings) -> Option<(Mer
     let data = || records[at + 1..].iter().filter(|record| record.terminated);
     // The last line break may be one that the source put there.
     let inner = &records[..records.len() - 1];
+    let names = &first.fields[..width];
     let reading = CsvOpening {
         ends_with_cr: first.ends_with_cr,
         mixed_breaks: inner.iter().any(|record| record.ends_with_cr != first.ends_with_cr),
@@ -153,7 +157,10 @@ fn read_with(text: &str, separator: &str, settings: &CsvSettings) -> Option<(Mer
         rival: None,
         is_tidy: at + 1 < records.len() && !records[at..].iter().any(|record| record.stray_quote),
         separator: separator.into(),
-        first: first.fields[..width].iter().map(|field| field.as_ref().into()).collect(),
+        first: match *names == *settings.earlier {
+            true => Rc::clone(&settings.earlier),
+            false => names.iter().map(|field| field.as_ref().into()).collect(),
+        },
         first_row: FirstRow::judge(first, &rows, settings.expected),
         spare_fields,
         skip_records,

@@ -16,6 +16,7 @@ fn reading(text: &str, expected: &[&str]) -> Option<CsvOpening> {
         skip_lines: None,
         has_header: true,
         expected: &expected,
+        earlier: Rc::default(),
     };
     read(text, &settings)
 }
