@@ -154,7 +154,7 @@ pub struct FileReport {
     /// The line of the first record, if each later one starts on the next line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_line: Option<u64>,
-    /// JSON: each line is one record of at most [`SHORT_LINE_BYTES`] and nothing else, and all line breaks are alike.
+    /// JSON: from `first_line` on, each line is just one record of at most [`SHORT_LINE_BYTES`], and all breaks are alike.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub short_lines: bool,
     /// One for each CSV field or JSON key.

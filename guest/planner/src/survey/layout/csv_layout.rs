@@ -49,7 +49,7 @@ pub(crate) fn csv_layouts(
             continue;
         };
         let is_found_headless = spec.source.has_header() && draft.fields.iter().any(|field| field.column.is_some());
-        // Naming the fields of each file anew would take most of the survey's time.
+        // Files with one header share its fields, which are slow to make and compare.
         match layouts.last_mut() {
             Some(last) if last_draft.as_ref() == Some(&draft) && opening.first == round.earlier => last.files += 1,
             _ => Neighbours::push(&mut layouts, Some(with_fields(spec, draft.clone(), &opening.first))),
