@@ -45,7 +45,7 @@ def _compare(
 ) -> None:
     """Each awkward twin must give the `refusal`, or else, if it `is_alike`, the plain one's table."""
     seconds: dict[str, list[float]] = {name: [] for name in awkward}
-    for size, runs in ((usual, min(bench.runs, 3)), (10 * usual, 1)):
+    for size, runs in ((usual, bench.runs), (10 * usual, min(bench.runs, 3))):
         print(f" {size:,} {unit}", flush=True)
         home = bench.folder / "shapes"
         contenders = {"plain": _contender(bench, home / "plain", plain, size, "")}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -62,9 +62,10 @@ pub(super) fn real_path(path: &Path) -> PathBuf {
 }
 
 pub(super) fn version(path: &Path) -> io::Result<FileVersion> {
-    let (mut file, mut digest, mut buffer) = (fs::File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
-    while let length @ 1.. = file.read(&mut buffer)? {
-        digest.update(&buffer[..length]);
+    let (mut file, mut digest) = (BufReader::with_capacity(1 << 18, fs::File::open(path)?), Sha256::new());
+    while let length @ 1.. = file.fill_buf()?.len() {
+        digest.update(file.buffer());
+        file.consume(length);
     }
     Ok(FileVersion { sha256: hex::encode(digest.finalize()), modified_micros: modified_micros(path)? })
 }

@@ -150,17 +150,27 @@ impl LocalFiles {
     }
 
     /// Files after a flawed one are not read.
-    pub(crate) fn reports(&self, groups: &[TextFiles]) -> Result<Vec<FileReport>, Error> {
-        let files = || groups.iter().flat_map(|group| group.paths.iter().map(|path| (path, &group.format)));
+    pub(crate) fn reports(&self, groups: &[TextFiles], sums: bool) -> Result<Vec<FileReport>, Error> {
         let (mut reports, meter): (Vec<FileReport>, _) = (Vec::new(), &self.transfers().meter);
-        meter.start(files().map(|(path, _)| self.stamps().size_of(path)).sum());
-        for (path, format) in files() {
-            let holder = self.temp_sources.holder(path);
-            self.stamps().pin_content(&self.folder, &holder).map_err(|error| unreadable(path, &error))?;
-            let report = |file: &str| file_report::of_file(&self.folder, file, format, meter);
-            reports.push(self.temp_sources.read(path, format.sheet.as_deref(), report)?);
-            if reports.last().is_some_and(|last| last.flaw.is_some()) {
-                break;
+        meter.start(groups.iter().flat_map(|group| &group.paths).map(|path| self.stamps().size_of(path)).sum());
+        for TextFiles { paths, format } in groups {
+            let mut sum = reports.len();
+            for path in paths {
+                let holder = self.temp_sources.holder(path);
+                self.stamps().pin_content(&self.folder, &holder).map_err(|error| unreadable(path, &error))?;
+                let read = |file: &str| file_report::of_file(&self.folder, file, format, meter);
+                let mut report = self.temp_sources.read(path, format.sheet.as_deref(), read)?;
+                if sums
+                    && format.csv.is_some()
+                    && !reports.get_mut(sum).is_some_and(|own| own.absorb_if_alike(&mut report))
+                {
+                    sum = reports.len();
+                }
+                let is_flawed = report.flaw.is_some();
+                reports.push(report);
+                if is_flawed {
+                    return Ok(reports);
+                }
             }
         }
         Ok(reports)

@@ -61,7 +61,8 @@ impl Lookups {
 
     pub(super) async fn look_up(&self, ask: Ask, control: &Control) -> Result<Answer, Error> {
         let mut progress = self.files.transfers().progress.subscribe();
-        let (meter, reads) = (&self.files.transfers().meter, matches!(ask, Ask::FileReports(_)));
+        let (meter, reads) =
+            (&self.files.transfers().meter, matches!(ask, Ask::FileReports(_) | Ask::SummedReports(_)));
         let answer = self.blocking(move |lookups| lookups.answer(ask));
         let reading = || reads.then(|| meter.get());
         let mut answer =
@@ -117,7 +118,8 @@ impl Lookups {
             Ask::ListFiles(search) => Answer::Files(self.files.list(&search)?),
             Ask::ListMembers(archives) => Answer::Files(self.files.members(&archives)?),
             Ask::FileHeads(wanted) => Answer::Heads(self.files.heads(&wanted)?),
-            Ask::FileReports(files) => Answer::Reports(self.files.reports(&files)?),
+            Ask::FileReports(files) => Answer::Reports(self.files.reports(&files, false)?),
+            Ask::SummedReports(files) => Answer::Reports(self.files.reports(&files, true)?),
             Ask::FileVersions(paths) => Answer::Versions(self.files.versions(&paths)?),
             Ask::ListSheets(path) => Answer::Sheets(self.files.sheets(&path)?),
             Ask::SheetHead(name) => Answer::Heads(vec![self.files.sheet_head(&name)?]),

@@ -14,7 +14,7 @@ async fn without_a_rank_the_order_of_arrival_counts(site: Site) {
 }
 
 async fn a_placeholder_has_no_say_in_the_type_and_only_in_listed_columns(site: Site) {
-    let request = format!("{RANKED}unchanged = {{ values = ['?'], columns = ['n'] }}");
+    let request = format!("{RANKED}unchanged = {{ values = [' ? '], columns = ['n'] }}");
     feed(&site, &request, "id,v,n,word\n1,1,7,a\n1,2,?,?\n").await;
     assert_eq!(site.sql("SELECT n + 1, word FROM t").await.rows, [[Some("8".into()), Some("?".into())]]);
     let error = try_load(&site, &request.replace("['n']", "['wrod']"), "batch.csv").await.unwrap_err();

@@ -44,9 +44,12 @@ async fn duckdb_reads_a_plain_field_as_its_type_unless_it_has_empty_quotes() {
 async fn each_file_is_judged_by_its_own_values(site: Site) {
     site.put("in/a.csv", "id;day\n1;25/12/2024\n2;01/02/2024\n");
     site.put("in/b.csv", "id;day\n3;12/25/2024\n4;01/02/2024\n");
-    site.put("in/c.csv", "id;day\n5;01/02/2024\n");
-    let error = try_load(&site, "", "in/").await.unwrap_err();
-    assert!(error.details()[0].contains("c.csv") && error.details()[0].contains("ambiguous"), "{error}");
+    // With its header again, it needs a copy and has a layout of its own.
+    for rows in ["5;01/02/2024\n", "5;01/02/2024\nid;day\n"] {
+        site.put("in/c.csv", format!("id;day\n{rows}"));
+        let error = try_load(&site, "", "in/").await.unwrap_err();
+        assert!(error.details()[0].contains("c.csv") && error.details()[0].contains("ambiguous"), "{error}");
+    }
     site.remove_file("in/c.csv");
     load(&site, "", "in/").await;
     assert_eq!(lines(&site, &["id", "day"]).await, ["1|2024-12-25", "2|2024-02-01", "3|2024-12-25", "4|2024-01-02"]);

@@ -59,6 +59,7 @@ pub enum Ask {
     FolderHolds(FolderSearch),
     FileHeads(Vec<String>),
     FileReports(Vec<TextFiles>),
+    SummedReports(Vec<TextFiles>),
     FileVersions(Vec<String>),
     ListSheets(String),
     SheetHead(SheetName),

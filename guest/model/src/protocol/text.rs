@@ -171,6 +171,19 @@ pub struct FileReport {
     pub flaw: Option<(Flaw, u64)>,
 }
 
+impl FileReport {
+    /// Of two CSV files in one format: takes over the stats of `next`, if that differs only in its values.
+    pub fn absorb_if_alike(&mut self, next: &mut Self) -> bool {
+        let shape = |own: &Self| (own.flaw, own.irregular, own.blank_rows == 0, own.ragged.is_some());
+        let is_alike = shape(self) == shape(next);
+        if is_alike {
+            let stats = std::mem::take(&mut next.field_stats);
+            self.field_stats.iter_mut().zip(&stats).for_each(|(ours, theirs)| ours.absorb(theirs));
+        }
+        is_alike
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Flaw {
     /// Has the number of fields found.

@@ -132,7 +132,8 @@ macro_rules! wit_conversions {
                 SuggestedValue { Settled(x) Choices(x) }
                 Tolerated { Code(x) BadData Any }
                 Ask {
-                    Sql(x) EmbeddedSql(x) ListFiles(x) ListMembers(x) FolderHolds(x) FileHeads(x) FileReports(x) FileVersions(x)
+                    Sql(x) EmbeddedSql(x) ListFiles(x) ListMembers(x) FolderHolds(x) FileHeads(x) FileReports(x)
+                    SummedReports(x) FileVersions(x)
                     ListSheets(x) SheetHead(x) RealPaths(x) WatchFiles(x) ListRows Rule(x) UploadSamples(x) LoadSamples(x)
                 }
                 Answer {

@@ -17,7 +17,7 @@ pub struct Unchanged {
     /// Makes NULL, and so what is absent too, mean unchanged.
     #[serde(default, skip_serializing_if = "is_default")]
     pub null: bool,
-    /// Makes these texts mean unchanged.
+    /// Makes these texts mean unchanged. They are trimmed, as `source.null_values` are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<String>,
     /// The columns that this applies to. The default is all but the keys, the ranks and the delete marker.

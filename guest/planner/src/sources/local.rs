@@ -6,7 +6,8 @@ use snowplan_model::protocol::text::{Delimited, FileReport, TextFiles, TextForma
 use snowplan_model::request::{Format, Metadata};
 
 use super::file_set::FileSet;
-use super::{Files, Found, Head, Listing, Place, RecordedFile};
+use super::paths::are_partitioned_alike;
+use super::{Files, Found, Head, Listing, Place, RecordedFile, StatsOf};
 use crate::ask::questions::{Asked, Questions, misanswered, question};
 use crate::spec::options::UTF8;
 use crate::spec::source::Selection;
@@ -96,14 +97,23 @@ impl Files for LocalFiles<'_> {
         Ok(heads.into_iter().map(|head| Head::new(head, false)).collect())
     }
 
-    fn reports(&self, questions: &mut Questions, files: &[(String, &Layout)]) -> Asked<Option<Vec<FileReport>>> {
+    fn reports(
+        &self,
+        questions: &mut Questions,
+        files: &[(String, &Layout)],
+        stats: StatsOf,
+    ) -> Asked<Option<Vec<FileReport>>> {
         let group = |alike: &[(String, &Layout)]| {
             Some(TextFiles {
                 paths: alike.iter().map(|(path, _)| path.clone()).collect(),
                 format: text_format(alike[0].1)?,
             })
         };
-        let ask = Ask::FileReports(files.chunk_by(|one, next| std::ptr::eq(one.1, next.1)).filter_map(group).collect());
+        let runs = files.chunk_by(|one, next| std::ptr::eq(one.1, next.1) && are_partitioned_alike(&one.0, &next.0));
+        let ask = match stats {
+            StatsOf::EachFile => Ask::FileReports(runs.filter_map(group).collect()),
+            StatsOf::AlikeFiles => Ask::SummedReports(runs.filter_map(group).collect()),
+        };
         // A footer is read in two ways.
         let id = format!("reports-{}", files.first().map_or(0, |(_, layout)| layout.row_rules.skip_footer));
         let Some(Answer::Reports(reports)) =

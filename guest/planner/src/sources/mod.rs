@@ -44,6 +44,14 @@ pub(crate) struct BatchSource<'a> {
     pub(crate) reader: Box<dyn Reader + 'a>,
 }
 
+/// Handing over each small file's stats takes longer than reading it.
+#[derive(Clone, Copy)]
+pub(crate) enum StatsOf {
+    EachFile,
+    /// Neighbours that will share a layout: the first has the sum, and the others none.
+    AlikeFiles,
+}
+
 /// Where the files are.
 pub(crate) trait Files {
     fn list(&self, questions: &mut Questions) -> Asked<Listing>;
@@ -74,7 +82,12 @@ pub(crate) trait Files {
     }
 
     /// What the host finds by reading each text file whole, up to the first with a flaw. None if it cannot reach them.
-    fn reports(&self, _questions: &mut Questions, _files: &[(String, &Layout)]) -> Asked<Option<Vec<FileReport>>> {
+    fn reports(
+        &self,
+        _questions: &mut Questions,
+        _files: &[(String, &Layout)],
+        _stats: StatsOf,
+    ) -> Asked<Option<Vec<FileReport>>> {
         Ok(None)
     }
 

@@ -74,3 +74,9 @@ pub(crate) fn decode(value: &str) -> Result<Option<String>, std::str::Utf8Error>
     }
     Ok(Some(percent_decode_str(value).decode_utf8()?.into_owned()))
 }
+
+/// A folder such as `day=1` stands for a column, so only files with the same of those can share a layout.
+pub(crate) fn are_partitioned_alike(one: &str, other: &str) -> bool {
+    let names = |path| partitions(path).into_iter().map(|(name, _)| name);
+    names(one).eq(names(other))
+}

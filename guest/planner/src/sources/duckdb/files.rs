@@ -133,12 +133,11 @@ impl Reader for FileReader<'_> {
         Step::new(Phase::Stage, purpose, scan.insert(self.spec, staging, copy))
     }
 
-    /// The header was read before the rows, so a file that changed in between may have been misread.
+    /// The header was read before the rows, so a file that changed in between may have been misread. The host watches
+    /// every file; this is for those that the SQL reads by their paths, which it can do without a host.
     fn confirm(&self, facts: &Facts) -> Option<Step> {
-        let is_own = |file: &&File| {
-            !file.layout.is_some_and(|at| is_copied(&facts.layouts[at])) && !host_opens(&facts.path(file))
-        };
-        let files: Vec<&File> = facts.files.iter().filter(is_own).collect();
+        let by_path = self.file_sets(facts).into_iter().filter(|file_set| self.parameter(file_set).is_none());
+        let files: Vec<&File> = by_path.flat_map(|file_set| file_set.files).collect();
         if files.is_empty() {
             return None;
         }
@@ -266,9 +265,16 @@ impl FileReader<'_> {
 
     /// What a reader takes for the batch's files, and what that binds.
     pub(super) fn named(&self, file_set: &FileSet) -> (String, Vec<Parameter>) {
-        let format = local::text_format(file_set.layout);
+        match self.parameter(file_set) {
+            Some(parameter) => ("?".into(), vec![parameter]),
+            None => (self.paths(file_set.facts, &file_set.files), Vec::new()),
+        }
+    }
+
+    /// What the host must copy or open, if the engine cannot take the files by their paths.
+    fn parameter(&self, file_set: &FileSet) -> Option<Parameter> {
         let path = file_set.files.first().map(|file| file_set.path(file)).unwrap_or_default();
-        let parameter = match format {
+        Some(match local::text_format(file_set.layout) {
             Some(format) if is_joined(self.spec, file_set) => {
                 let paths = file_set.files.iter().map(|file| file_set.path(file)).collect();
                 Parameter::JoinedCopy(TextFiles { paths, format })
@@ -280,9 +286,8 @@ impl FileReader<'_> {
             None if file_set.layout.format == Format::Avro => Parameter::AvroCopy(path),
             None if file_set.layout.format == Format::Delta => Parameter::DeltaCopy(path),
             Some(_) | None if host_opens(&path) => Parameter::OpenFile(path),
-            Some(_) | None => return (self.paths(file_set.facts, &file_set.files), Vec::new()),
-        };
-        ("?".into(), vec![parameter])
+            Some(_) | None => return None,
+        })
     }
 
     /// A file's path as the request spells it, from the column in which DuckDB reports it.
@@ -378,10 +383,10 @@ fn joined_json(layout: &Layout, names: &[String], copy: String) -> String {
     subquery(&format!("{}\nFROM read_json{}", clause("SELECT", &items), list(&arguments)))
 }
 
-/// Gives each of a joined copy's `rows` the path that it numbers.
+/// Gives each of a joined copy's `rows` the path that it numbers. A list of literals takes ten times as long to plan.
 fn with_paths(file_set: &FileSet, rows: &str) -> String {
-    let paths: Vec<String> = file_set.files.iter().map(|file| DuckDb.literal(&file_set.path(file))).collect();
-    let path = format!("{}[CAST({PATH} AS INTEGER)]", enclosed('[', &paths, ']'));
+    let paths: serde_json::Value = file_set.files.iter().map(|file| file_set.path(file)).collect();
+    let path = format!("CAST(json({}) AS VARCHAR[])[CAST({PATH} AS INTEGER)]", DuckDb.literal(&paths.to_string()));
     subquery(&format!("SELECT * REPLACE ({path} AS {PATH})\nFROM {rows}"))
 }
 

@@ -1,7 +1,7 @@
 //! Gathers all that is known of the batch's keys into the layer `events`.
 
 use super::names::{
-    Bit, END, IS_DELETE, IS_PINNED, ORIGIN, START, VERSION, differs, empty_mask, implied_mask, mask, mask_by_bytes,
+    Bit, END, IS_DELETE, IS_PINNED, ORIGIN, START, VERSION, differs, empty_mask, implied_mask, mask, mask_in_one_call,
     member_names, origin, over, place, same_key, same_moment, start, stored_mask,
 };
 use super::{TimelineInputs, snapshots, successors, truncations};
@@ -125,7 +125,7 @@ fn changes(inputs: &TimelineInputs, timeline: &Timeline) -> String {
                 None => Bit::Fixed(true),
             });
         }
-        let set = if timeline.spec.abilities().has_bit_strings { mask_by_bytes(&bits) } else { mask(bits) };
+        let set = if timeline.spec.abilities().has_bit_strings { mask_in_one_call(bits) } else { mask(bits) };
         items.push(aliased(&case(None, &[(is_delete, empty_mask(timeline))], Some(&set)), MASK));
     }
     items.extend(positions(inputs.batch, timeline).into_iter().map(String::from));

@@ -17,7 +17,8 @@ pub(crate) fn add(inputs: &TimelineInputs, timeline: &Timeline, query: &mut Laye
     query.add("ordered", &ordered(inputs, timeline, cells));
     let (mut kept, states) = states(timeline, cells);
     let is_last = format!("QUALIFY LEAD({MOMENT}) {} IS DISTINCT FROM {MOMENT}", over(timeline, &order(cells), ""));
-    query.reduce(if cells.is_some() { "carried" } else { "moments" }, &states, &is_last);
+    let tail: Vec<String> = cells.and_then(|own| own.window_clause(timeline)).into_iter().chain([is_last]).collect();
+    query.reduce(if cells.is_some() { "carried" } else { "moments" }, &states, &tail.join("\n"));
     if let Some(cells) = cells {
         kept.extend(cells.outcome(timeline));
         query.reduce("moments", &kept, "");
@@ -40,7 +41,7 @@ fn ordered(inputs: &TimelineInputs, timeline: &Timeline, cells: Option<&dyn Carr
     let window = over(timeline, &order, "");
     let moment = if ranks.is_empty() { "1".into() } else { format!("RANK() {}", over(timeline, &ranks, "")) };
     let mut items = vec![aliased(&format!("ROW_NUMBER() {window}"), TURN), aliased(&moment, MOMENT)];
-    items.extend(cells.iter().flat_map(|own| own.settings(timeline, &order)));
+    items.extend(cells.iter().flat_map(|own| own.settings(inputs, timeline, &order)));
     items
 }
 

@@ -3,7 +3,7 @@
 use crate::decide::changes::timeline::{ColumnRole, Member, Period, Timeline};
 use crate::spec::Spec;
 use crate::spec::checks::Test;
-use crate::sql::pretty::{any, case, clause, enclosed, joined};
+use crate::sql::pretty::{any, case, clause, enclosed, joined, list};
 use crate::sql::{FILE, RECORD};
 use crate::steps::verdicts::{keys, update};
 use crate::stored::change_state::MASK;
@@ -74,6 +74,10 @@ pub(crate) const SO_FAR: &str = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT RO
 
 /// `OVER (…)`, for the rows of one key.
 pub(crate) fn over(timeline: &Timeline, order: &[String], frame: &str) -> String {
+    format!("OVER {}", window(timeline, order, frame))
+}
+
+pub(crate) fn window(timeline: &Timeline, order: &[String], frame: &str) -> String {
     let keys: Vec<String> = timeline.keys.iter().map(|key| key.value.plain()).collect();
     let mut parts = vec![clause("PARTITION BY", &keys)];
     if !order.is_empty() {
@@ -82,7 +86,7 @@ pub(crate) fn over(timeline: &Timeline, order: &[String], frame: &str) -> String
     if !frame.is_empty() {
         parts.push(frame.into());
     }
-    format!("OVER {}", enclosed('(', &[parts.join(" ")], ')'))
+    enclosed('(', &[parts.join(" ")], ')')
 }
 
 /// The file and the record of the batch's last event so far, if a check or the journal may have to name them.
@@ -120,6 +124,15 @@ pub(crate) enum Bit {
 }
 
 pub(crate) fn mask(bits: Vec<Bit>) -> String {
+    joined("||", &mask_parts(bits))
+}
+
+/// [`mask`], with no operator to bind and no string to build for each place.
+pub(crate) fn mask_in_one_call(bits: Vec<Bit>) -> String {
+    format!("concat{}", list(&mask_parts(bits)))
+}
+
+fn mask_parts(bits: Vec<Bit>) -> Vec<String> {
     let (mut parts, mut run) = (Vec::new(), String::new());
     for bit in bits {
         match bit {
@@ -135,25 +148,11 @@ pub(crate) fn mask(bits: Vec<Bit>) -> String {
     if !run.is_empty() || parts.is_empty() {
         parts.push(format!("'{run}'"));
     }
-    joined("||", &parts)
+    parts
 }
 
 pub(crate) fn bits(mask: &str) -> String {
     format!("CAST({mask} AS BIT)")
-}
-
-/// [`mask`], for very many rows: eight places at a time by way of a number, which takes half as long.
-pub(crate) fn mask_by_bytes(places: &[Bit]) -> String {
-    let byte = |places: &[Bit]| {
-        let term = |(place, at): (&Bit, u8)| match place {
-            Bit::Fixed(is_set) => (u8::from(*is_set) << (7 - at)).to_string(),
-            Bit::When(condition) => case(None, &[(condition.clone(), (128 >> at).to_string())], Some("0")),
-        };
-        let sum = joined("+", &places.iter().zip(0..).map(term).collect::<Vec<_>>());
-        let text = format!("CAST({} AS VARCHAR)", bits(&format!("CAST({sum} AS UTINYINT)")));
-        if places.len() == 8 { text } else { format!("LEFT({text}, {})", places.len()) }
-    };
-    joined("||", &places.chunks(8).map(byte).collect::<Vec<_>>())
 }
 
 /// The mask of a row that has no entry: it set everything, but for a column that came later and is still empty.

@@ -8,7 +8,7 @@ use super::flaws;
 use super::json_keys::not_objects;
 use super::shared_layouts::Neighbours;
 use crate::decide::fields::incoming;
-use crate::sources::paths::partitions;
+use crate::sources::paths::are_partitioned_alike;
 use crate::spec::Spec;
 use crate::spec::options::UTF8;
 use crate::stored::facts::{Field, Layout};
@@ -31,21 +31,18 @@ pub(crate) fn check_ragged(spec: &Spec, files: &[(String, &Layout)], reports: &[
     Ok(())
 }
 
-/// Completes the draft of some files, each given with its path. It is done once for those that differ only in their
-/// values. A folder such as `day=1` stands for a column, so they must have the same of those.
+/// Completes the draft of some files, each given with its path. It is done once for those that differ only in their values.
 pub(crate) fn apply(spec: &Spec, draft: &Layout, files: Vec<(String, FileReport)>) -> Result<Vec<Neighbours>, Refusal> {
-    let shape = |report: &FileReport| (report.flaw, report.irregular, report.blank_rows == 0, report.ragged.is_some());
-    let folders = |path: &str| partitions(path).into_iter().map(|(name, _)| name).collect::<Vec<_>>();
     let mut sums: Vec<(String, FileReport, usize)> = Vec::new();
-    for (path, report) in files {
-        match sums.last_mut() {
-            Some((first, sum, count))
-                if draft.format == Format::Csv && folders(first) == folders(&path) && shape(sum) == shape(&report) =>
-            {
-                sum.field_stats.iter_mut().zip(&report.field_stats).for_each(|(ours, theirs)| ours.absorb(theirs));
-                *count += 1;
-            }
-            _ => sums.push((path, report, 1)),
+    for (path, mut report) in files {
+        if let Some((first, sum, count)) = sums.last_mut()
+            && draft.format == Format::Csv
+            && are_partitioned_alike(first, &path)
+            && sum.absorb_if_alike(&mut report)
+        {
+            *count += 1;
+        } else {
+            sums.push((path, report, 1));
         }
     }
     let complete = |(path, sum, files): (String, _, _)| {

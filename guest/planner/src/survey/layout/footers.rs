@@ -5,7 +5,7 @@ use snowplan_model::protocol::text::{EnumSet, FieldStats, FileReport, PlainKind}
 
 use crate::ask::questions::{Asked, Questions};
 use crate::base::advice;
-use crate::sources::BatchSource;
+use crate::sources::{BatchSource, StatsOf};
 use crate::spec::Spec;
 use crate::stored::facts::{Facts, Layout};
 
@@ -41,7 +41,7 @@ pub(super) fn check_local(
     let mut longer: Vec<Layout> = files.iter().map(|(_, layout)| (*layout).clone()).collect();
     longer.iter_mut().for_each(|layout| layout.row_rules.skip_footer = spec.source.skip_footer - 1);
     let asked = files.iter().map(|(path, _)| path.clone()).zip(&longer).chain(earlier);
-    let read = source.files.reports(questions, &asked.collect::<Vec<_>>())?.unwrap_or_default();
+    let read = source.files.reports(questions, &asked.collect::<Vec<_>>(), StatsOf::EachFile)?.unwrap_or_default();
     let (again, of_earlier) = read.split_at(files.len().min(read.len()));
     let shape = |report: &FileReport| {
         (report.ragged.map(|own| own.count), report.field_stats.iter().map(kinds).collect::<Vec<_>>())

@@ -28,8 +28,8 @@ use super::files::workbooks;
 use crate::ask::questions::{Asked, Questions};
 use crate::base::advice;
 use crate::base::limits::FILES_PER_STATEMENT;
-use crate::sources::BatchSource;
 use crate::sources::file_set::FileSet;
+use crate::sources::{BatchSource, StatsOf};
 use crate::spec::Spec;
 use crate::spec::options::Options;
 use crate::stored::facts::{Facts, Layout};
@@ -158,7 +158,9 @@ fn complete(
     let paths = || file_set.files.iter().map(|file| file_set.path(file));
     let each = || drafts.iter().flat_map(|own| std::iter::repeat_n(own.layout.as_ref(), own.files));
     let files: Vec<(String, &Layout)> = paths().zip(each()).filter_map(|(path, draft)| Some((path, draft?))).collect();
-    let Some(reports) = source.files.reports(questions, &files)? else {
+    // A footer is judged by its own file's values.
+    let stats = if spec.source.skip_footer > 0 { StatsOf::EachFile } else { StatsOf::AlikeFiles };
+    let Some(reports) = source.files.reports(questions, &files, stats)? else {
         let layouts = if file_set.layout.format == Format::Json {
             json_layouts(spec, source, questions, file_set)?
         } else {

@@ -10,8 +10,8 @@ use super::notation::Seen;
 use super::probes::ColumnProbe;
 use crate::ask::questions::{Asked, Questions};
 use crate::decide::fields::incoming::Measure;
-use crate::sources::BatchSource;
 use crate::sources::file_set::FileSet;
+use crate::sources::{BatchSource, StatsOf};
 use crate::stored::facts::Layout;
 use crate::values::field_stats;
 use crate::values::forms::{Form, Forms};
@@ -53,7 +53,7 @@ pub(crate) fn by_file<'a>(
     for (file_set, _) in wanted().filter(|(file_set, _)| is_shared(file_set)) {
         again.extend(file_set.files.iter().map(|file| (file_set.path(file), file_set.layout)));
     }
-    let reports = if again.is_empty() { None } else { source.files.reports(questions, &again)? };
+    let reports = if again.is_empty() { None } else { source.files.reports(questions, &again, StatsOf::EachFile)? };
     let (mut reports, mut found) = (reports.into_iter().flatten(), BTreeMap::new());
     for (file_set, probes) in wanted() {
         for file in &file_set.files {

@@ -4,8 +4,10 @@ use super::CarriedCells;
 use crate::decide::changes::timeline::Timeline;
 use crate::sql::pretty::{aliased, all, case, continued, count_where};
 use crate::steps::timeline::names::{
-    Bit, IS_DELETE, LAST_DELETE, MOMENT, ORIGIN, OWNS_CELLS, SO_FAR, TURN, bits, has_value, mask, origin, over,
+    Bit, IS_DELETE, LAST_DELETE, MOMENT, ORIGIN, OWNS_CELLS, SO_FAR, TURN, bits, has_value, mask, mask_in_one_call,
+    origin, over, window,
 };
+use crate::steps::timeline::{TimelineInputs, events};
 use crate::stored::change_state::MASK;
 
 /// How many deletes so far have emptied the cells.
@@ -14,6 +16,8 @@ const CLEARINGS: &str = "_snowplan_clearings";
 const SETS: &str = "_snowplan_sets";
 const MOMENT_SETS: &str = "_snowplan_moment_sets";
 const LATER_SETS: &str = "_snowplan_later_sets";
+/// Written out for each cell, it would be a quarter of what the engine has to parse.
+const WINDOW: &str = "so_far";
 
 /// In a struct, so that a NULL which was set is not skipped.
 fn carried(place: usize) -> String {
@@ -28,15 +32,19 @@ fn members(timeline: &Timeline) -> String {
 pub(super) struct ByBits;
 
 impl CarriedCells for ByBits {
-    fn settings(&self, timeline: &Timeline, order: &[String]) -> Vec<String> {
+    fn settings(&self, inputs: &TimelineInputs, timeline: &Timeline, order: &[String]) -> Vec<String> {
         let (own, so_far) = (bits(MASK), over(timeline, order, SO_FAR));
+        let clearings = if timeline.is_soft { "0".into() } else { continued(&count_where(IS_DELETE), &so_far) };
+        // With no entry and no late column, a live row sets every cell as it is.
+        if !events::reads_entries(inputs, timeline) && !timeline.places.iter().any(|place| place.is_late) {
+            return vec![aliased(&own, SETS), aliased(&clearings, CLEARINGS)];
+        }
         let filled = |member: Option<usize>| {
             member.map_or(Bit::Fixed(false), |at| Bit::When(has_value(&timeline.members[at], "")))
         };
-        let filled = bits(&mask(timeline.places.iter().map(|place| filled(place.member)).collect()));
+        let filled = bits(&mask_in_one_call(timeline.places.iter().map(|place| filled(place.member)).collect()));
         let known = continued(&format!("bit_or(CASE WHEN {ORIGIN} <= {} THEN {own} END)", origin::LIVE_ROW), &so_far);
         let of_live = (format!("{ORIGIN} = {}", origin::LIVE_ROW), format!("{own} | ({filled} & ~({known}))"));
-        let clearings = if timeline.is_soft { "0".into() } else { continued(&count_where(IS_DELETE), &so_far) };
         vec![aliased(&case(None, &[of_live], Some(&own)), SETS), aliased(&clearings, CLEARINGS)]
     }
 
@@ -57,17 +65,18 @@ impl CarriedCells for ByBits {
             let mut branches =
                 vec![(format!("get_bit({SETS}, {}) = 1", place - 1), format!("{{'set': {}}}", member.name.sql()))];
             if !timeline.is_soft {
-                let default = format!(
-                    "CAST({} AS {})",
-                    member.default.as_deref().unwrap_or("NULL"),
-                    timeline.spec.sql.type_name(&member.data_type)
-                );
+                let typed = |default| format!("CAST({default} AS {})", timeline.spec.sql.type_name(&member.data_type));
+                let default = member.default.as_ref().map_or("NULL".into(), typed);
                 branches.push((IS_DELETE.into(), format!("{{'set': {default}}}")));
             }
             let latest = timeline.spec.sql.skipping_nulls("LAST_VALUE", &case(None, &branches, None));
-            named.push((continued(&latest, &over(timeline, &order, SO_FAR)), carried(place)));
+            named.push((format!("{latest} OVER {WINDOW}"), carried(place)));
         }
         named
+    }
+
+    fn window_clause(&self, timeline: &Timeline) -> Option<String> {
+        Some(format!("WINDOW {WINDOW} AS {}", window(timeline, &self.order(), SO_FAR)))
     }
 
     fn outcome(&self, timeline: &Timeline) -> Vec<String> {

@@ -3,6 +3,7 @@
 use super::CarriedCells;
 use crate::decide::changes::timeline::Timeline;
 use crate::sql::pretty::{aliased, all, any, case, continued};
+use crate::steps::timeline::TimelineInputs;
 use crate::steps::timeline::names::{
     Bit, IS_DELETE, LAST_DELETE, MOMENT, ORIGIN, OWNS_CELLS, SO_FAR, TURN, has_value, mask, origin, over,
 };
@@ -35,7 +36,7 @@ fn carried(place: usize) -> String {
 pub(super) struct ByTurns;
 
 impl CarriedCells for ByTurns {
-    fn settings(&self, timeline: &Timeline, order: &[String]) -> Vec<String> {
+    fn settings(&self, _inputs: &TimelineInputs, timeline: &Timeline, order: &[String]) -> Vec<String> {
         let mut items = Vec::new();
         for (place, member) in timeline.masked_cells() {
             let is_set = format!("SUBSTR({MASK}, {place}, 1) = '1'");

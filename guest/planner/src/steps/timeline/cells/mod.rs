@@ -3,19 +3,25 @@
 mod by_bits;
 mod by_turns;
 
+use super::TimelineInputs;
 use crate::decide::changes::timeline::Timeline;
 
 /// The items that it adds to each of three layers.
 pub(super) trait CarriedCells {
     /// Beside the turns of the events, whose `order` this is: which cells each sets. A live value that no remembered change
     /// accounts for is the live row's own, so pruning never loses one.
-    fn settings(&self, timeline: &Timeline, order: &[String]) -> Vec<String>;
+    fn settings(&self, inputs: &TimelineInputs, timeline: &Timeline, order: &[String]) -> Vec<String>;
 
     /// That of the turns, for all windows of the next layer.
     fn order(&self) -> Vec<String>;
 
     /// Those windows, with their names.
     fn states(&self, timeline: &Timeline) -> Vec<(String, String)>;
+
+    /// The `WINDOW` clause that they rely on.
+    fn window_clause(&self, _timeline: &Timeline) -> Option<String> {
+        None
+    }
 
     /// Of a moment: its cells, its mask and, in a merge, whether it owns any.
     fn outcome(&self, timeline: &Timeline) -> Vec<String>;

@@ -43,6 +43,8 @@ impl<'t> HeadRecord<'t> {
             fields: Vec::with_capacity(splitter.cells.len()),
             ..Self::default()
         };
+        // Most records have none, and their cells need no search.
+        let quote = quote.filter(|quote| text.get(..extent.line_break.start).is_none_or(|own| own.contains(*quote)));
         for cell in &splitter.cells {
             let mut field = match text.get(cell.range.clone()) {
                 Some(bare) if !cell.quoted => Cow::Borrowed(bare),
@@ -66,7 +68,7 @@ impl<'t> HeadRecord<'t> {
                     None => record.text_after_quote |= field.starts_with(quote),
                 }
             }
-            record.filled += usize::from(!field.trim().is_empty());
+            record.filled += usize::from(!field.chars().all(char::is_whitespace));
             record.fields.push(field);
         }
         record.runaway_quote =
