@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import duckdb
@@ -100,12 +101,15 @@ class Program:
         """Calls Python for each row. A strict function is NULL when any argument is."""
         kinds = tuple(each.type for each in arguments)
 
-        def on_cells(row: list[Cell]) -> Cell:
+        def on_cells(row: Row) -> Cell:
             if strict and None in row:
                 return None
             return cells.encode(function(*map(cells.decode, row, kinds)), returns)
 
-        number = self.callback((key, kinds, returns), on_cells)
+        # Each column takes the same part of a record on the way to its own, and encoding that part is slow.
+        is_nested = any(kind.family in types.SEMI_STRUCTURED for kind in kinds)
+        compute = lru_cache(maxsize=4096)(on_cells) if is_nested else on_cells
+        number = self.callback((key, kinds, returns), lambda row: compute(tuple(row)))
         sql = f"python_cell({number}, [{', '.join(each.cell for each in arguments)}])"
         return Expr(sql if storage(returns) == "VARCHAR" else f"CAST({sql} AS {storage(returns)})", returns)
 
