@@ -19,11 +19,12 @@ def _merging(loader: str, batch: Path, database: Path) -> Command:
 def frame(bench: Bench) -> None:
     """The large batch as a pandas frame, timed from when that is in memory and the loader is imported"""
     batch = data.write(data.batch_rows(bench.rows, bench.rows), bench.folder / "frame.parquet")
-    seeds = {"snowplan": bench.seed, "dlt": bench.dlt_seed}
+    seeds = {"snowplan": bench.seed, "dlt": bench.dlt_seed, "upsert": bench.seed}
     contenders = {name: Contender(seed, partial(_merging, name, batch), True) for name, seed in seeds.items()}
-    costs = race(contenders | {"upsert": bench.by_hand("upsert", batch)}, bench.folder, bench.runs)
+    costs = race(contenders, bench.folder, 2 * bench.runs)
     bench.assert_equal(*contenders)
     verdict("time against dlt", costs["snowplan"].seconds / costs["dlt"].seconds, 0.33)
+    print(f"  the upsert's time against dlt: {costs['upsert'].seconds / costs['dlt'].seconds:.2f}")
 
 
 def importing(bench: Bench) -> None:

@@ -59,7 +59,7 @@ class Bench:
         # The ratio of these two is held to a few per cent, which a few runs cannot tell from noise.
         rivals = {name: contenders[name] for name in ("snowplan", "upsert")}
         others = {name: own for name, own in contenders.items() if name not in rivals}
-        costs = race(rivals, self.folder, 5 * self.runs)
+        costs = race(rivals, self.folder, (20 if count == SMALL else 5) * self.runs)
         costs |= race(others | {"append": self.by_hand("append", batch)}, self.folder, self.runs)
         self.assert_equal(*contenders)
         ratios = {name: costs["snowplan"].seconds / cost.seconds for name, cost in costs.items() if name != "snowplan"}

@@ -1,4 +1,4 @@
-"""Merges a pandas frame, and prints the seconds that it took. Takes `snowplan` or `dlt`, a database and a file."""
+"""Merges a pandas frame, and prints the seconds that it took. Takes the loader's name, a database and a file."""
 
 import sys
 import time
@@ -22,10 +22,25 @@ def _dlt(database: str, frame: object) -> Callable[[], object]:
     return lambda: merge(database, frame)
 
 
+def _upsert(database: str, frame: object) -> Callable[[], object]:
+    import duckdb
+    import pyarrow
+    import pyarrow.dataset
+
+    from bench.peers.hand_written import upsert
+
+    def load() -> None:
+        with duckdb.connect(database, config={"autoinstall_known_extensions": False}) as connection:
+            # DuckDB reads the frame's own memory, with no copy.
+            connection.register("frame", pyarrow.Table.from_pandas(frame)).execute(upsert("frame"))
+
+    return load
+
+
 def main(loader: str, database: str, path: str) -> None:
     # Arrow's types, so that neither pays for a million Decimal objects.
     frame = pandas.read_parquet(path, dtype_backend="pyarrow")
-    load = {"snowplan": _snowplan, "dlt": _dlt}[loader](database, frame)
+    load = {"snowplan": _snowplan, "dlt": _dlt, "upsert": _upsert}[loader](database, frame)
     started = time.perf_counter()
     load()
     print(time.perf_counter() - started)

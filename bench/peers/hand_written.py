@@ -12,6 +12,17 @@ import duckdb
 from bench.data import TABLE, TYPES
 
 
+def upsert(reader: str) -> str:
+    return f"""
+        BEGIN;
+        CREATE TEMPORARY TABLE incoming AS
+        FROM {reader} QUALIFY row_number() OVER (PARTITION BY id ORDER BY updated_at DESC) = 1;
+        DELETE FROM {TABLE} AS live USING incoming
+        WHERE live.id = incoming.id AND incoming.updated_at >= live.updated_at;
+        INSERT INTO {TABLE} BY NAME FROM incoming ANTI JOIN {TABLE} USING (id);
+        COMMIT"""
+
+
 def _partial(reader: str) -> str:
     """The least that partial rows need: each cell's last value, and a note of which cells each change has set.
 
@@ -41,14 +52,7 @@ def main(kind: str, database: str, path: str) -> None:
         "read": f"CREATE TABLE t AS FROM read_json('{path}')",
         "append": f"INSERT INTO {TABLE} BY NAME FROM {reader}",
         "partial": _partial(reader),
-        "upsert": f"""
-            BEGIN;
-            CREATE TEMPORARY TABLE incoming AS
-            FROM {reader} QUALIFY row_number() OVER (PARTITION BY id ORDER BY updated_at DESC) = 1;
-            DELETE FROM {TABLE} AS live USING incoming
-            WHERE live.id = incoming.id AND incoming.updated_at >= live.updated_at;
-            INSERT INTO {TABLE} BY NAME FROM incoming ANTI JOIN {TABLE} USING (id);
-            COMMIT""",
+        "upsert": upsert(reader),
     }[kind]
     started = time.perf_counter()
     with duckdb.connect(database, config={"autoinstall_known_extensions": False}) as connection:
