@@ -14,8 +14,8 @@ INTERFACE = "snowplan:planner/planner@2.0.0"
 # snowplan's JSON leaves these out where they are empty.
 OPTIONAL = {
     *("advice", "code", "columns", "condition", "confidential", "counters", "differences", "expectations"),
-    *("explanation", "header", "line_break", "load", "output", "parameters", "records", "rules", "sheet"),
-    *("stale_on", "suggestions", "warnings"),
+    *("explanation", "header", "line_break", "load", "only_if", "output", "parameters", "records", "rules"),
+    *("sheet", "stale_on", "suggestions", "warnings"),
 }
 
 

@@ -95,6 +95,8 @@ class Step:
     phase: str
     purpose: str
     sql: str
+    only_if: str | None = None
+    """A quick query that is sent first. If it gives no row, `sql` would change nothing, and is not sent."""
     hazards: list[str]
     publishes: bool
     """Whether readers see the new rows from this step on."""

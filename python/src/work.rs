@@ -299,6 +299,7 @@ fn step_json(step: Step) -> Value {
         "phase": step.phase().name(),
         "purpose": step.purpose(),
         "sql": step.sql(),
+        "only_if": step.only_if(),
         "hazards": step.hazards().iter().map(|hazard| hazard.name()).collect::<Vec<_>>(),
         "publishes": step.publishes(),
     })

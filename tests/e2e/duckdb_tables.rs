@@ -1,10 +1,15 @@
 //! DuckDB's merge, on tables that snowplan did not create.
 
+use std::future::ready;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use snowplan::Dialect;
 
 use crate::cost::{KEYED, merge};
 use crate::support::loads::{lines, try_load};
 use crate::support::site::Site;
+use crate::support::tap::tapped;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn unsupplied_columns_defaults_constraints_and_references_are_kept() {
@@ -68,4 +73,22 @@ async fn a_view_and_a_generated_column_are_refused_by_name() {
     for toml in ["", "target_columns = ['id']\nmode = 'replace'\nrecreate = true"] {
         assert!(try_load(&site, toml, "a.csv").await.unwrap_err().message().contains("column twice"), "{toml}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn other_columns_are_compared_only_if_a_row_has_its_live_rank() {
+    let site = Site::new(Dialect::DuckDb);
+    merge(&site, KEYED, "id,v,note\n1,1,a\n2,1,a\n").await;
+    let compared = Arc::new(AtomicBool::new(false));
+    let seen = Arc::clone(&compared);
+    let loader = tapped(&site, move |_, sql| {
+        seen.fetch_or(sql.starts_with("UPDATE"), Ordering::Relaxed);
+        ready(Ok(()))
+    });
+    for (rows, updated, compares) in [("1,2,b\n2,0,b\n", 1, false), ("1,3,b\n2,1,c\n", 2, true)] {
+        site.put("a.csv", format!("id,v,note\n{rows}"));
+        let report = loader.load(&site.request(&format!("table = 't'\n{KEYED}"), "a.csv")).await.unwrap();
+        assert_eq!((report.updated, compared.swap(false, Ordering::Relaxed)), (updated, compares), "{rows}");
+    }
+    assert_eq!(lines(&site, &["id", "v", "note"]).await, ["1|3|b", "2|1|c"]);
 }

@@ -177,6 +177,11 @@ impl<'a> Step<'a> {
         &self.0.statement.sql
     }
 
+    /// A quick query that is sent first. If it gives no row, the statement would change nothing, and is not sent.
+    pub fn only_if(self) -> Option<&'a str> {
+        self.0.only_if.as_deref()
+    }
+
     /// What a reviewer should know that it does.
     pub fn hazards(self) -> &'a [Hazard] {
         &self.0.hazards
@@ -200,6 +205,7 @@ fn notes(plan: &model::Plan, kind: model::NoteKind) -> Vec<&str> {
 
 /// What a step needs and must give, one line each.
 fn conditions(step: &model::Step) -> Vec<String> {
+    let only_if = step.only_if.iter().map(|query| format!("is sent only if this gives a row: {query}"));
     let uploaded = step.statement.uploads.iter().flat_map(|copies| &copies.files).filter_map(Parameter::path);
     let uploads = uploaded.map(|file| format!("sends the values of {file}, as gzipped CSV that snowplan writes"));
     let parameters = step.statement.parameters.iter().map(|parameter| match parameter {
@@ -231,5 +237,5 @@ fn conditions(step: &model::Step) -> Vec<String> {
             expectation.value
         )
     });
-    uploads.chain(parameters).chain(expectations).collect()
+    only_if.chain(uploads).chain(parameters).chain(expectations).collect()
 }

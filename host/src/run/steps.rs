@@ -203,6 +203,11 @@ impl<'a> Runner<'a> {
 
     async fn send_step(&mut self, step: &Step, state: &RunState) -> Result<Rows, Error> {
         let Step { statement, effect, expectations, counters, warnings, output, .. } = step;
+        if let Some(query) = &step.only_if
+            && self.send(&query.clone().into(), Effect::None).await?.rows.is_empty()
+        {
+            return Ok(Rows::default());
+        }
         if !statement.uploads.is_empty() {
             return self.upload(statement).await;
         }

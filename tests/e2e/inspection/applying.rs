@@ -34,7 +34,9 @@ async fn the_saved_steps_run_on_one_session_under_a_fresh_id(site: Site) {
     assert_eq!(scene.rows().await, scene.new);
     assert_eq!(logins(), before.map(|logins| logins + 1));
 
-    let steps: Vec<_> = saved.steps().map(|step| step.sql().to_lowercase().replace("5aved", &report.run_id)).collect();
+    // No row has its live rank, so no `only_if` gives a row.
+    let steps = saved.steps().map(|step| step.only_if().unwrap_or(step.sql()));
+    let steps: Vec<_> = steps.map(|sql| sql.to_lowercase().replace("5aved", &report.run_id)).collect();
     let sent = sent.lock().unwrap();
     assert!(sent.ends_with(&steps) && !sent.iter().any(|sql| sql.contains("_temp_5aved")), "{sent:#?}");
 }

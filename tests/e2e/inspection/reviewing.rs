@@ -130,12 +130,13 @@ on_both_engines!(
 async fn each_thing_that_a_step_does_counts_between_planners() {
     let scene = Scene::new(Site::new(Dialect::DuckDb), "merge", OLD).await;
     let (plan, loader) = (save_plan(&scene.site, "load.toml"), scene.site.loader());
-    let edits: [fn(&mut Value); 12] = [
+    let edits: [fn(&mut Value); 13] = [
         |plan| plan["steps"][0]["sql"] = "SELECT 1".into(),
         |plan| plan["steps"][0]["phase"] = "publish".into(),
         |plan| plan["steps"][0]["effect"] = "publishes".into(),
         |plan| plan["steps"][0]["hazards"] = json!(["deletes-rows"]),
         |plan| plan["steps"][0]["stale_on"] = json!(["Other"]),
+        |plan| plan["steps"][0]["only_if"] = "SELECT 1 WHERE false".into(),
         |plan| plan["steps"][0]["confidential"] = true.into(),
         |plan| step_with(plan, "parameters")["parameters"] = json!([]),
         |plan| step_with(plan, "counters")["counters"][0]["factor"] = 2.into(),

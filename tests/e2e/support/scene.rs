@@ -27,12 +27,19 @@ pub(crate) struct Rehearsal {
     pub(crate) plan: Plan,
     /// The survey's statements, then the plan's.
     pub(crate) statements: Vec<String>,
+    /// How many had been sent as each step began.
+    starts: Vec<usize>,
 }
 
 impl Rehearsal {
     /// The index among all statements of the plan's first.
     pub(crate) fn first_step(&self) -> usize {
-        self.statements.len() - self.plan.steps().len()
+        self.starts[0]
+    }
+
+    /// The indexes of a step's statements. One with an `only_if` may have two.
+    pub(crate) fn sent_by(&self, step: usize) -> std::ops::Range<usize> {
+        self.starts[step]..self.starts.get(step + 1).copied().unwrap_or(self.statements.len())
     }
 }
 
@@ -134,16 +141,17 @@ impl Scene {
             record.lock().unwrap().extend((when == When::Before).then_some(sql));
             async { Ok(()) }
         });
-        let options = LoadOptions::default().on_event(move |event| {
-            if let Event::Planned { plan, .. } = event {
-                *keep.lock().unwrap() = Some(plan);
-            }
+        let so_far = Arc::clone(&sent);
+        let options = LoadOptions::default().on_event(move |event| match (event, &mut *keep.lock().unwrap()) {
+            (Event::Planned { plan, .. }, kept) => *kept = Some((plan, Vec::new())),
+            (Event::StepStarted { .. }, Some((_, starts))) => starts.push(so_far.lock().unwrap().len()),
+            _ => {}
         });
         let report = loader.load_with(&self.request, options).await.unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(self.rows().await, self.new);
         self.reset().await;
-        let (plan, statements) = (planned.lock().unwrap().take().unwrap(), sent.lock().unwrap().clone());
-        Rehearsal { report, plan, statements }
+        let ((plan, starts), statements) = (planned.lock().unwrap().take().unwrap(), sent.lock().unwrap().clone());
+        Rehearsal { report, plan, statements, starts }
     }
 }
 

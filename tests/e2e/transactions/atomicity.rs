@@ -24,14 +24,15 @@ async fn appears_at_one_step(scene: Scene) {
             Ok(())
         }
     });
-    let (surveyed, note) = (Arc::clone(&seen), Arc::clone(&publishing));
-    let options = LoadOptions::default().on_event(move |event| {
-        if let Event::Planned { plan, .. } = event {
-            note.store(
-                surveyed.lock().unwrap().len() + plan.steps().position(|step| step.publishes()).unwrap(),
-                SeqCst,
-            );
+    let (so_far, note, publishing_step) = (Arc::clone(&seen), Arc::clone(&publishing), AtomicUsize::new(0));
+    let options = LoadOptions::default().on_event(move |event| match event {
+        Event::Planned { plan, .. } => {
+            publishing_step.store(plan.steps().position(|step| step.publishes()).unwrap() + 1, SeqCst);
         }
+        Event::StepStarted { number, .. } if number == publishing_step.load(SeqCst) => {
+            note.store(so_far.lock().unwrap().len(), SeqCst);
+        }
+        _ => {}
     });
     loader.load_with(&scene.request, options).await.unwrap();
     let seen = seen.lock().unwrap();

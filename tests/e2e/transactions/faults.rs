@@ -87,10 +87,10 @@ async fn every_step_on_duckdb(scene: &Scene, which: Faults) {
     let rehearsal = scene.rehearse().await;
     let (loader, armed) = trapped(&scene.site, str::to_owned);
     for (at, step) in rehearsal.plan.steps().enumerate() {
-        for (when, kind) in
-            which.pick([(When::Before, Rejected), (When::After, Unresolved), (When::After, Lost)], at, step)
-        {
-            *armed.lock().unwrap() = Some((rehearsal.first_step() + at, when, kind));
+        let faults = [(When::Before, Rejected), (When::After, Unresolved), (When::After, Lost)];
+        let at_statement = |nth| which.pick(faults, at, step).into_iter().map(move |(when, kind)| (nth, when, kind));
+        for (nth, when, kind) in rehearsal.sent_by(at).flat_map(at_statement) {
+            *armed.lock().unwrap() = Some((nth, when, kind));
             let outcome = loader.load(&scene.request).await;
             let expected = match kind {
                 Lost | Unresolved if step.publishes() => End::Unknown,

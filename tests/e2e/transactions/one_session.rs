@@ -9,7 +9,8 @@ use crate::support::site::{Site, on_both_engines, tables_seen_by};
 async fn what_runs_after_the_survey_is_the_plan(site: Site) {
     let scene = Scene::new(site, "merge", OLD).await;
     let rehearsal = scene.rehearse().await;
-    let planned: Vec<&str> = rehearsal.plan.steps().map(|step| step.sql()).collect();
+    // No row has its live rank, so no `only_if` gives a row.
+    let planned: Vec<&str> = rehearsal.plan.steps().map(|step| step.only_if().unwrap_or(step.sql())).collect();
     assert_eq!(rehearsal.statements[rehearsal.first_step()..], planned);
 
     let Some(account) = scene.site.account() else { return };

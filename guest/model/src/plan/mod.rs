@@ -130,6 +130,9 @@ pub struct Step {
     pub statement: Statement,
     /// What it does to the transaction, and so to readers.
     pub effect: Effect,
+    /// A quick query. If it gives no row, the statement would change nothing, and need not be sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_if: Option<String>,
     /// What its result must be. The load fails at the first that is not met.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub expectations: Vec<Expectation>,
@@ -163,6 +166,7 @@ impl Step {
             purpose: purpose.into(),
             statement: statement.into(),
             effect: Effect::None,
+            only_if: None,
             expectations: Vec::new(),
             counters: Vec::new(),
             warnings: Vec::new(),

@@ -101,7 +101,7 @@ macro_rules! wit_conversions {
                 FieldStats { kinds digits scale long_numbers far_years has_null_mark has_empty_quotes others }
                 OtherStats { kinds digits scale }
                 Plan { format_version session_bound dialect run_id table mode summary outline changes notes steps }
-                Step { phase purpose statement effect expectations counters warnings hazards stale_on load output }
+                Step { phase purpose statement effect only_if expectations counters warnings hazards stale_on load output }
                 ListedTable { table run_ids columns }
                 ListedColumn { name data_type is_key }
                 UndoRuns { run and_later }

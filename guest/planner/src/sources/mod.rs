@@ -218,7 +218,7 @@ pub(crate) trait Reader {
     fn copy(&self, staging: &ObjectName, copy: &StagedCopy) -> Step;
 
     /// Proves, after the last copy, that the files were the ones surveyed.
-    fn confirm(&self, _facts: &Facts) -> Option<Step> {
+    fn confirm(&self, _file_sets: &[FileSet]) -> Option<Step> {
         None
     }
 

@@ -135,13 +135,10 @@ impl Reader for FileReader<'_> {
 
     /// The header was read before the rows, so a file that changed in between may have been misread. The host watches
     /// every file; this is for those that the SQL reads by their paths, which it can do without a host.
-    fn confirm(&self, facts: &Facts) -> Option<Step> {
-        let by_path = self.file_sets(facts).into_iter().filter(|file_set| self.parameter(file_set).is_none());
-        let files: Vec<&File> = by_path.flat_map(|file_set| file_set.files).collect();
-        if files.is_empty() {
-            return None;
-        }
-        let sql = format!("SELECT sum(size) AS bytes\nFROM read_blob({})", self.paths(facts, &files));
+    fn confirm(&self, file_sets: &[FileSet]) -> Option<Step> {
+        let by_path: Vec<&FileSet> = file_sets.iter().filter(|file_set| self.parameter(file_set).is_none()).collect();
+        let files: Vec<&File> = by_path.iter().flat_map(|file_set| file_set.files.iter().copied()).collect();
+        let sql = format!("SELECT sum(size) AS bytes\nFROM read_blob({})", self.paths(by_path.first()?.facts, &files));
         let bytes = files.iter().map(|file| file.size).fold(0, u64::saturating_add);
         let unchanged = Expectation::equals(
             "bytes",

@@ -42,14 +42,12 @@ pub(crate) fn fill(batch: &Batch, part: &mut Part) {
         return;
     }
     let runs_request_sql = batch.staged().any(|column| matches!(column.derived(), Some(Derived::Expression(_))));
-    let confirmation = confirm_paths(batch, &slots, &file_sets);
+    let confirmations = [reader.confirm(&file_sets), confirm_paths(batch, &slots, &file_sets)];
     for file_set in file_sets {
         let copy = reader.copy(&staging, &staged_copy(batch, unpacking.as_ref(), &slots, file_set));
         part.push(if runs_request_sql { copy.hazard(Hazard::RunsRequestSql) } else { copy });
     }
-    for step in reader.confirm(batch.facts).into_iter().chain(confirmation) {
-        part.push(step);
-    }
+    part.extend(confirmations.into_iter().flatten());
 }
 
 /// Values are given to rows by their file's path, so the engine must spell it as the listing did.

@@ -95,18 +95,23 @@ impl Swap<'_> {
                 delete.plain()
             );
         }
+        let unchanged = Verdict::any_of(&[Verdict::Unchanged]);
         // In the WHERE clause DuckDB would join on every column, and read the whole table even with nothing to compare.
         let differing = format!(
             "SELECT CASE WHEN {} THEN {LIVE}.rowid END\nFROM {}\nJOIN {} AS {LIVE} ON {LIVE}.rowid = verdicts.{LIVE_ROW}\n\
-             WHERE {LIVE_ROW} IS NOT NULL AND {}{winners}",
+             WHERE {LIVE_ROW} IS NOT NULL AND {unchanged}{winners}",
             any(&differences),
             self.incoming(&update.columns),
             self.table,
-            Verdict::any_of(&[Verdict::Unchanged]),
         );
         let (verdicts, updated) = (&self.verdicts, Verdict::Updated.sql());
         let sql = format!("UPDATE {verdicts}\nSET {VERDICT} = {updated}\nWHERE {LIVE_ROW} IN {}", subquery(&differing));
-        Some(Step::new(Phase::Publish, "Compare the other columns of those that look unchanged", sql))
+        // Most batches have none, and planning the comparison is then a twentieth of a small load.
+        let only_if = Some(format!("SELECT 1 FROM {verdicts} WHERE {unchanged} LIMIT 1"));
+        Some(Step {
+            only_if,
+            ..Step::new(Phase::Publish, "Compare the other columns of those that look unchanged", sql)
+        })
     }
 
     fn flag(&self, update: &Update) -> Step {
