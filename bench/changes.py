@@ -56,7 +56,9 @@ def partial(bench: Bench) -> None:
         for name, own in settings.items():
             seed = _after(loads[name], bench.folder / f"{name}-seed-{number}")
             loads[name] = _loading(bench, seed, f"{name}-{number}", own, batch)
-        costs = race({**loads, "by-hand": bench.by_hand("partial", batch)}, bench.folder, bench.runs)
+        # The first ratio lies near its target, where a few runs cannot tell it from noise.
+        costs = race(loads, bench.folder, (5 if number == 1 else 1) * bench.runs)
+        race({"by-hand": bench.by_hand("partial", batch)}, bench.folder, bench.runs)
         verdict(f"{which} batch: time against a plain merge", costs["partial"].seconds / costs["plain"].seconds, 2)
 
 
