@@ -25,8 +25,9 @@ pub(crate) fn fill(batch: &Batch, part: &mut Part) {
         slots
             .extend(named.filter(|(slot, _)| slot.held_in.is_none() && !is_unpacked(unpacking.as_ref(), column, slot)));
     }
-    let create =
-        NewTable::new(Creation::Temporary, &staging, columns(batch, unpacking.as_ref(), &slots)).empty(batch.spec.sql);
+    let file_sets = reader.file_sets(batch.facts);
+    let columns = columns(batch, unpacking.as_ref(), &slots, &file_sets);
+    let create = NewTable::new(Creation::Temporary, &staging, columns).empty(batch.spec.sql);
     part.push(Step::new(Phase::Prepare, "Create the staging table, which only this session can see", create));
     part.drop_later("the staging table", &staging);
     let mut loaded = LoadedFeeds::default();
@@ -37,7 +38,6 @@ pub(crate) fn fill(batch: &Batch, part: &mut Part) {
     for step in reader.prepare(batch.facts, &loaded) {
         part.push(step);
     }
-    let file_sets = reader.file_sets(batch.facts);
     if file_sets.is_empty() {
         return;
     }
@@ -104,8 +104,13 @@ pub(crate) fn unpacked(batch: &Batch, columns: &[&LoadColumn]) -> Layers {
     query
 }
 
-fn columns(batch: &Batch, unpacking: Option<&Unpacking>, slots: &[(&Slot, &String)]) -> Vec<String> {
-    let mut definitions = vec![format!("{FILE} {}", file_type(batch))];
+fn columns(
+    batch: &Batch,
+    unpacking: Option<&Unpacking>,
+    slots: &[(&Slot, &String)],
+    file_sets: &[FileSet],
+) -> Vec<String> {
+    let mut definitions = vec![format!("{FILE} {}", file_type(batch, file_sets))];
     if let Some(unpacking) = unpacking {
         definitions.splice(..0, unpacking.definitions.iter().cloned());
     } else {
@@ -133,8 +138,8 @@ fn columns(batch: &Batch, unpacking: Option<&Unpacking>, slots: &[(&Slot, &Strin
 }
 
 /// As text, a path can take more room in staging than the rest of its row.
-fn file_type(batch: &Batch) -> String {
-    match &batch.source.reader.file_sets(batch.facts)[..] {
+fn file_type(batch: &Batch, file_sets: &[FileSet]) -> String {
+    match file_sets {
         [only]
             if batch.spec.abilities().has_enums
                 && let [file] = only.files[..] =>
