@@ -254,7 +254,12 @@ fn remembered_event(inputs: &TimelineInputs, timeline: &Timeline, query: &mut La
     let is_delete = format!("mark.{KIND} = {DELETE_ENTRY}");
     let is_uncovered = format!("cover.{VERSION} IS NULL");
     from.push_str(&format!("\nLEFT JOIN versions AS cover ON {}", all(&covers)));
-    from.push_str(&format!("\nWHERE {}", any(&[is_delete.clone(), is_implied, format!("NOT ({is_uncovered})")])));
+    let mut is_covered = vec![format!("NOT ({is_uncovered})")];
+    if timeline.period.is_none() && !timeline.places.is_empty() {
+        // The live row's event has the mask of its own entry already.
+        is_covered.push(format!("NOT {}", all(&timeline.rank.equal("cover", "mark"))));
+    }
+    from.push_str(&format!("\nWHERE {}", any(&[is_delete.clone(), is_implied, all(&is_covered)])));
 
     let mut values = Vec::new();
     for member in &timeline.members {

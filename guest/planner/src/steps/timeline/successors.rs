@@ -2,14 +2,14 @@
 //! and outranks a live row of which nothing is remembered, or finds none. One join gives its outcome.
 //!
 //! For example, the live row has `a = x, b = y` at rank 1, and the change sets `b = z` at 2. The outcome has the row
-//! `x, z` at 2 with the mask `01`, and an entry at 1, whose `a` still holds an older change back.
+//! `x, z` at 2 with the mask `01`. That row also brings an entry at 1, whose `a` still holds an older change back.
 
 use super::TimelineInputs;
 use super::events::{grouped_keys, of_batch_keys};
-use super::names::{IS_DELETE, bits, differs, implied_mask, member_names, place, same_key};
+use super::names::{IS_DELETE, MEMO, bits, differs, implied_mask, member_names, place, same_key};
 use crate::decide::changes::timeline::{ColumnRole, Timeline};
 use crate::sql::layers::Layers;
-use crate::sql::pretty::{aliased, all, any, case, clause, subquery};
+use crate::sql::pretty::{aliased, all, any, case, clause, enclosed, subquery};
 use crate::steps::verdicts::Verdict;
 use crate::steps::{INCOMING, LIVE};
 use crate::stored::change_state::{KIND, MASK};
@@ -17,6 +17,9 @@ use crate::stored::change_state::{KIND, MASK};
 const IS_LIVE: &str = "_snowplan_is_live";
 /// The mask as bits, where finding one does not take longer in a wider table.
 const BITS: &str = "_snowplan_bits";
+/// Of the outcome: the entry for the live row that a successor follows, as a struct. A row of its own would take a
+/// second join.
+const FOLLOWED: &str = "_snowplan_followed";
 /// A wider query takes long to plan again for each reader.
 const MAX_INLINED_COLUMNS: usize = 50;
 
@@ -63,58 +66,68 @@ pub(crate) fn add_keys(
     query.then("touched", &of_batch_keys(timeline, "reached"));
 }
 
-/// Two more branches of the outcome: the new rows, and the entries for the rows that they follow.
-pub(crate) fn outcome(timeline: &Timeline) -> Vec<String> {
-    let arrived = format!("(SELECT *, {} AS {BITS} FROM arrived)", bits(MASK));
-    let from = format!(
-        "FROM {arrived} AS {INCOMING}\nANTI JOIN batch_keys ON {}\nLEFT JOIN reached AS {LIVE} ON {}",
-        all(&same_key(timeline, "batch_keys", INCOMING)),
-        all(&same_key(timeline, LIVE, INCOMING))
-    );
-    let is_remembered = timeline.has_entries() && timeline.remembers_masks;
-    let mut branches = vec![new_rows(timeline, &from, is_remembered)];
-    branches.extend(is_remembered.then(|| followed_rows(timeline, &from)));
-    branches
+/// Adds their branch to the outcome, whose first branch selects `items`.
+pub(crate) fn outcome(timeline: &Timeline, items: &mut Vec<String>) -> String {
+    let mut own = member_names(timeline, "");
+    let either = |live: String, new: String| case(None, &[(IS_LIVE.into(), live)], Some(&new));
+    let memo = format!("CASE WHEN {MASK} <> {} THEN 'keep' END", implied_mask(timeline, "carried"));
+    own.extend([
+        either("'update'".into(), "'insert'".into()),
+        if are_remembered(timeline) { memo } else { "NULL".into() },
+        either(Verdict::Updated.sql(), Verdict::Inserted.sql()),
+        "FALSE".into(),
+    ]);
+    own.extend(place(timeline.spec).iter().chain(&[MASK]).map(|name| (*name).to_owned()));
+    if are_remembered(timeline) {
+        own.push(FOLLOWED.into());
+        items.push(aliased("NULL", FOLLOWED));
+    }
+    format!("{}\nFROM {} AS carried", clause("SELECT", &own), subquery(&carried(timeline)))
 }
 
-fn new_rows(timeline: &Timeline, from: &str, is_remembered: bool) -> String {
-    let mut carried = Vec::new();
-    carried.extend(
+/// The entries for the rows that they follow, to go after a query for the outcome's other entries.
+pub(crate) fn followed_entries(inputs: &TimelineInputs, timeline: &Timeline) -> Option<String> {
+    (are_set_apart(inputs, timeline) && are_remembered(timeline)).then(|| {
+        let outcome = inputs.batch.scratch.outcome().sql();
+        let items = format!("UNNEST({FOLLOWED}), 'keep' AS {MEMO}, FALSE AS {IS_DELETE}");
+        format!("\nUNION ALL BY NAME\nSELECT {items}\nFROM {outcome}\nWHERE {FOLLOWED} IS NOT NULL")
+    })
+}
+
+fn are_remembered(timeline: &Timeline) -> bool {
+    timeline.has_entries() && timeline.remembers_masks
+}
+
+/// Each successor, with the cells that it leaves alone filled in.
+fn carried(timeline: &Timeline) -> String {
+    let mut items = Vec::new();
+    items.extend(
         timeline.members.iter().filter(|own| !own.is_cell()).map(|own| format!("{INCOMING}.{}", own.name.sql())),
     );
     for (place, member) in timeline.masked_cells() {
         let name = member.name.sql();
         let mut branches = vec![(format!("get_bit({BITS}, {}) = 1", place - 1), format!("{INCOMING}.{name}"))];
         branches.extend(member.default.iter().map(|default| (format!("{IS_LIVE} IS NULL"), default.clone())));
-        carried.push(aliased(&case(None, &branches, Some(&format!("{LIVE}.{name}"))), &name));
+        items.push(aliased(&case(None, &branches, Some(&format!("{LIVE}.{name}"))), &name));
     }
-    let places = || place(timeline.spec).iter().map(|name| (*name).to_owned());
-    carried.extend([IS_LIVE, MASK].map(String::from).into_iter().chain(places()));
-
-    let either = |live: String, new: String| case(None, &[(IS_LIVE.into(), live)], Some(&new));
-    let memo = format!("CASE WHEN {MASK} <> {} THEN 'keep' END", implied_mask(timeline, "carried"));
-    let mut items = member_names(timeline, "");
-    items.extend([
-        either("'update'".into(), "'insert'".into()),
-        if is_remembered { memo } else { "NULL".into() },
-        either(Verdict::Updated.sql(), Verdict::Inserted.sql()),
-        "FALSE".into(),
-    ]);
-    items.extend(places().chain([MASK.into()]));
-    let carried = subquery(&format!("{}\n{from}", clause("SELECT", &carried)));
-    format!("{}\nFROM {carried} AS carried", clause("SELECT", &items))
+    items.extend([IS_LIVE, MASK].iter().chain(place(timeline.spec)).map(|name| (*name).to_owned()));
+    items.extend(are_remembered(timeline).then(|| aliased(&followed(timeline), FOLLOWED)));
+    format!(
+        "{}\nFROM (SELECT *, {} AS {BITS} FROM arrived) AS {INCOMING}\nANTI JOIN batch_keys ON {}\n\
+         LEFT JOIN reached AS {LIVE} ON {}",
+        clause("SELECT", &items),
+        bits(MASK),
+        all(&same_key(timeline, "batch_keys", INCOMING)),
+        all(&same_key(timeline, LIVE, INCOMING))
+    )
 }
 
-/// An entry has no cells.
-fn followed_rows(timeline: &Timeline, from: &str) -> String {
+/// An entry has no cells. NULL unless the live row still owns one.
+fn followed(timeline: &Timeline) -> String {
     let implied = implied_mask(timeline, LIVE);
-    let mut items = Vec::new();
-    for member in &timeline.members {
-        items.push(if member.is_cell() { "NULL".into() } else { format!("{LIVE}.{}", member.name.sql()) });
-    }
-    items.extend(["NULL", "'keep'", "NULL", "FALSE"].map(String::from));
-    items.extend(place(timeline.spec).iter().map(|_| "NULL".to_owned()));
-    let owns_cells = format!("bit_count({} & ~{BITS}) > 0", bits(&implied));
-    items.push(implied);
-    format!("{}\n{from}\nWHERE {IS_LIVE} AND {owns_cells}", clause("SELECT", &items))
+    let owns_cells = format!("{IS_LIVE} AND bit_count({} & ~{BITS}) > 0", bits(&implied));
+    let names = timeline.members.iter().filter(|member| !member.is_cell()).map(|member| member.name.sql());
+    let mut fields: Vec<String> = names.map(|name| format!("{name}: {LIVE}.{name}")).collect();
+    fields.push(format!("{MASK}: {implied}"));
+    case(None, &[(owns_cells, enclosed('{', &fields, '}'))], None)
 }

@@ -77,16 +77,26 @@ pub(crate) fn outcome(
     if !timeline.places.is_empty() {
         items.push(MASK.into());
     }
-    let mut others = Vec::new();
+    let mut other = String::new();
     if snapshots::has_settled_keys(timeline) {
         let unchanged: Vec<String> =
             items.iter().map(|name| if name == VERDICT { Verdict::Unchanged.sql() } else { "NULL".into() }).collect();
-        others.push(format!("{}\nFROM settled", clause("SELECT", &unchanged)));
+        other = format!("UNION ALL\n{}\nFROM settled", clause("SELECT", &unchanged));
     } else if successors::are_set_apart(inputs, timeline) {
-        others = successors::outcome(timeline);
+        other = format!("UNION ALL\n{}", successors::outcome(timeline, &mut items));
     }
-    let others: Vec<String> = others.iter().map(|branch| format!("UNION ALL\n{branch}")).collect();
-    query.select(&items, &others.join("\n"))
+    if !timeline.spec.abilities().has_enums {
+        return query.select(&items, &other);
+    }
+    query.reduce("outcome", &items, &other);
+    query.select(&[format!("* REPLACE {}", list(&as_enums()))], "")
+}
+
+/// Every later statement filters by these columns, which takes twice as long if they are text.
+fn as_enums() -> [String; 3] {
+    let verdicts: Vec<String> = Verdict::COUNTED.iter().chain(&[Verdict::Unchanged]).map(|own| own.sql()).collect();
+    [(ACTION, "'insert', 'update', 'delete'"), (MEMO, "'keep', 'forget'"), (VERDICT, &verdicts.join(", "))]
+        .map(|(name, words)| aliased(&format!("CAST({name} AS ENUM({words}))"), name))
 }
 
 pub(crate) fn publish(inputs: &TimelineInputs, timeline: &Timeline, part: &mut Part) {
@@ -147,7 +157,7 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Vec<Step> {
             Some(writing(inputs.target, "Put in their new versions, and the new keys", insertion)),
         )
     } else {
-        (writing(inputs.target, purpose, merge.sql(inputs)), None)
+        (writing(inputs.target, purpose, merge.sql(inputs, "")), None)
     };
     let step = if !inputs.target.is_kept() {
         step
@@ -192,7 +202,8 @@ fn entries(inputs: &TimelineInputs, timeline: &Timeline) -> Option<Step> {
         matches.push(format!("{LIVE}.{KIND} <> {TRUNCATE_ENTRY}"));
     }
     let merge = Difference { table: state.table.sql(), action: MEMO, removal: "'forget'", matches, written };
-    let statement = inputs.batch.statement(merge.sql(inputs)).advising(state.advice());
+    let followed = successors::followed_entries(inputs, timeline).unwrap_or_default();
+    let statement = inputs.batch.statement(merge.sql(inputs, &followed)).advising(state.advice());
     Some(Step::new(Phase::Publish, "Remember the changes that the table does not show", statement))
 }
 
@@ -224,9 +235,11 @@ impl Difference {
         ]
     }
 
-    fn sql(&self, inputs: &TimelineInputs) -> String {
+    /// `others` continues the query for the rows.
+    fn sql(&self, inputs: &TimelineInputs, others: &str) -> String {
         let Self { table, action, removal, matches, written } = self;
-        let rows = format!("SELECT *\nFROM {}\nWHERE {action} IS NOT NULL", inputs.batch.scratch.outcome().sql());
+        let rows =
+            format!("SELECT *\nFROM {}\nWHERE {action} IS NOT NULL{others}", inputs.batch.scratch.outcome().sql());
         let (mut names, mut values, mut assignments) = (Vec::new(), Vec::new(), Vec::new());
         for (name, value, is_fixed) in written {
             names.push(name.clone());
