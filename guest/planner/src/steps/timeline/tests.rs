@@ -44,7 +44,8 @@ fn a_successor_keeps_the_live_cells_and_leaves_an_entry_for_them() {
     let mut loads = Loads::new(json!({ "unchanged": { "absent": true } }));
     loads.load(&[json!({ "id": 1, "v": 1, "a": "x", "b": "y" })]);
     loads.load(&[json!({ "id": 1, "v": 2, "b": "z" })]);
-    assert_eq!(loads.select(OUTCOME), ["1 - - keep -", "2 x update keep updated"]);
+    assert_eq!(loads.select(OUTCOME), ["2 x update keep updated"]);
+    assert_eq!(loads.select("SELECT _snowplan_followed.v FROM {temp}_outcome"), ["1"]);
     loads.load(&[json!({ "id": 1, "v": 0, "a": "stale", "b": "stale" })]);
     assert_eq!(loads.select("SELECT v, a, b FROM t"), ["2 x z"]);
 }
