@@ -5,11 +5,11 @@
 //! `x, z` at 2 with the mask `01`. That row also brings an entry at 1, whose `a` still holds an older change back.
 
 use super::TimelineInputs;
-use super::events::{grouped_keys, of_batch_keys};
+use super::events::{distinct_keys, grouped_keys, of_batch_keys};
 use super::names::{IS_DELETE, MEMO, bits, differs, implied_mask, member_names, place, same_key};
 use crate::decide::changes::timeline::{ColumnRole, Timeline};
 use crate::sql::layers::Layers;
-use crate::sql::pretty::{aliased, all, any, case, clause, enclosed, subquery};
+use crate::sql::pretty::{aliased, all, any, case, clause, coalesce, enclosed, subquery};
 use crate::steps::verdicts::Verdict;
 use crate::steps::{INCOMING, LIVE};
 use crate::stored::change_state::{KIND, MASK};
@@ -60,8 +60,14 @@ pub(crate) fn add_keys(
         reasons.push(format!("known.{KIND} IS NOT NULL"));
     }
     let (items, groups) = grouped_keys(timeline, INCOMING);
-    let having = format!("HAVING COUNT(*) > 1 OR bool_or({})", any(&reasons));
-    query.then("batch_keys", &[clause("SELECT", &items), from, clause("GROUP BY", &groups), having].join("\n"));
+    let repeated = format!(
+        "{}\nFROM arrived AS {INCOMING}\n{}\nHAVING COUNT(*) > 1",
+        clause("SELECT", &items),
+        clause("GROUP BY", &groups)
+    );
+    let keys: Vec<String> = timeline.keys.iter().map(|key| format!("{INCOMING}.{}", key.name.sql())).collect();
+    let others = format!("{repeated}\nUNION ALL\n{}\n{from}\nWHERE {}", clause("SELECT", &keys), any(&reasons));
+    query.then("batch_keys", &distinct_keys(timeline, &subquery(&others)));
     query.then("changes", &of_batch_keys(timeline, "arrived"));
     query.then("touched", &of_batch_keys(timeline, "reached"));
 }
@@ -106,9 +112,16 @@ fn carried(timeline: &Timeline) -> String {
     );
     for (place, member) in timeline.masked_cells() {
         let name = member.name.sql();
-        let mut branches = vec![(format!("get_bit({BITS}, {}) = 1", place - 1), format!("{INCOMING}.{name}"))];
-        branches.extend(member.default.iter().map(|default| (format!("{IS_LIVE} IS NULL"), default.clone())));
-        items.push(aliased(&case(None, &branches, Some(&format!("{LIVE}.{name}"))), &name));
+        let (new, mut old) = (format!("{INCOMING}.{name}"), format!("{LIVE}.{name}"));
+        if let Some(default) = &member.default {
+            old = case(None, &[(IS_LIVE.into(), old)], Some(default));
+        }
+        let value = if member.is_kept_by_null_alone() {
+            coalesce(&[new, old])
+        } else {
+            case(None, &[(format!("get_bit({BITS}, {}) = 1", place - 1), new)], Some(&old))
+        };
+        items.push(aliased(&value, &name));
     }
     items.extend([IS_LIVE, MASK].iter().chain(place(timeline.spec)).map(|name| (*name).to_owned()));
     items.extend(are_remembered(timeline).then(|| aliased(&followed(timeline), FOLLOWED)));
@@ -125,7 +138,7 @@ fn carried(timeline: &Timeline) -> String {
 /// An entry has no cells. NULL unless the live row still owns one.
 fn followed(timeline: &Timeline) -> String {
     let implied = implied_mask(timeline, LIVE);
-    let owns_cells = format!("{IS_LIVE} AND bit_count({} & ~{BITS}) > 0", bits(&implied));
+    let owns_cells = format!("{IS_LIVE} AND bit_count({} & ~{}) > 0", bits(&implied), bits(MASK));
     let names = timeline.members.iter().filter(|member| !member.is_cell()).map(|member| member.name.sql());
     let mut fields: Vec<String> = names.map(|name| format!("{name}: {LIVE}.{name}")).collect();
     fields.push(format!("{MASK}: {implied}"));

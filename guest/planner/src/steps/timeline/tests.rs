@@ -51,6 +51,15 @@ fn a_successor_keeps_the_live_cells_and_leaves_an_entry_for_them() {
 }
 
 #[test]
+fn successors_fill_their_nulls_and_go_in_by_key_among_the_other_rows() {
+    let mut loads = Loads::new(json!({ "unchanged": { "null": true } }));
+    let row = |id: u8, v: u8, a: Option<&str>| json!({ "id": id, "v": v, "a": a });
+    loads.load(&[row(1, 1, Some("x")), row(3, 1, Some("x"))]);
+    loads.load(&[row(4, 2, None), row(3, 2, Some("y")), row(2, 2, Some("z")), row(2, 3, None), row(1, 2, None)]);
+    assert_eq!(loads.select("SELECT id, a FROM t ORDER BY rowid"), ["1 x", "2 z", "3 y", "4 -"]);
+}
+
+#[test]
 fn a_delete_holds_older_cells_back_from_the_row_that_follows_it() {
     let deletes = json!({ "column": "a", "values": ["delete"], "remember": true });
     let mut loads = Loads::new(json!({ "unchanged": { "absent": true }, "deletes": deletes }));

@@ -151,7 +151,7 @@ fn rows(inputs: &TimelineInputs, timeline: &Timeline) -> Vec<Step> {
     let purpose =
         if timeline.period.is_some() { "Open, close and correct versions" } else { "Write the rows that differ" };
     let (step, insertion) = if is_swapped(inputs.target, timeline) {
-        let [removal, insertion] = merge.swap(inputs);
+        let [removal, insertion] = merge.swap(inputs, timeline);
         (
             writing(inputs.target, "Take out the rows that change", removal),
             Some(writing(inputs.target, "Put in their new versions, and the new keys", insertion)),
@@ -218,9 +218,10 @@ struct Difference {
 }
 
 impl Difference {
-    /// For a merge's rows. The subquery frees the engine from keeping their order, which would take twice as long.
-    fn swap(&self, inputs: &TimelineInputs) -> [String; 2] {
-        let Self { table, action, matches, written, .. } = self;
+    /// For a merge's rows. They go in by key, since in the outcome's order they make the file up to two fifths larger.
+    fn swap(&self, inputs: &TimelineInputs, timeline: &Timeline) -> [String; 2] {
+        let Self { table, action, removal, matches, written } = self;
+        let keys: Vec<String> = timeline.keys.iter().map(|key| format!("{INCOMING}.{}", key.name.sql())).collect();
         let outcome = format!("{} AS {INCOMING}", inputs.batch.scratch.outcome().sql());
         let (names, values): (Vec<_>, Vec<_>) =
             written.iter().map(|(name, value, _)| (name.clone(), value.clone())).unzip();
@@ -228,9 +229,10 @@ impl Difference {
         [
             format!("DELETE FROM {table} AS {LIVE}\nUSING {outcome}\nWHERE {}", all(&goes)),
             format!(
-                "INSERT INTO {table} {}\n{}\nFROM {outcome}\nWHERE {action} IN (SELECT 'insert' UNION ALL SELECT 'update')",
+                "INSERT INTO {table} {}\n{}\nFROM {outcome}\nWHERE {action} <> {removal}\n{}",
                 list(&names),
-                clause("SELECT", &values)
+                clause("SELECT", &values),
+                clause("ORDER BY", &keys)
             ),
         ]
     }

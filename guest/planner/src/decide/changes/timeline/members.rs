@@ -51,6 +51,11 @@ impl Member {
     pub(crate) fn is_cell(&self) -> bool {
         matches!(self.role, ColumnRole::Cell | ColumnRole::Ignored)
     }
+
+    /// A NULL in the batch, and nothing else, leaves the cell alone.
+    pub(crate) fn is_kept_by_null_alone(&self) -> bool {
+        self.is_unchanged == Some(format!("{} IS NULL", self.in_batch))
+    }
 }
 
 pub(crate) fn all(batch: &Batch, target: &Target, uses_masks: bool) -> Result<Vec<Member>, Refusal> {
