@@ -8,6 +8,7 @@ import base64
 import hmac
 import json
 import os
+import random
 import secrets
 import socket
 import subprocess
@@ -16,7 +17,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -27,8 +28,7 @@ BUCKET, PRIVATE, REGION = "stage", "lake", "eu-west-1"
 @contextmanager
 def serving(command: list[str], settings: dict[str, str]) -> Iterator[str]:
     """`{port}` and `{folder}` in the command stand for a free port and an empty folder."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory() as folder:
         command = [command[0], *(word.format(port=port, folder=folder) for word in command[1:])]
         environment = {"PATH": os.environ["PATH"], "HOME": folder, **settings}
@@ -44,6 +44,14 @@ def serving(command: list[str], settings: dict[str, str]) -> Iterator[str]:
         finally:
             server.kill()
             server.wait()
+
+
+def free_port() -> int:
+    """Below those that the system hands out, which another test could get before the server has started."""
+    for port in random.sample(range(10_000, 32_768), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    sys.exit("found no free port")
 
 
 def is_listening(port: int) -> bool:
