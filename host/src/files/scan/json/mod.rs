@@ -186,7 +186,9 @@ impl<'a> JsonParser<'a> {
         if self.peek()? != Some(b'"') {
             return Err(self.flaw());
         }
-        self.string()?;
+        // A byte at a time: keys repeat, so the processor foresees their ends and need not wait for them.
+        let plain = self.bytes[self.at + 1..].iter().take_while(|byte| **byte > b'"' && **byte != b'\\');
+        self.end_string(self.at + 1 + plain.count())?;
         let key = start..self.at;
         if !self.skip(b':')? {
             return Err(self.flaw());
@@ -197,7 +199,13 @@ impl<'a> JsonParser<'a> {
 
     #[inline(always)]
     fn string(&mut self) -> Result<(), Halt> {
-        self.at = past_plain_text(self.bytes, self.at + 1);
+        self.end_string(past_plain_text(self.bytes, self.at + 1))
+    }
+
+    /// The string is plain text up to `at`.
+    #[inline(always)]
+    fn end_string(&mut self, at: usize) -> Result<(), Halt> {
+        self.at = at;
         if self.bytes.get(self.at) == Some(&b'"') {
             self.at += 1;
             return Ok(());
@@ -236,6 +244,7 @@ impl<'a> JsonParser<'a> {
     }
 
     /// Takes what DuckDB's parser takes, which would quote a bad value in its error.
+    #[inline(always)]
     fn scalar(&mut self) -> Result<(), Halt> {
         let (bytes, start) = (self.bytes, self.at);
         let past = |from: usize, is_wanted: fn(&u8) -> bool| {
